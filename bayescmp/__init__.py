@@ -1,0 +1,46 @@
+"""Maximum-likelihood against fully Bayesian naive Bayes, on your data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `bayescmp --help` loads nothing heavy.
+_HOMES = {
+    "BayesianNB": "models.bayesian",
+    "ComplementNB": "models.frequentist",
+    "Dataset": "data.dataset",
+    "FrequentistNB": "models.frequentist",
+    "Prior": "families.base",
+    "Text": "data.text",
+    "UserError": "errors",
+    "WeightedNB": "models.weighted",
+    "compare": "comparison",
+    "leave_one_out": "evaluation.loo",
+    "load": "data.loading",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from bayescmp.comparison import compare as compare
+    from bayescmp.data.dataset import Dataset as Dataset
+    from bayescmp.data.loading import load as load
+    from bayescmp.data.text import Text as Text
+    from bayescmp.errors import UserError as UserError
+    from bayescmp.evaluation.loo import leave_one_out as leave_one_out
+    from bayescmp.families.base import Prior as Prior
+    from bayescmp.models.bayesian import BayesianNB as BayesianNB
+    from bayescmp.models.frequentist import ComplementNB as ComplementNB
+    from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
+    from bayescmp.models.weighted import WeightedNB as WeightedNB
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bayescmp' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"bayescmp.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

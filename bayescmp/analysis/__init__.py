@@ -1,0 +1,1 @@
+"""Metrics, calibration and tests: pure functions of per-row results."""

@@ -1,0 +1,1 @@
+"""Held-out predictions and simulation studies, as per-row results."""

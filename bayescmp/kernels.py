@@ -1,0 +1,76 @@
+"""How kernels are compiled, and the `log` and `exp` that they call.
+
+The C library's functions keep LLVM from vectorising a loop. These two are plain arithmetic,
+good to a few units in the last place, and several times faster inside a loop.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, register_jitable
+
+_LN2 = 0.6931471805599453
+_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_INTEGER_BITS, _INTEGER_BASE = 0x4330000000000000, 2.0**52
+_ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
+_EXP_SERIES = tuple(1 / float(np.prod(np.arange(1.0, power + 1))) for power in range(13, -1, -1))
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile on first use, cache on disk and release the GIL. NaN and infinity keep meaning."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+    return cast(F, compiler(function))
+
+
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A `kernel` that may add in any order, which lets a sum along a row be vectorised."""
+    flags = {"contract", "reassoc", "nsz"}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+
+
+def formula[F: Callable[..., Any]](function: F) -> F:
+    """Arithmetic written once: for arrays when called from Python, for scalars in a kernel."""
+    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+
+
+def _reinterpret(source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return intrinsic(lambda context, value: (target(source), generate))
+
+
+_bits = _reinterpret(numba.float64, numba.uint64)
+_float = _reinterpret(numba.uint64, numba.float64)
+_inlined = register_jitable(error_model="numpy", forceinline=True, fastmath={"contract"})
+
+
+@_inlined
+def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    total = 0.0
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+@_inlined
+def log(x: float) -> float:
+    """log x for x > 0, in kernels only: x = 2^e · m, and log m = 2 atanh((m - 1) / (m + 1))."""
+    shifted = _bits(x) + np.uint64(0x3FF0000000000000 - _SQRT_HALF_BITS)
+    exponent = _float((shifted >> np.uint64(52)) | np.uint64(_INTEGER_BITS)) - (_INTEGER_BASE + 1023)
+    mantissa = _float((shifted & np.uint64(2**52 - 1)) + np.uint64(_SQRT_HALF_BITS))
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    value = exponent * _LN2 + ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
+    return value if x < np.inf else x
+
+
+@_inlined
+def exp(x: float) -> float:
+    """exp x for x < 709, in kernels only: x = e · log 2 + r. It is 0 below 1e-307."""
+    exponent = np.rint(x * (1 / _LN2))
+    rest = (x - exponent * _LN2_HIGH) - exponent * _LN2_LOW
+    scale = _float(_bits(exponent + (_INTEGER_BASE + 1023)) << np.uint64(52))
+    return 0.0 if x < -708.0 else scale * _polynomial(_EXP_SERIES, rest)

@@ -1,0 +1,1 @@
+"""The estimators, the table of method names, saving and loading."""

@@ -1,0 +1,1 @@
+"""From a config to a plan of cells, and from cells to stored results."""

@@ -1,0 +1,1 @@
+"""PyMC models over sufficient statistics, and their diagnostics."""
