@@ -1,0 +1,1 @@
+"""Results on disk: one file per cell, a manifest, and the tables that they add up to."""

@@ -1,0 +1,127 @@
+"""The stored form of one cell: a zip file of JSON and `.npy` members, each with its checksum.
+
+`cell.json` holds the format, the notes, the seconds taken and the names of tables and arrays.
+`tables/NAME.json` maps column names to arrays, and `arrays/NAME.json` is one array. An array is
+`{"dtype", "shape", "values"}`, or `{"member"}` naming a `.npy` file if it is long and numeric.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+
+from bayescmp.errors import UserError
+from bayescmp.store.manifest import FORMAT
+
+_LONGEST_INLINE = 256  # beyond this many numbers, a member of their own is quicker than JSON
+
+type Columns = dict[str, np.ndarray]
+
+
+class Record(NamedTuple):
+    """What one cell gave. A table is a frame or a mapping of column names to values."""
+
+    tables: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray]
+    notes: Sequence[str]
+    seconds: float
+
+
+def columns(table: Any) -> Columns:
+    return {name: _array(values) for name, values in table.items()}
+
+
+def _array(values: Any) -> np.ndarray:
+    """Anything but numbers is held as objects, so that the label 1 does not become "1"."""
+    array = np.asarray(values)
+    return array if array.dtype.kind in "biufO" else np.array(values, dtype=object)
+
+
+def write(record: Record, file: Path | IO[bytes]) -> None:
+    with ZipFile(file, "w") as archive:
+
+        def put(name: str, content: object) -> None:
+            archive.writestr(f"{name}.json", json.dumps(content, default=_plain))
+
+        names = {"tables": list(record.tables), "arrays": list(record.arrays)}
+        put("cell", {"format": FORMAT, "notes": record.notes, "seconds": record.seconds} | names)
+        for name, table in record.tables.items():
+            put(f"tables/{name}", {key: _pack(each, archive) for key, each in table.items()})
+        for name, array in record.arrays.items():
+            put(f"arrays/{name}", _pack(array, archive))
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.number | np.bool_) else str(value)
+
+
+def _pack(values: Any, archive: ZipFile) -> dict[str, Any]:
+    array = _array(values)
+    if array.dtype == object or array.size <= _LONGEST_INLINE:
+        return {"dtype": array.dtype.str, "shape": array.shape, "values": array.ravel().tolist()}
+    name = f"{len(archive.filelist)}.npy"
+    with archive.open(name, "w", force_zip64=True) as member:
+        np.lib.format.write_array(member, array, allow_pickle=False)
+    return {"member": name}
+
+
+def _unpack(packed: dict[str, Any], archive: ZipFile) -> np.ndarray:
+    if "member" not in packed:
+        return np.array(packed["values"], dtype=packed["dtype"]).reshape(packed["shape"])
+    with archive.open(packed["member"]) as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def read(path: Path) -> Record:
+    """The record in a cell's file. Its tables and arrays are read only when asked for."""
+    with _opened(path) as archive:
+        head = json.loads(archive.read("cell.json"))
+    tables, arrays = (_Members(path, kind, head[kind]) for kind in ("tables", "arrays"))
+    return Record(tables, arrays, head["notes"], head["seconds"])
+
+
+def intact(path: Path) -> bool:
+    """Whether the file is there, is a cell, and matches its checksums."""
+    try:
+        with _opened(path) as archive:
+            return "cell.json" in archive.namelist() and archive.testzip() is None
+    except UserError:
+        return False
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ZipFile]:
+    try:
+        with ZipFile(path) as archive:
+            yield archive
+    except (BadZipFile, OSError, EOFError, LookupError, ValueError, RuntimeError) as error:
+        raise UserError(
+            f"The stored cell {path.name} is missing or damaged. Run the study again to replace it."
+        ) from error
+
+
+class _Members(Mapping[str, Any]):
+    def __init__(self, path: Path, kind: str, names: list[str]) -> None:
+        self._path, self._kind, self._names = path, kind, names
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        with _opened(self._path) as archive:
+            packed = json.loads(archive.read(f"{self._kind}/{name}.json"))
+            if self._kind == "arrays":
+                return _unpack(packed, archive)
+            return {column: _unpack(each, archive) for column, each in packed.items()}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
