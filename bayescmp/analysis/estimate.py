@@ -1,0 +1,56 @@
+"""A mean and its standard error, from folds that share training rows or from single rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayescmp.analysis.scored import Scored
+
+
+class Estimate(NamedTuple):
+    """The error is Student-t with `df` degrees of freedom, and NaN if it cannot be estimated."""
+
+    mean: float
+    se: float
+    df: int
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        reach = self.se * special.stdtrit(self.df, (1 + level) / 2)
+        return self.mean - reach, self.mean + reach
+
+
+def over_folds(values: np.ndarray, test_share: float) -> Estimate:
+    """One value per fold, correlated by the test share ρ: variance s² (1/n + ρ / (1 - ρ)).
+
+    The correction is Nadeau and Bengio's (2003).
+    """
+    size = len(values)
+    mean = values.sum() / size
+    variance = ((values - mean) ** 2).sum() / (size - 1) if size > 1 else np.nan
+    return Estimate(mean, np.sqrt(variance * (1 / size + test_share / (1 - test_share))), size - 1)
+
+
+def over_rows(values: np.ndarray, scored: Scored) -> Estimate:
+    """One value per prediction. Those for one row, or for one group, count as one observation."""
+    unit = scored.row if scored.group is None else scored.group
+    mean = values.mean()
+    units = np.count_nonzero(np.bincount(unit))
+    squares = (np.bincount(unit, values - mean) ** 2).sum()
+    variance = squares * units / (units - 1) if units > 1 else np.nan
+    return Estimate(mean, np.sqrt(variance) / len(values), units - 1)
+
+
+def average(values: np.ndarray, scored: Scored) -> Estimate:
+    """One value per prediction, averaged within each fold first where there are folds."""
+    if not scored.folded:
+        return over_rows(values, scored)
+    sums = np.add.reduceat(values, scored.starts[:-1], dtype=np.float64)
+    return over_folds(sums / np.diff(scored.starts), scored.test_share)
+
+
+def wilson(share: np.ndarray, size: np.ndarray, level: float = 0.95) -> np.ndarray:
+    """Wilson's interval for the share of `size` rows: lower and upper ends along the first axis."""
+    z = special.ndtri((1 + level) / 2)
+    reach = z * np.sqrt(size * share * (1 - share) + z**2 / 4)
+    return np.clip((size * share + z**2 / 2 + np.array([-reach, reach])) / (size + z**2), 0, 1)
