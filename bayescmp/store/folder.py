@@ -13,8 +13,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from bayescmp.errors import UserError, listing
 from bayescmp.files import atomic
 from bayescmp.store.manifest import MANIFEST
@@ -33,7 +31,7 @@ class Folder:
 
     def __init__(self, path: Path, note: Callable[[str], None]) -> None:
         self.path, self._note = path, note
-        self._ledger = path / ".bayescmp" / "ledger.json"
+        self._ledger = path / "bayescmp-files.json"
         try:
             ledger = json.loads(self._ledger.read_bytes())
             self._hashes, self._seal = dict(ledger["files"]), ledger["seal"]
@@ -51,7 +49,7 @@ class Folder:
     @contextmanager
     def publishing(self) -> Iterator[Path]:
         """Yield an empty folder, whose files then take the place of all that were published."""
-        staging = self._ledger.with_name("staging")
+        staging = self.path / "cells" / ".staging"
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:
@@ -105,12 +103,14 @@ class Folder:
 @contextmanager
 def claim(path: Path, note: Callable[[str], None]) -> Iterator[Folder]:
     """Make or reopen a results folder, waiting for any other run that is writing it."""
-    Folder(path, note).refuse_foreign(() if (path / ".bayescmp").exists() else _ALWAYS_WRITTEN)
+    from filelock import FileLock, Timeout  # not at the top, for Python's `compare` needs no lock
+
+    # The operating system lifts this lock when its holder dies, however it dies.
+    lock = FileLock(path / "cells" / ".lock")
     try:
-        for name in (".bayescmp", "cells"):
-            (path / name).mkdir(parents=True, exist_ok=True)
-        # The operating system lifts this lock when its holder dies, however it dies.
-        lock = FileLock(path / ".bayescmp" / "lock")
+        if not (path / "cells").exists():  # leave nothing behind in a folder that is refused
+            Folder(path, note).refuse_foreign(_ALWAYS_WRITTEN)
+        (path / "cells").mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
         note(f"Waiting for another run that is writing {path}.")
@@ -120,7 +120,8 @@ def claim(path: Path, note: Callable[[str], None]) -> Iterator[Folder]:
     try:
         folder = Folder(path, note)
         folder.refuse_foreign(_ALWAYS_WRITTEN)
-        for abandoned in (path / "cells").glob(f".{'[0-9a-f]' * 32}.partial"):
+        scratch = f".{'[0-9a-f]' * 32}.partial"
+        for abandoned in [*path.glob(scratch), *path.glob(f"cells/{scratch}")]:
             abandoned.unlink(missing_ok=True)
         yield folder
     finally:

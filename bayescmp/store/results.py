@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayescmp.analysis.scored import Scored
 from bayescmp.errors import UserError, unknown
 from bayescmp.store import cells
 from bayescmp.store.cells import Columns, Record
@@ -76,19 +77,25 @@ class Results:
         holders = (entry.record.arrays for entry in self.select(**where).entries)
         return next((arrays[name] for arrays in holders if name in arrays), None)
 
-    def log_prob(self, **where: Any) -> "xr.DataArray":
-        """One method's out-of-sample log p(class | row), for each time that a row was scored."""
+    def runs(self, **where: Any) -> dict[str, Scored]:
+        """Each method's held-out predictions on one dataset, at one seed and point of the grid."""
+        found = [each for each in self.select(**where).entries if "log_prob" in each.record.arrays]
+        records = {str(entry.place.method): entry.record for entry in found}
+        if any(entry.record is not records[str(entry.place.method)] for entry in found):
+            keys = ", ".join(["dataset", "seed", *self.swept])
+            raise UserError(f"A method has several matching results. Choose one, by {keys}.")
+        return {label: Scored.from_arrays(record.arrays) for label, record in records.items()}
+
+    def log_prob(self, method: str, **where: Any) -> "xr.DataArray":
+        """A method's held-out log p(class | row), for each time that a row was predicted."""
         import xarray as xr
 
-        found = [each for each in self.select(**where).entries if "log_prob" in each.record.arrays]
-        if (count := len({id(entry.record) for entry in found})) != 1:
-            keys = ", ".join(["dataset", "method", "seed", *self.swept])
-            raise UserError(f"{count} cells with scores match. Choose exactly one, by {keys}.")
-        arrays = found[0].record.arrays
-        classes = np.asarray(arrays["classes"])
-        rows = {"row": arrays["row"], "split": arrays["split"], "truth": classes[arrays["truth"]]}
-        coords = {"class": classes} | {name: ("prediction", each) for name, each in rows.items()}
-        return xr.DataArray(arrays["log_prob"], coords, ("prediction", "class"), "log_prob")
+        if (scored := self.runs(method=method, **where).get(method)) is None:
+            raise UserError(f"There are no predictions by {method!r} here.")
+        rows = {"row": scored.row, "split": scored.split, "truth": scored.classes[scored.truth]}
+        coords = {name: ("prediction", each) for name, each in rows.items()}
+        dimensions = ("prediction", "class")
+        return xr.DataArray(scored.log_prob, coords | {"class": scored.classes}, dimensions)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -1,0 +1,3 @@
+from bayescmp.cli import main
+
+main()

@@ -1,0 +1,235 @@
+"""`compare`, `sweep` and `run` declare a study in three ways; `report` redraws a finished one."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from bayescmp.cli.console import note, print_table, say, status
+from bayescmp.cli.options import Data, pairs, with_read_options
+from bayescmp.data.options import ReadOptions
+from bayescmp.errors import UserError
+from bayescmp.models.methods import DEFAULT_METHODS, METHODS
+from bayescmp.runner.analyses import ANALYSES
+
+if TYPE_CHECKING:
+    from bayescmp.runner.config import Study
+    from bayescmp.runner.plan import Plan
+    from bayescmp.studies import Outcome
+
+_MOST_ROWS, _MOST_NOTES = 120, 12
+
+
+def _text(help: str, metavar: str) -> Any:
+    return Option(help=help, metavar=metavar, show_default=False)
+
+
+_METHODS = f"Any of {', '.join(METHODS)}; or all. Default: {','.join(DEFAULT_METHODS)}."
+_ANALYSES = f"Any of {', '.join(ANALYSES)}; or default, or all."
+Methods = Annotated[str | None, _text(_METHODS, "A,B")]
+Analyses = Annotated[str, Option(help=_ANALYSES, metavar="A,B")]
+Folds = Annotated[str | None, _text("Number of folds, or loo to leave one out. Default: 10.", "K")]
+Repeats = Annotated[int | None, _text("Times to reshuffle and score again. Default: 1.", "N")]
+Holdout = Annotated[float | None, _text("Score on this share of the rows, not on folds.", "SHARE")]
+Test = Annotated[str | None, _text("Score on this test set, not on folds.", "FILE")]
+Seed = Annotated[str, Option(help="Seed of splits and samplers. Several: 0,1,2.", metavar="N")]
+ClassPrior = Annotated[str | None, _text("uniform, or probabilities: a=0.7,b=0.3.", "PRIOR")]
+Costs = Annotated[str | None, _text("Cost matrix: true classes down, decisions across.", "FILE")]
+Rope = Annotated[float | None, _text("Largest gap of no practical weight. Default: 0.01.", "GAP")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", help="Any setting, such as prior.alpha=0.5. Repeatable.", metavar="KEY=VALUE"),
+]
+Out = Annotated[Path | None, _text("Folder for the results. Default: results/NAME.", "DIR")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="Worker processes. Default: one per core and dataset."),
+]
+Scheduler = Annotated[str | None, _text("Run on the Dask scheduler at this address.", "ADDRESS")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and run nothing.")]
+
+
+@with_read_options
+def compare(
+    data: Data,
+    options: ReadOptions,
+    methods: Methods = None,
+    folds: Folds = None,
+    repeats: Repeats = None,
+    holdout: Holdout = None,
+    test: Test = None,
+    seed: Seed = "0",
+    class_prior: ClassPrior = None,
+    costs: Costs = None,
+    rope: Rope = None,
+    analyses: Analyses = "default",
+    settings: Set = None,
+    out: Out = None,
+) -> None:
+    """Compare the methods on one dataset, and write a report.
+
+    \b
+    Examples:
+      bayescmp compare penguins
+      bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
+    """
+    study = _study(locals(), [data])
+    _run(study, out or _default_folder(study.sources[0].name), jobs=1)
+
+
+@with_read_options
+def sweep(
+    data: Annotated[list[str], Argument(help="Files, patterns or built-in names.")],
+    options: ReadOptions,
+    grid: Annotated[
+        list[str] | None, _text("KEY=V1,V2 or KEY=log:FIRST:LAST:STEPS. Repeatable.", "KEY=VALUES")
+    ] = None,
+    methods: Methods = None,
+    folds: Folds = None,
+    repeats: Repeats = None,
+    holdout: Holdout = None,
+    test: Test = None,
+    seed: Seed = "0",
+    class_prior: ClassPrior = None,
+    costs: Costs = None,
+    rope: Rope = None,
+    analyses: Analyses = "scores,data",
+    settings: Set = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Score the methods on several datasets, over a grid of settings.
+
+    \b
+    Examples:
+      bayescmp sweep iris wine --methods mle,exact --grid train_size=10,30,100
+      bayescmp sweep "data/*.arff" --methods smoothed --grid smoothing=log:0.01:100:9
+    """
+    study = _study(locals(), data)
+    first, *others = (source.name for source in study.sources)
+    name = "-".join(["sweep", first, *[f"and-{len(others)}-more"] * bool(others), *study.grid])
+    _run(study, out or _default_folder(name), jobs, scheduler, dry_run)
+
+
+def run(
+    experiment: Annotated[Path, Argument(help="The study's TOML file.")],
+    settings: Set = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Run the study in a TOML file. Run it again to resume it.
+
+    \b
+    Examples:
+      bayescmp run study.toml
+      bayescmp run study.toml --set repeats=10 --set grid.prior.alpha=0.1,1,10 --jobs 4
+    """
+    from bayescmp.runner.config import read_study
+
+    study = read_study(experiment, pairs(settings, "--set"))
+    _run(study, out or _default_folder(experiment.stem), jobs, scheduler, dry_run)
+
+
+def report(folder: Annotated[Path, Argument(help="A folder of results.")]) -> None:
+    """Rebuild the report from stored results, with no fitting.
+
+    \b
+    Example:
+      bayescmp report results/penguins
+    """
+    with status("Writing the report") as display:
+        from bayescmp.studies import rebuild_report
+
+        outcome = rebuild_report(folder, display)
+    _tell(outcome, folder)
+
+
+def _study(flags: dict[str, Any], sources: list[str]) -> "Study":
+    """Flags go by the names of a TOML file's keys."""
+    from bayescmp.runner.config import make_study
+
+    schemes = [name for name in ("folds", "holdout", "test") if flags[name] is not None]
+    if len(schemes) > 1:
+        raise UserError(f"Give only one of --{schemes[0]} and --{schemes[1]}.")
+    names = "methods", "folds", "repeats", "holdout", "seed", "class_prior", "costs", "rope"
+    plain = vars(ReadOptions())
+    declared = {key: each for key, each in vars(flags["options"]).items() if each != plain[key]}
+    declared |= {name: flags[name] for name in (*names, "analyses")}
+    declared["grid"] = pairs(flags.get("grid"), "--grid")
+    declared["datasets"] = [{"source": source, "test": flags["test"]} for source in sources]
+    return make_study(declared, pairs(flags["settings"], "--set"))
+
+
+def _default_folder(name: str) -> Path:
+    return Path("results", re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "study")
+
+
+def _run(
+    study: "Study", out: Path, jobs: int | None, scheduler: str | None = None, dry_run: bool = False
+) -> None:
+    from bayescmp.runner.plan import Plan
+    from bayescmp.studies import run_plan
+
+    plan = Plan(study)
+    if dry_run:
+        _print_plan(plan, out)
+        return
+    try:
+        with status("Starting") as display:
+            command = shlex.join(["bayescmp", *sys.argv[1:]])
+            outcome = run_plan(plan, out, command, display, jobs, scheduler)
+    except (KeyboardInterrupt, OSError):
+        note("Stopped. Finished cells are kept, and the same command resumes.")
+        raise
+    _tell(outcome, out)
+
+
+def _print_plan(plan: "Plan", out: Path) -> None:
+    from bayescmp.studies import unstarted
+
+    study, waiting = plan.study, len(unstarted(plan, out))
+    lists = {
+        "datasets": [source.name for source in study.sources],
+        "methods": [contender.label for contender in study.contenders],
+        "analyses": study.analyses,
+        "seeds": study.seeds,
+        **{key: [value] for key, value in study.settings.items() if key not in study.grid},
+        **{f"grid.{key}": values for key, values in study.grid.items()},
+    }
+    for key, values in lists.items():
+        say(f"{key}: {', '.join(map(str, values))}")
+    stored = len(plan.cells) - waiting
+    say(f"{len(plan.cells):,} cells: {waiting:,} to run, {stored:,} already in {out}")
+
+
+def _tell(outcome: "Outcome", out: Path) -> None:
+    _note_some([f"Note: {text}" for text in outcome.notes])
+    header, *rows = outcome.table
+    if rows:
+        print_table(header, rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS:
+            say(f"... and {len(rows) - _MOST_ROWS:,} more rows in {out / 'summary.csv'}")
+        say()
+    for sentence in outcome.verdict:
+        say(sentence)
+    sys.stdout.flush()
+    note(f"Report: {out / 'report.html'}")
+    if outcome.failures:
+        _note_some([f"Failed: {text}" for text in outcome.failures])
+        note("The same command tries the failed cells again.")
+        raise typer.Exit(1)
+
+
+def _note_some(lines: list[str]) -> None:
+    for line in lines[:_MOST_NOTES]:
+        note(line)
+    if len(lines) > _MOST_NOTES:
+        note(f"... and {len(lines) - _MOST_NOTES:,} more in the report.")

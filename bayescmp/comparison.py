@@ -1,0 +1,191 @@
+"""`compare`: a study of one dataset, run in this process and kept in memory."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bayescmp.analysis.gaps import gaps
+from bayescmp.data.dataset import Dataset, Families
+from bayescmp.errors import UserError, unknown
+from bayescmp.families.base import Prior
+from bayescmp.runner.analyses import ANALYSES
+from bayescmp.runner.bench import Bench
+from bayescmp.runner.config import Study, make_study
+from bayescmp.runner.execution import store
+from bayescmp.runner.plan import Cell, Plan, provenance
+from bayescmp.runner.settings import READING
+from bayescmp.runner.sources import Origin
+from bayescmp.store.cells import Record
+from bayescmp.store.folder import claim
+from bayescmp.store.manifest import Manifest
+from bayescmp.store.results import Entry, Results
+from bayescmp.studies import complete, score_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def compare(
+    X: Any,
+    y: Any = None,
+    methods: Iterable[str | Mapping[str, Any]] | None = None,
+    folds: int | str = 10,
+    repeats: int = 1,
+    seed: int = 0,
+    *,
+    families: Families = None,
+    groups: Any = None,
+    test: Any = None,
+    analyses: Iterable[str] | str = "default",
+    prior: Prior | Mapping[str, float] | None = None,
+    **settings: Any,
+) -> "Comparison":
+    """Score naive Bayes methods on the same held-out rows.
+
+    Give features `X` with labels `y`, or only a `Dataset`, a file or a built-in name. `test` is a
+    test set to use instead of folds: a pair `(X, y)`, a `Dataset` or a file. `folds` may be "loo".
+    A method is a name, or a mapping such as `{"method": "smoothed", "smoothing": 0.5}`.
+    `settings` are those of a study, such as `holdout`, `smoothing`, `costs` or `rope`.
+
+    The rows are not copied: leave them unchanged while you use the comparison.
+
+    >>> scores = compare("iris", methods=["mle", "exact"]).summary
+    >>> bool(scores.query("metric == 'accuracy'")["mean"].min() > 0.9)
+    True
+    """
+    if y is None and isinstance(X, str | PathLike):
+        settings |= {"families": families, "groups": groups}
+    elif y is None and not isinstance(X, Dataset):
+        raise UserError("Give the labels as `y`, or give a Dataset, a file or a built-in name.")
+    elif misplaced := [key for key in READING if key in settings]:
+        raise UserError(f"`{misplaced[0]}` is for reading a file. Pass it to `load`.")
+    elif y is not None:
+        X = Dataset.from_arrays(X, y, families, groups)
+    elif families is not None or groups is not None:
+        raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
+    if isinstance(test, tuple):
+        test = Dataset.from_arrays(*test, families=families, name="test")
+    declared = {
+        "datasets": [{"source": _origin(X), "test": _origin(test)}],
+        "methods": methods,
+        "analyses": analyses,
+        "folds": folds,
+        "repeats": repeats,
+        "seeds": seed,
+        "prior": asdict(prior) if isinstance(prior, Prior) else prior,
+    }
+    return Comparison(make_study(declared | settings))
+
+
+def _origin(data: Any) -> Origin | str | None:
+    return Origin(data.name, data) if isinstance(data, Dataset) else data and fspath(data)
+
+
+class Comparison:
+    """The scores are computed at once, and every other analysis when it is first needed."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._bench = study, Bench()
+        plan = self._plan(["scores"])
+        self._bench.check(plan)
+        self._outcomes: dict[str, Record | str] = {
+            cell.work: self._bench.compute(cell) for cell in plan.cells
+        }
+        self.scores = self._results(plan)
+
+    def __repr__(self) -> str:
+        header, *rows = score_table(self.scores)
+        return pd.DataFrame(rows, columns=header).to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        from bayescmp.reporting.report import notebook_html
+
+        return notebook_html(self.scores)
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """Columns `dataset, method, metric, mean, se`."""
+        return self.scores.summary
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """For each pair of methods, the difference in log loss and accuracy, and its tests."""
+        return gaps(self.scores.runs(), self._study.settings["rope"])
+
+    @property
+    def verdict(self) -> str:
+        from bayescmp.reporting.answer import answer
+
+        return " ".join(answer(self.scores))
+
+    def log_prob(self, method: str) -> "xr.DataArray":
+        """That method's held-out log p(class | row)."""
+        return self.scores.log_prob(method)
+
+    @cached_property
+    def results(self) -> Results:
+        """All the analyses that were asked for. One that fails is listed in `failures`."""
+        return self._results(self._whole_plan)
+
+    def table(self, name: str, **where: Any) -> pd.DataFrame:
+        """One table. If an analysis has the same name, only that is run."""
+        results = self.analysis(name) if name in ANALYSES else self.results
+        if name not in results.tables:
+            raise unknown("table", name, results.tables)
+        return results.table(name, **where)
+
+    def analysis(self, name: str) -> Results:
+        """The results of any one analysis, such as "parameters" or "recovery"."""
+        if name not in ANALYSES:
+            raise unknown("analysis", name, ANALYSES)
+        plan = self._plan([name])
+        for cell in plan.cells:
+            if not isinstance(self._outcomes.get(cell.work), Record):
+                self._outcomes[cell.work] = self._bench.compute(cell)
+        return self._results(plan)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write the results and their report, as the command line does. Returns the report."""
+        path, plan = Path(folder).expanduser(), self._whole_plan
+
+        def run(cells: Sequence[Cell]) -> dict[str, str]:
+            failures = {cell.key: store(path, cell, self._outcome(cell)) for cell in cells}
+            return {key: failure for key, failure in failures.items() if failure}
+
+        with claim(path, warnings.warn) as claimed:
+            outcome = complete(claimed, self._manifest(plan), plan.cells, run, lambda stage: None)
+        for failure in outcome.failures:
+            warnings.warn(f"Failed: {failure}", stacklevel=2)
+        return path / "report.html"
+
+    @cached_property
+    def _whole_plan(self) -> Plan:
+        return self._plan(list(dict.fromkeys(["scores", *self._study.analyses])))
+
+    def _plan(self, analyses: list[str]) -> Plan:
+        return Plan(replace(self._study, analyses=analyses))
+
+    def _outcome(self, cell: Cell) -> Record | str:
+        if cell.work not in self._outcomes:
+            self._outcomes[cell.work] = self._bench.attempt(cell)
+        return self._outcomes[cell.work]
+
+    def _results(self, plan: Plan) -> Results:
+        outcomes = ((place, self._outcome(cell)) for place, cell in plan.places)
+        entries = [
+            Entry(place, error=each) if isinstance(each, str) else Entry(place, each)
+            for place, each in outcomes
+        ]
+        return Results(entries, self._study.grid, lambda: self._manifest(plan))
+
+    def _manifest(self, plan: Plan) -> Manifest:
+        study = self._study
+        given = {"methods": [each.method for each in study.contenders], "seed": study.seeds[0]}
+        arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
+        return plan.manifest() | provenance(f"bayescmp.compare(X, y, {arguments}, ...)")

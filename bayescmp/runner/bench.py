@@ -1,0 +1,97 @@
+"""Computing cells. Neighbouring cells share the loaded data, its statistics and a fitted model."""
+
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bayescmp.analysis.costs import cost_matrix
+from bayescmp.data.dataset import Dataset
+from bayescmp.errors import UserError
+from bayescmp.evaluation.splits import Protocol
+from bayescmp.evaluation.validation import Validation
+from bayescmp.runner.analyses import ANALYSES
+from bayescmp.runner.analyses.base import Context
+from bayescmp.runner.plan import Cell, Plan, digest
+from bayescmp.store.cells import Record
+
+
+class _Kept(NamedTuple):
+    key: object
+    value: Any
+
+
+class Bench:
+    """One process's workplace for one study. It keeps only what the last cell used."""
+
+    def __init__(self, progress: Callable[..., object] | None = None) -> None:
+        self.progress = progress
+        self._kept: list[_Kept] = []
+
+    def compute(self, cell: Cell) -> Record:
+        context = self._context(cell)
+        start = time.perf_counter()
+        if refusal := self._refusal(context):
+            return Record({}, {}, [f"{cell.method} was left out: {refusal}"], 0.0)
+        output = ANALYSES[cell.analysis].run(context)
+        notes = [*context.dataset.notes, *context.validation.notes] * (cell.analysis == "scores")
+        seconds = time.perf_counter() - start
+        return Record(output.tables, output.arrays, [*notes, *output.notes], seconds)
+
+    def attempt(self, cell: Cell) -> Record | str:
+        """The cell's record, or why it failed."""
+        try:
+            return self.compute(cell)
+        except Exception as error:
+            return explained(error)
+
+    def check(self, plan: Plan) -> None:
+        """Refuse a plan of one dataset for the mistakes that show only against its rows."""
+        first = plan.cells[0]
+        firsts = {cell.method: cell for cell in plan.cells if cell.protocol == first.protocol}
+        for cell in firsts.values():
+            context = self._context(cell)
+            if "costs" in cell.settings:
+                cost_matrix(cell.settings["costs"], context.validation.classes)
+            if plan.study.chosen and (refusal := self._refusal(context)):
+                raise UserError(refusal)
+
+    def _refusal(self, context: Context) -> str | None:
+        return context.validation.refusal(context.estimator()) if context.method else None
+
+    def _context(self, cell: Cell) -> Context:
+        protocol = cell.protocol
+        size = protocol.pop("train_size", None)
+        data: tuple[Dataset, Dataset | None] = self._reuse(
+            0, (cell.source.name, cell.options), lambda: cell.source.load(cell.options)
+        )
+        whole = self._reuse(
+            1,
+            (protocol, cell.seed),
+            lambda: Validation(data[0], Protocol(**protocol, seed=cell.seed), data[1]),
+        )
+        validation = self._reuse(2, size, lambda: whole.resized(size) if size else whole)
+
+        def make() -> Context:
+            # Every method gets the same splits, and random numbers that depend on its name alone.
+            seed = int(digest([cell.seed, cell.method])[:7], 16)
+            return Context(data[0], validation, cell.settings, seed, cell.method, self.progress)
+
+        return self._reuse(3, (cell.method, cell.settings), make)
+
+    def _reuse[T](self, depth: int, key: object, make: Callable[[], T]) -> T:
+        """What is kept at one depth is made from that above it, and is dropped with it."""
+        if len(self._kept) <= depth or self._kept[depth].key != key:
+            del self._kept[depth:]
+            self._kept.append(_Kept(key, make()))
+        return self._kept[depth].value
+
+
+def explained(error: Exception) -> str:
+    """A failure in one line, which names no folder of this machine."""
+    if isinstance(error, UserError):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    message = error.strerror if isinstance(error, OSError) and error.strerror else error
+    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"

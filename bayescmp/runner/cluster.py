@@ -1,0 +1,108 @@
+"""Cells on a Dask cluster. Data goes out and results come back over the network, never by disk."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
+from uuid import uuid4
+
+import bayescmp
+from bayescmp.errors import UserError
+from bayescmp.runner.bench import Bench, explained
+from bayescmp.runner.plan import Cell
+from bayescmp.runner.pool import WORKER_DIED
+from bayescmp.runner.sources import Origin, Source
+from bayescmp.store import cells
+
+_SECONDS_TO_CONNECT = 10
+_one_at_a_time = threading.Lock()  # PyTensor's compiler is not thread-safe, nor is a Bench
+
+
+def run(
+    queues: Sequence[Sequence[Cell]], address: str, note: Callable[[str], None]
+) -> Iterator[tuple[Cell, bytes | str]]:
+    """Yield each cell as it ends, with the bytes of its file or why it failed."""
+    with _connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        if not client.nthreads():
+            note(f"Waiting for a worker to join {address}.")
+        study, waiting = uuid4().hex, dict[str, Cell]()
+        ended = as_completed()
+        for queue in queues:
+            try:
+                source = _send(client, queue[0])
+            except Exception as error:
+                yield from ((cell, explained(error)) for cell in queue)
+                continue
+            for cell in queue:
+                key = f"{cell.analysis}-{uuid4().hex}"
+                # In order, so that neighbouring cells find a worker's caches warm.
+                ended.add(
+                    client.submit(_Task(cell, study), source, key=key, priority=-len(waiting))
+                )
+                waiting[key] = cell
+        for future in ended:
+            if future.cancelled():
+                raise ConnectionError(f"Lost the scheduler at {address}")
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                outcome = WORKER_DIED
+            except Exception as error:
+                outcome = explained(error)
+            future.release()
+            yield waiting[future.key], outcome
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except ImportError as error:
+        raise UserError("--scheduler needs Dask: pip install 'bayescmp[dask]'") from error
+    except (OSError, ValueError, RuntimeError) as error:
+        raise UserError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from error
+
+
+def _send(client: Any, cell: Cell) -> Any:
+    """The loaded source, as a task: unlike scattered data, that survives its worker's death."""
+    dataset, test = cell.source.load(cell.options)
+    source = Source(cell.source.name, Origin("", dataset), test and Origin("", test))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_Data(source), key=f"data-{uuid4().hex}")
+
+
+class _Data:
+    """Dask searches a task's arguments for futures, and leaves a callable's attributes alone."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def __call__(self) -> Source:
+        return self._source
+
+
+class _Task:
+    def __init__(self, cell: Cell, study: str) -> None:
+        self._cell, self._study, self._version = cell, study, bayescmp.__version__
+
+    def __call__(self, source: Source) -> bytes | str:
+        if bayescmp.__version__ != self._version:
+            return f"A worker has bayescmp {bayescmp.__version__}, not {self._version}."
+        with _one_at_a_time:
+            outcome = _bench(self._study).attempt(replace(self._cell, source=source))
+        if isinstance(outcome, str):
+            return outcome
+        cells.write(outcome, file := BytesIO())
+        return file.getvalue()
+
+
+@lru_cache(maxsize=1)
+def _bench(study: str) -> Bench:
+    return Bench()

@@ -1,0 +1,107 @@
+"""Running cells and storing each as it ends: in this process, in local workers, or on Dask."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from bayescmp import threads
+from bayescmp.files import atomic
+from bayescmp.runner import pool
+from bayescmp.runner.plan import Cell, Plan
+from bayescmp.store.manifest import cell_path
+
+if TYPE_CHECKING:
+    from bayescmp.runner.bench import Bench
+    from bayescmp.store.cells import Record
+
+type Endings = Iterator[tuple[Cell, str | None]]  # each cell, and why it failed if it did
+
+
+class Progress(Protocol):
+    def note(self, text: str) -> None: ...
+    def stage(self, text: str) -> None: ...
+    def advance(self, done: float, total: int, text: str) -> None: ...
+
+
+def store(folder: Path, cell: Cell, outcome: "Record | bytes | str") -> str | None:
+    """Store a cell's record, or the bytes of its file. A failure is not stored, but returned."""
+    from bayescmp.store import cells
+
+    if isinstance(outcome, str):
+        return outcome
+    with atomic(cell_path(folder, cell.key)) as scratch:
+        if isinstance(outcome, bytes):
+            scratch.write_bytes(outcome)
+        else:
+            cells.write(outcome, scratch)
+    return None
+
+
+class Worker:
+    """Computes and stores cells. It imports nothing heavy until its first, so it can be sent."""
+
+    def __init__(self, folder: Path, progress: Callable[..., object] | None = None) -> None:
+        self._folder, self._progress = folder, progress
+
+    @cached_property
+    def bench(self) -> "Bench":
+        from bayescmp.runner.bench import Bench
+
+        return Bench(self._progress)
+
+    def __call__(self, cell: Cell) -> str | None:
+        return store(self._folder, cell, self.bench.attempt(cell))
+
+
+class Executor:
+    """Runs a plan's missing cells. With no `jobs`, there is a process for each core and dataset."""
+
+    def __init__(
+        self, folder: Path, progress: Progress, jobs: int | None, scheduler: str | None
+    ) -> None:
+        self._folder, self._progress = folder.absolute(), progress
+        self._jobs, self._scheduler = jobs, scheduler
+        self._here = Worker(self._folder, self._show_splits)
+        self._done, self._total, self._doing = 0, 0, ""
+
+    def check(self, plan: Plan) -> None:
+        """With one dataset, a mistake in it is the user's error. With more, it fails its cells."""
+        if len(plan.study.sources) == 1:
+            self._progress.stage(f"Reading {plan.study.sources[0].name}")
+            self._here.bench.check(plan)
+
+    def run(self, cells: Sequence[Cell]) -> dict[str, str]:
+        """Returns the failures, by the cells' keys."""
+        self._total = len(cells)
+        self._progress.stage(f"Running {len(cells):,} cell{'s' * (len(cells) > 1)}")
+        failures = {}
+        for cell, failure in self._endings(cells):
+            if failure:
+                failures[cell.key] = failure
+            self._done += 1
+            self._progress.advance(self._done, self._total, cell.source.name)
+        return failures
+
+    def _endings(self, cells: Sequence[Cell]) -> Endings:
+        queues = [list(queue) for _, queue in groupby(cells, lambda c: (c.source, c.options))]
+        # The largest go first, so that no worker is left alone with one at the end.
+        queues.sort(key=lambda queue: -queue[0].source.origin.size * len(queue))
+        if self._scheduler:
+            from bayescmp.runner import cluster
+
+            for cell, outcome in cluster.run(queues, self._scheduler, self._progress.note):
+                yield cell, store(self._folder, cell, outcome)
+        elif (jobs := min(self._jobs or min(threads.count(), len(queues)), len(cells))) > 1:
+            yield from pool.run(Worker(self._folder), queues, jobs)
+        else:
+            for cell in cells:
+                self._doing = f"{cell.source.name}: {cell.analysis}"
+                self._doing += f" of {cell.method}" if cell.method else ""
+                self._progress.advance(self._done, self._total, self._doing)
+                yield cell, self._here(cell)
+
+    def _show_splits(self, done: int, splits: int) -> None:
+        text = f"{self._doing}, split {done} of {splits}"
+        self._progress.advance(self._done + 0.99 * done / splits, self._total, text)

@@ -1,0 +1,161 @@
+"""From a study to its cells. Nothing here reads the data, so planning is quick."""
+
+import hashlib
+import json
+import math
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from bayescmp import __version__
+from bayescmp.errors import UserError
+from bayescmp.models.methods import METHODS
+from bayescmp.runner.analyses import ANALYSES
+from bayescmp.runner.config import Contender, Study
+from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
+from bayescmp.runner.sources import Source
+from bayescmp.store.manifest import FORMAT, Manifest, Place
+
+_LIBRARIES = (
+    *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba"),
+    *("pymc", "pytensor", "nutpie", "arviz", "xarray", "matplotlib"),
+)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One analysis of one dataset with one seed, and one method if the analysis takes one."""
+
+    source: Source
+    options: Settings  # how the source is read
+    analysis: str
+    method: str | None
+    seed: int
+    settings: Settings  # all that are in force
+    reads: Settings  # those of them that affect the result
+
+    @cached_property
+    def work(self) -> str:
+        """Tells the cells of one study apart, without hashing any data."""
+        return f"{self.source.name} {self._recipe}"
+
+    @cached_property
+    def key(self) -> str:
+        """Names the result by all that decides it, and by nothing else."""
+        data = [origin.identity for origin in self.source.origins]
+        return digest([FORMAT, __version__, data, self._recipe])
+
+    @property
+    def _recipe(self) -> str:
+        return json.dumps([self.options, self.analysis, self.method, self.seed, self.reads])
+
+    @property
+    def protocol(self) -> Settings:
+        return {key: self.settings[key] for key in PROTOCOL if key in self.settings}
+
+
+class Plan:
+    """`places` lists every result that the study asks for, and `cells` the work, each once."""
+
+    def __init__(self, study: Study) -> None:
+        points = math.prod(map(len, study.grid.values()))
+        size = len(study.sources) * len(study.seeds) * points * len(study.contenders)
+        if size > MOST_CELLS:
+            raise UserError(f"The study has {size:,} cells, and the limit is {MOST_CELLS:,}.")
+        self.study = study
+        self.places: list[tuple[Place, Cell]] = []
+        cells: dict[str, Cell] = {}
+        seen = set()
+        for place, cell in _expand(study):
+            if (name := repr(place)) not in seen:
+                seen.add(name)
+                self.places.append((place, cells.setdefault(cell.work, cell)))
+        if not cells:
+            raise UserError(f"{', '.join(study.analyses)} applies to none of these methods.")
+        # Cells that share their data and their splits run one after another.
+        self.cells = sorted(
+            cells.values(), key=lambda c: (c.source.name, c.seed, repr((c.options, c.protocol)))
+        )
+
+    def manifest(self) -> Manifest:
+        """All that decides the results and the report. This hashes the data."""
+        study = self.study
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "title": study.title,
+            "description": study.description,
+            "datasets": {source.name: _described(source) for source in study.sources},
+            "methods": {
+                label: {"method": method, "settings": settings}
+                for label, method, settings in study.contenders
+            },
+            "analyses": study.analyses,
+            "settings": {k: v for k, v in study.settings.items() if k not in study.grid},
+            "grid": study.grid,
+            "seeds": study.seeds,
+            "cells": [place._asdict() | {"key": cell.key} for place, cell in self.places],
+        }
+
+
+def provenance(command: str) -> Manifest:
+    """The rest of a manifest: how the study was started, and with which libraries."""
+    from importlib.metadata import version
+
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"command": command, "libraries": {"python": platform.python_version()} | libraries}
+
+
+def _described(source: Source) -> dict[str, Any]:
+    test = source.test and {"source": source.test.typed, "digest": source.test.digest}
+    return {
+        "source": source.origin.typed,
+        "title": source.title,
+        "description": source.description,
+        "digest": source.origin.digest,
+        "simulated": source.simulated,
+        "options": source.settings,
+        "test": test,
+    }
+
+
+def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
+    for source, seed, values in product(study.sources, study.seeds, product(*study.grid.values())):
+        point = dict(zip(study.grid, values, strict=True))
+        common = study.settings | point | source.settings
+        options = source.options(common, seed)
+        for contender in [*study.contenders, None]:
+            label, method, own = contender or (None, None, {})
+            settings = common | own
+            for name in study.analyses:
+                if (keys := _keys_read(name, contender)) is None:
+                    continue
+                # Scores stand at every point, so that methods can be paired at each.
+                shown = point if name == "scores" else (*keys, *source.reads)
+                where = {key: _scalar(point[key]) for key in point if key in shown}
+                reads = {key: settings[key] for key in keys if key in settings}
+                cell = Cell(source, options, name, method, seed, settings, reads)
+                yield Place(name, source.name, label, seed, where), cell
+
+
+def _keys_read(name: str, contender: Contender | None) -> tuple[str, ...] | None:
+    """The settings that affect this analysis of this method, or None if it does not apply."""
+    analysis = ANALYSES[name]
+    keys = (*analysis.settings, *(PROTOCOL if analysis.held_out else ()))
+    if contender is None:
+        return None if analysis.per_method else keys
+    if analysis.per_method and contender.method in (analysis.methods or METHODS):
+        return (*keys, *METHODS[contender.method].settings)
+    return None
+
+
+def _scalar(value: Any) -> Any:
+    """A swept value that fits in one cell of a table."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value

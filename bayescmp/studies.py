@@ -1,0 +1,126 @@
+"""From a plan to a finished results folder: the one path of `compare`, `run` and `sweep`.
+
+A study that is already finished is recognised before anything heavy is imported.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from bayescmp.runner.execution import Executor, Progress
+from bayescmp.runner.plan import Cell, Plan, digest, provenance
+from bayescmp.store.folder import SUMMARY, Folder, claim
+from bayescmp.store.manifest import Manifest, cell_path, read_manifest, write_manifest
+
+if TYPE_CHECKING:
+    from bayescmp.store.results import Results
+
+_SHOWN_METRICS = {"accuracy": "accuracy", "log_loss": "log loss", "risk": "mean cost"}
+
+
+class Outcome(NamedTuple):
+    """What there is to tell the user, as plain text."""
+
+    table: list[list[str]]  # a header, then the scores
+    verdict: list[str]
+    notes: list[str]
+    failures: list[str]
+
+
+def run_plan(
+    plan: Plan,
+    path: Path,
+    command: str,
+    progress: Progress,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Outcome:
+    """Run the cells that the folder lacks, and bring its summary and report up to date."""
+    executor, manifest = Executor(path, progress, jobs, scheduler), plan.manifest()
+    if unstarted(plan, path):
+        executor.check(plan)
+    with claim(path, progress.note) as folder:
+        if (seal := folder.sealed()) and seal["state"] == _state(manifest, path):
+            progress.note(f"Nothing to run: the results in {path} are up to date.")
+            return Outcome(**seal["outcome"])
+        from bayescmp.store.cells import intact
+
+        cells = {cell.key: cell for cell in plan.cells}.values()
+        missing = [cell for cell in cells if not intact(cell_path(path, cell.key))]
+        if stored := len(cells) - len(missing):
+            progress.note(f"{stored:,} of {len(cells):,} cells are already stored.")
+        recorded = manifest | provenance(command)
+        outcome = complete(folder, recorded, missing, executor.run, progress.stage)
+        if not outcome.failures:
+            folder.seal({"state": _state(manifest, path), "outcome": outcome._asdict()})
+        return outcome
+
+
+def unstarted(plan: Plan, path: Path) -> list[Cell]:
+    return [cell for cell in plan.cells if not cell_path(path, cell.key).is_file()]
+
+
+def complete(
+    folder: Folder,
+    manifest: Manifest,
+    missing: Sequence[Cell],
+    run: Callable[[Sequence[Cell]], Mapping[str, str]],
+    stage: Callable[[str], None],
+) -> Outcome:
+    """`run` stores the missing cells and returns the failures, by key."""
+    if missing:
+        # An earlier plan's report goes first, so that an interrupted run leaves nothing stale.
+        with folder.publishing() as staging:
+            write_manifest(manifest, staging)
+        if errors := run(missing):
+            marks = {key: {"error": error} for key, error in errors.items()}
+            cells = [cell | marks.get(cell["key"], {}) for cell in manifest["cells"]]
+            manifest = manifest | {"cells": cells}
+    stage("Writing the report")
+    return _publish(folder, manifest)
+
+
+def rebuild_report(path: Path, progress: Progress) -> Outcome:
+    read_manifest(path)  # before `claim`, which would make the folder
+    with claim(path, progress.note) as folder:
+        return _publish(folder, read_manifest(path))
+
+
+def _state(manifest: Manifest, path: Path) -> str:
+    """Changes with the plan, and with any cell's file."""
+    files = (cell_path(path, cell["key"]) for cell in manifest["cells"])
+    found = (file.stat() for file in files if file.exists())
+    return digest([manifest, [(status.st_size, status.st_mtime_ns) for status in found]])
+
+
+def _publish(folder: Folder, manifest: Manifest) -> Outcome:
+    from bayescmp.reporting.answer import answer
+    from bayescmp.reporting.escape import write_csv
+    from bayescmp.reporting.report import write_report
+    from bayescmp.store.results import stored_results
+
+    results = stored_results(folder.path, manifest)
+    with folder.publishing() as staging:
+        write_manifest(manifest, staging)
+        write_csv(results.summary, staging / SUMMARY)
+        write_report(results, staging)
+    several = len(results.datasets) > 1
+    notes = results.notes[["dataset", "note"]].drop_duplicates().itertuples(index=False)
+    return Outcome(
+        score_table(results),
+        answer(results),
+        [f"{dataset}: {note}" if several else note for dataset, note in notes],
+        [f"{entry.place}: {entry.error}" for entry in results.entries if entry.error],
+    )
+
+
+def score_table(results: "Results") -> list[list[str]]:
+    """The main metrics as text, with a row for each dataset, method and point of the grid."""
+    keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
+    scores = results.summary[results.summary["metric"].isin(_SHOWN_METRICS)]
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for *where, metric, mean, se in scores[[*keys, "metric", "mean", "se"]].to_numpy(object):
+        rows.setdefault(tuple(map(str, where)), {})[metric] = f"{mean:.4f} ± {se:.4f}"
+    metrics = list(scores["metric"].unique())
+    body = [[*where, *(row.get(name, "") for name in metrics)] for where, row in rows.items()]
+    return [[*keys, *(_SHOWN_METRICS[name] for name in metrics)], *body]
