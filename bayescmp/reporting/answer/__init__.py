@@ -1,0 +1,45 @@
+"""The sentences that open a report, and that the command line prints. Nothing here draws."""
+
+from collections.abc import Iterator
+
+from bayescmp.reporting.answer import across, one, recovery, sweep
+from bayescmp.reporting.answer.sampler import trust
+from bayescmp.reporting.study import FEW_DATASETS, Study
+from bayescmp.reporting.wording import counted, joined
+from bayescmp.store.results import Results
+
+
+def answer(results: Results) -> list[str]:
+    """What a run found, in a few plain sentences."""
+    return list(findings(Study(results)))
+
+
+def findings(study: Study) -> Iterator[str]:
+    yield from [*_sentences(study), *_failures(study)] or ["This run scored no method."]
+
+
+def _sentences(study: Study) -> Iterator[str]:
+    alone = study.cases[0] if len(study.cases) == 1 else None
+    if not study.scores.empty:
+        if study.keys:
+            yield from sweep.trends(study)
+        if alone:
+            yield from sweep.at_best(alone) if study.keys else one.prediction(alone)
+        else:
+            yield from across.ranking(study)
+            if len(study.cases) <= FEW_DATASETS and not study.keys:
+                yield from across.each(study)
+    yield from recovery.coverage(study)
+    if alone and not study.keys:
+        yield from one.parameters(alone)
+    yield from trust(alone if alone and not study.keys else study)
+    yield from recovery.calibration(study)
+
+
+def _failures(study: Study) -> Iterator[str]:
+    if len(failures := study.results.failures):
+        what = failures["method"].fillna(failures["analysis"])
+        yield (
+            f"{len(failures):,} of {counted(len(study.results.entries), 'cell')} failed "
+            f"({joined(what.unique(), 4)}), so this answer is incomplete."
+        )

@@ -1,0 +1,98 @@
+"""What several datasets say together."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis.gaps import SURE
+from bayescmp.reporting.answer import one
+from bayescmp.reporting.study import Study, geometric_mean, named
+from bayescmp.reporting.wording import chance, counted, fixed, joined, number
+
+FEWEST_TO_TEST = 5  # datasets
+_FREQUENTIST = ("mle", "smoothed", "complement")
+
+
+def ranking(study: Study) -> Iterator[str]:
+    losses = study.ranked
+    if losses.empty:
+        yield "No dataset was scored by every method, so the methods cannot be ranked."
+        return
+    over = counted(len(losses), "dataset")
+    if len(losses) < len(study.cases):
+        over = f"the {over} that every ranked method scored"
+    opening = (
+        f"At {named(study.points[study.best_point])}, over {over}" if study.keys else f"Over {over}"
+    )
+    best, means = losses.columns[0], geometric_mean(losses)
+    if losses.shape[1] == 1:
+        yield (
+            f"{opening}, {best} has a log loss of {number(means[best])} (geometric mean); there "
+            "is no other method to compare."
+        )
+        return
+    ranks = losses.round(10).rank(axis=1)
+    leaders = ranks.columns[ranks.mean() == ranks[best].mean()]
+    if len(leaders) > 1:
+        yield f"{opening}, {joined(leaders)} share the best mean rank in log loss."
+    else:
+        wins = (ranks[best] == ranks.min(axis=1)).sum()
+        yield f"{opening}, {best} ranks best in log loss, and no method beats it on {wins} of them."
+    if len(losses) >= FEWEST_TO_TEST:
+        yield from _tests(study, best)
+        yield from _twins(losses)
+
+
+def _tests(study: Study, best: str) -> Iterator[str]:
+    """The best method against the best of the other school, then what the gain is due to."""
+    labels, methods = list(study.ranked), study.methods
+    school = methods[best] in _FREQUENTIST
+    rival = next((x for x in labels if (methods[x] in _FREQUENTIST) != school), labels[1])
+    accuracy = study.board("accuracy").loc[study.ranked.index].mean()
+    yield (
+        f"The log loss of {best} is {_against(study, best, rival)}. Its mean accuracy is "
+        f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
+        f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
+    )
+    label_of = {methods[label]: label for label in reversed(labels)}
+    plain, smoothed = label_of.get("mle"), label_of.get("smoothed")
+    integrated = label_of.get("exact") or label_of.get("pymc")
+    if plain and smoothed:
+        yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
+    if smoothed and integrated:
+        ratio = _against(study, integrated, smoothed)
+        yield f"Integration on top of smoothing: the log loss of {integrated} is {ratio}."
+
+
+def _against(study: Study, a: str, b: str) -> str:
+    means = geometric_mean(study.ranked)
+    outcome = _outcome(study.signed_rank(a, b, "log_loss"))
+    return f"{fixed(means[a] / means[b], 2)} times that of {b} in geometric mean ({outcome})"
+
+
+def _outcome(test: pd.Series) -> str:
+    chances = {
+        "better": test["p_better"],
+        "practically equivalent": test["p_equivalent"],
+        "worse": test["p_worse"],
+    }
+    likeliest = max(chances, key=chances.__getitem__)
+    text = f"{likeliest} with probability {chance(chances[likeliest])}"
+    return text if chances[likeliest] >= SURE else f"not settled: {text}"
+
+
+def _twins(losses: pd.DataFrame) -> Iterator[str]:
+    same = {
+        f"{a} and {b}": np.isclose(losses[a], losses[b], rtol=1e-7, atol=0).sum()
+        for a, b in combinations(losses, 2)
+    }
+    # One chance tie proves little, such as both predicting a dataset perfectly.
+    if pairs := [f"{pair} on {times}" for pair, times in same.items() if times > 1]:
+        yield f"Some methods coincide on some datasets: {joined(pairs, 3)}."
+
+
+def each(study: Study) -> Iterator[str]:
+    for case in study.cases:
+        yield from (f"{case.title}: {text}" for text in one.prediction(case)[:1])

@@ -1,0 +1,65 @@
+"""Whether the sampler can be trusted, from the diagnostics of every fit."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayescmp.analysis.agreement import distances
+from bayescmp.reporting.study import Case, Study
+from bayescmp.reporting.wording import count, counted, fixed, joined, number
+
+
+def fits_of(subject: Case | Study) -> pd.DataFrame:
+    """One row for each sampled fit: to a training set, or to all the rows."""
+    fits = pd.concat([subject.results.table(name) for name in ("diagnostics", "sampler")])
+    # A cell stands at every value of a swept key that does not affect it.
+    return fits.drop_duplicates(fits.columns.difference(subject.results.swept))
+
+
+def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """For each group, the count of `fits` and of those `failed`, and each diagnostic's worst."""
+    problems = fits["problems"].mask(fits["problems"] == "")
+    groups = fits.assign(problems=problems).groupby(by, sort=False)
+    highest = {name: (name, "max") for name in ("parameters", "r_hat")}
+    lowest = {name: (name, "min") for name in ("ess_bulk", "ess_tail")}
+    texts = {name: (name, "first") for name in ("sampler", "closed_form", "problems")}
+    totals = {"fits": ("problems", "size"), "failed": ("problems", "count")}
+    return groups.agg(
+        **highest, **lowest, **texts, **totals, divergences=("divergences", "sum")
+    ).reset_index()
+
+
+def trust(subject: Case | Study) -> Iterator[str]:
+    if (fits := fits_of(subject)).empty:
+        return
+    worst = worst_fits(fits, ["method"])
+    for row in worst[worst["failed"] > 0].itertuples():
+        yield (
+            f"Treat {row.method} with caution: its sampler failed a check in {row.failed} of "
+            f"{counted(row.fits, 'fit')}. {row.problems}"
+        )
+    if len(sound := worst[worst["failed"] == 0]):
+        ess = sound[["ess_bulk", "ess_tail"]].min(axis=None)
+        divergences = counted(sound["divergences"].sum(), "divergence")
+        yield (
+            f"The sampler can be trusted for {joined(sound['method'])}: over "
+            f"{counted(sound['fits'].sum(), 'fit')} it had {divergences}, an R-hat of at most "
+            f"{fixed(sound['r_hat'].max())} and an effective sample size of at least {ess:,.0f}."
+            f"{_against_exact(subject) if isinstance(subject, Case) else ''}"
+        )
+
+
+def _against_exact(case: Case) -> str:
+    """Only a pair with the same settings shares a posterior."""
+    described = case.study.results.manifest["methods"]
+    label_of = {case.study.methods[label]: label for label in case.runs}
+    sampled, exact = label_of.get("pymc"), label_of.get("exact")
+    if not (sampled and exact) or _prior(described[sampled]) != _prior(described[exact]):
+        return ""
+    apart = distances({label: case.runs[label] for label in (sampled, exact)})["mean"].iloc[0]
+    size = "less than 0.0001" if apart < 1e-4 else number(apart, 1)
+    return f" On average, {sampled}'s probabilities differ from {exact}'s by {size}."
+
+
+def _prior(method: dict) -> dict:
+    return {key: value for key, value in method["settings"].items() if "prior" in key}

@@ -1,0 +1,80 @@
+"""What a sweep says: who leads where, and how each key moves the log loss."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.reporting.answer import one
+from bayescmp.reporting.study import Case, Study, comparable, named
+from bayescmp.reporting.wording import counted, joined, number, setting
+
+
+def trends(study: Study) -> Iterator[str]:
+    if (losses := study.profile("log_loss")).empty:
+        return
+    over = ""
+    if len(study.cases) > 1:
+        over = (
+            f" (geometric mean over {counted(len(comparable(study.wide('log_loss'))), 'dataset')})"
+        )
+    if losses.shape[1] > 1:
+        yield _leaders(losses, over)
+        over = ""
+    for key in study.keys:
+        values = study.along(key)[key]
+        values = values[values.index.isin(losses.index)]
+        if len(values) > 1:
+            yield _trend(losses.loc[values.index], values, over)
+
+
+def _leaders(losses: pd.DataFrame, over: str) -> str:
+    lowest = losses.round(9).eq(losses.round(9).min(axis=1), axis=0)
+    wins = lowest.apply(lambda row: joined(row.index[row]), axis=1).value_counts()
+    (first, most), *others = wins.items()
+    verb = "has" if first in losses.columns else "tie for"
+    share = f"all {most}" if not others else f"{most} of the {len(losses)}"
+    rest = "".join(f"; {names} at {times}" for names, times in others[:3])
+    return f"{first} {verb} the lowest log loss{over} at {share} settings swept{rest}."
+
+
+def _trend(losses: pd.DataFrame, values: pd.Series, over: str) -> str:
+    key, courses, flat = values.name, {}, []
+    for label, line in losses.items():
+        if len(line := line.dropna()) < 2:
+            continue
+        if np.allclose(line, line.iloc[0], rtol=1e-9, atol=0):
+            flat.append(str(label))
+        else:
+            courses.setdefault(_course(line, values), []).append(str(label))
+    if not courses:
+        return f"{key} changes no method's log loss."
+    parts = [f"for {joined(labels)} {course}" for course, labels in courses.items()]
+    span = f"from {setting(values.iloc[0])} to {setting(values.iloc[-1])}"
+    still = f" It does not affect {joined(flat)}." if flat else ""
+    return f"As {key} goes {span}, the log loss{over} goes: {'; '.join(parts)}.{still}"
+
+
+def _course(line: pd.Series, values: pd.Series) -> str:
+    def at(point: int, usual: int) -> str:
+        return number(line[point]) + ("" if point == usual else f" (at {setting(values[point])})")
+
+    first, last, lowest = line.index[0], line.index[-1], line.idxmin()
+    text = f"from {at(first, values.index[0])} to {at(last, values.index[-1])}"
+    if number(line[lowest]) not in (number(line[first]), number(line[last])):
+        text += f", with a low of {number(line[lowest])} at {setting(values[lowest])}"
+    return text
+
+
+def at_best(case: Case) -> Iterator[str]:
+    """How sure the lead is: where the methods do best, and where they are furthest apart."""
+    study = case.study
+    losses = study.profile("log_loss")
+    if losses.shape[1] < 2:
+        return
+    widest = (losses.max(axis=1) - losses.min(axis=1)).idxmax()
+    places = {widest: "are furthest apart", study.best_point: "do best together"}
+    for place, why in places.items():
+        point = study.points[place]
+        for text in one.prediction(Case(study, case.dataset, {**case.point, **point}))[:1]:
+            yield f"The methods {why} at {named(point)}. {text}"

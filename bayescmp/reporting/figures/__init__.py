@@ -1,0 +1,1 @@
+"""The only importers of matplotlib: kinds of chart, which know nothing of what they show."""

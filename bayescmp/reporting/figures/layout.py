@@ -1,0 +1,128 @@
+"""Panels placed by arithmetic, in points. Matplotlib's layout engines would treble the time.
+
+Every figure has one width, at which its text can be read on a phone and in a journal's column.
+"""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from bayescmp.reporting.escape import one_line
+from bayescmp.reporting.figures.export import FONT_SIZE
+from bayescmp.reporting.looks import Look, Looks
+from bayescmp.reporting.wording import ems, fitting, shortened
+
+WIDTH = 324
+LINE = 11  # the height of a line of text
+MARGIN = 10
+
+
+def panels(
+    titles: Sequence[str],
+    xlabel: str,
+    ylabel: str,
+    *,
+    height: float | None = None,
+    columns: int | None = None,
+    left: float = 44,
+    right: float = MARGIN,
+    below: float = 16,
+    between: float = 32,
+    legend: Looks | None = None,
+) -> tuple[Figure, list[Axes]]:
+    """A figure with one panel for each title. `below` and `between` are room for tick labels."""
+    columns = columns or min(len(titles), 2)
+    rows = math.ceil(len(titles) / columns)
+    width = (WIDTH - left - right - between * (columns - 1)) / columns
+    height = height or (170 if columns == 1 else 0.8 * width)
+    above = 1.5 * LINE if any(titles) else 4
+    legend = legend or {}
+    key_columns = _key_columns(legend)
+    key_height = math.ceil(len(legend) / key_columns) * (LINE + 1.5) + 4 * bool(legend)
+    body = rows * (above + height + below)
+    total = key_height + body + LINE + 3
+
+    figure = Figure(figsize=(WIDTH / 72, total / 72))
+    axes = []
+    for position, title in enumerate(titles):
+        row, column = divmod(position, columns)
+        x = left + column * (width + between)
+        y = total - key_height - (row + 1) * (above + height + below) + below
+        ax = figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_label_coords(0, 0)  # a fixed place spares measuring every tick
+            axis.set_major_locator(MaxNLocator(5 if columns == 1 else 3, steps=[1, 2, 5, 10]))
+        if title:
+            room = width + min(between, 2 * right) - 2
+            ax.set_title(shortened(title, room / FONT_SIZE))
+        axes.append(ax)
+
+    xlabel = shortened(xlabel, (WIDTH - MARGIN) / FONT_SIZE)
+    centre = min((left + WIDTH - right) / 2, WIDTH - ems(xlabel) * FONT_SIZE / 2)
+    figure.text(centre / WIDTH, 4 / total, xlabel, ha="center")
+    middle = (LINE + 3 + below + (body - above - below) / 2) / total
+    ylabel = shortened(ylabel, body / FONT_SIZE)
+    figure.text(9 / WIDTH, middle, ylabel, ha="center", rotation=90, rotation_mode="anchor")
+    if legend:
+        _key(figure, legend, key_columns)
+    return figure, axes
+
+
+def _key_columns(legend: Looks) -> int:
+    """As few rows as fit, evenly filled."""
+    widths = [(min(ems(one_line(name)), 28) + 3.4) * FONT_SIZE for name in legend]
+    for rows in range(1, len(widths)):
+        columns = math.ceil(len(widths) / rows)
+        if (sum(widths) if rows == 1 else columns * max(widths)) <= WIDTH:
+            return columns
+    return 1
+
+
+def _key(figure: Figure, legend: Looks, columns: int) -> None:
+    figure.legend(
+        [Line2D([], [], **style(look)) for look in legend.values()],
+        [shortened(name, 28) for name in legend],
+        loc="upper center",
+        ncols=columns,
+        frameon=False,
+        borderaxespad=0.1,
+        borderpad=0.1,
+        labelspacing=0.35,
+        columnspacing=1,
+        handlelength=1.9,
+        handletextpad=0.4,
+    )
+
+
+def style(look: Look) -> dict:
+    """A look as the keywords of a line."""
+    return {"color": look.colour, "marker": look.marker, "linestyle": look.dashes, "mew": 0}
+
+
+def logarithmic(axis: Axis, low: float, high: float) -> None:
+    """Give a log axis a few plain numbers as ticks."""
+    decades = math.log10(high / low)
+    narrow = axis.axes.get_position().width < 0.5
+    if decades < 0.8:
+        axis.set_major_locator(MaxNLocator(3 if narrow else 5, steps=[1, 2, 5, 10]))
+    else:
+        subs = (1,) if decades > (1.9 if narrow else 2.6) else (1, 3)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=5 if narrow else 8))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def wrapped(name: str, room: float) -> list[str]:
+    """A label on at most two lines of `room` points."""
+    text, room = one_line(name), room / FONT_SIZE
+    cut = fitting(text, room)
+    if cut == len(text):
+        return [text]
+    space = text.rfind(" ", cut // 2, cut + 1)
+    cut = space if space > 0 else cut
+    return [text[:cut], shortened(text[cut:].strip(), room)]

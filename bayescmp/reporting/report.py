@@ -1,0 +1,154 @@
+"""From results to a report: which sections it has, and the files that hold it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from bayescmp.models.methods import METHODS
+from bayescmp.reporting import render
+from bayescmp.reporting.answer import findings, one
+from bayescmp.reporting.document import (
+    Block,
+    Figure,
+    Paragraph,
+    Section,
+    Table,
+    failed,
+    section,
+    walk,
+)
+from bayescmp.reporting.escape import file_name, write_csv
+from bayescmp.reporting.figures import export
+from bayescmp.reporting.sections import (
+    accuracy,
+    across,
+    checks,
+    data,
+    parameters,
+    predictions,
+    provenance,
+    recovery,
+    sweep,
+)
+from bayescmp.reporting.study import FEW_DATASETS, Case, Study, named
+from bayescmp.reporting.wording import counted
+from bayescmp.store.results import Results
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Write `report.html`, `report.md`, `figures/` and `tables/`, and return the first."""
+    for name in ("figures", "tables"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    with export.theme():
+        document = _drawn(_document(Study(results)), folder / "figures")
+    for block in walk(document):
+        if isinstance(block, Table):
+            write_csv(block.data, folder / "tables" / f"{block.name}.csv")
+            _write(folder / "tables" / f"{block.name}.tex", render.latex(block))
+    _write(folder / "report.md", render.markdown(document))
+    return _write(folder / "report.html", render.html(document))
+
+
+def notebook_html(results: Results) -> str:
+    """The answer and the main scores, as a fragment of a page."""
+    study = Study(results)
+    scores = sweep.of_study(study) + across.of_study(study)
+    scores = scores or [each for case in study.cases for each in accuracy.in_brief(case)]
+    with export.theme():
+        return render.html(_drawn(_titled(study, scores), None), page=False)
+
+
+def _write(path: Path, text: str) -> Path:
+    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    return path
+
+
+def _document(study: Study) -> Section:
+    overall = [*sweep.of_study(study), *across.of_study(study), *recovery.of_study(study)]
+    cases = study.cases
+    if len(cases) == 1 and not study.keys:
+        body = _in_detail(cases[0]) + overall
+    elif len(cases) <= FEW_DATASETS and (not study.keys or len(cases) == 1):
+        body = overall + [each for case in cases for each in _chapter(case)]
+    else:
+        body = overall + data.of_many(study) + checks.of_many(study)
+    return _titled(study, body + provenance.reproduction(study))
+
+
+def _in_detail(case: Case) -> list[Section]:
+    modules = data, accuracy, parameters, predictions, checks
+    return [each for module in modules for each in module.of_one(case)]
+
+
+def _chapter(case: Case) -> list[Section]:
+    study = case.study
+    title = case.title
+    if study.keys and study.points:
+        title += f" at {named(study.points[study.best_point])}"
+    sections = section("In short", case, _in_short) + _in_detail(case)
+    return [Section(title, sections, case.dataset)] if sections else []
+
+
+def _in_short(case: Case) -> Iterator[Block]:
+    return map(Paragraph, [*one.prediction(case), *one.parameters(case)])
+
+
+def _answer(study: Study) -> Iterator[Block]:
+    return map(Paragraph, findings(study))
+
+
+def _titled(study: Study, body: list[Section]) -> Section:
+    manifest, cases = study.results.manifest, study.cases
+    subject = cases[0].title if len(cases) == 1 else counted(len(cases), "dataset")
+    title = manifest.get("title") or f"Naive Bayes on {subject}"
+    about = [manifest.get("description"), _glossary(study)]
+    opening = section("The answer", study, _answer) + provenance.failures(study)
+    return _named(Section(title, [*map(Paragraph, filter(None, about)), *opening, *body]))
+
+
+def _glossary(study: Study) -> str:
+    return "; ".join(
+        f"{label}: {METHODS[study.methods[label]].summary}" for label in study.results.methods
+    )
+
+
+def _named(document: Section) -> Section:
+    """Give every section, figure and table a safe name that no other of its kind has."""
+    taken: set[tuple[type, str]] = set()
+
+    def rename(block: Block, prefix: str) -> Block:
+        if not isinstance(block, Section | Figure | Table):
+            return block
+        own = block.name or block.title if isinstance(block, Section) else block.name
+        stem = file_name(f"{prefix} {own}") or "part"
+        names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+        name = next(name for name in names if (type(block), name) not in taken)
+        taken.add((type(block), name))
+        if isinstance(block, Section):
+            prefix = name[-30:] if block.name else prefix
+            return Section(block.title, [rename(each, prefix) for each in block.blocks], name)
+        return replace(block, name=name)
+
+    return replace(document, blocks=[rename(block, "") for block in document.blocks])
+
+
+def _drawn(document: Section, folder: Path | None) -> Section:
+    """With each figure drawn, and saved if there is a folder. A failure takes its place."""
+
+    def draw(block: Block) -> Block:
+        if isinstance(block, Section):
+            return _drawn(block, folder)
+        if not isinstance(block, Figure):
+            return block
+        try:
+            figure = block.draw()
+            svg, pdf = export.svg(figure, block.name), export.pdf(figure) if folder else b""
+        except Exception as error:
+            return failed(f"the figure {block.name}", error)
+        if folder:
+            _write(folder / f"{block.name}.svg", svg)
+            (folder / f"{block.name}.pdf").write_bytes(pdf)
+        return replace(block, svg=svg)
+
+    return replace(document, blocks=list(map(draw, document.blocks)))

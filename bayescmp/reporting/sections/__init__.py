@@ -1,0 +1,1 @@
+"""One module per section. A part yields its blocks, or nothing if the run lacks its results."""

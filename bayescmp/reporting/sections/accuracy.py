@@ -1,0 +1,241 @@
+"""How well each method predicts one dataset's held-out rows."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis import classes, curves
+from bayescmp.analysis.elpd import compare_elpd
+from bayescmp.analysis.gaps import gaps
+from bayescmp.analysis.metrics import METRICS
+from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
+from bayescmp.reporting.figures import charts, maps
+from bayescmp.reporting.study import HEADLINE_METRICS, Case
+from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
+from bayescmp.reporting.wording import ABSENT, count, counted, fixed, p_value, sentence
+
+_FIRST_METRICS = ("log_loss", "impossible_rows", "accuracy", "brier", "calibration_error")
+_MOST_RECALLS = 8
+_MOST_CONFUSED = 30
+
+
+def of_one(case: Case) -> list[Section]:
+    parts = _scores, _gaps, _reliability, _recall, _confusion, _learning_curves, _recalls, _elpd
+    return section("Predictive accuracy", case, *parts)
+
+
+def in_brief(case: Case) -> list[Section]:
+    return section("Predictive accuracy", case, _scores, _gaps)
+
+
+def _scores(case: Case) -> Iterator[Block]:
+    if (summary := case.results.summary).empty:
+        return
+    yield Paragraph(
+        f"Every method is scored on the same held-out rows, by {protocol(case)}. Log loss judges "
+        "the probabilities, and lower is better. A row is impossible if its own class was given a "
+        "probability under 1e-15, where log loss is clipped."
+    )
+    caption = "Scores ± one standard error, with the best in bold."
+    yield _score_table(case, "scores", caption, _FIRST_METRICS)
+    others = [name for name in summary["metric"].unique() if name not in _FIRST_METRICS]
+    yield _score_table(case, "more-scores", "Scores that allow for unequal classes.", others)
+
+
+def protocol(case: Case) -> str:
+    """How rows were held out, to follow "by"."""
+    settings, run = case.study.settings, next(iter(case.runs.values()))
+    if run.folded:
+        text = f"{(len(run.starts) - 1) // run.repeats}-fold cross-validation"
+    elif settings.get("folds") == "loo":
+        text = "leave-one-out"
+    else:
+        text = f"a test set of {counted(len(run.row) / run.repeats, 'row')}"
+    return text + f", repeated {run.repeats} times" * (run.repeats > 1)
+
+
+def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) -> Block:
+    summary, failures = case.results.summary, case.results.failures
+    failed = set(failures.loc[failures["analysis"] == "scores", "method"]) - set(summary["method"])
+    labels = [x for x in case.study.methods if x in failed or x in set(summary["method"])]
+    numbers, bold = {}, {}
+    for metric in metrics:
+        rows = summary[summary["metric"] == metric].set_index("method").reindex(labels)
+        cells = plus_minus(rows["mean"], rows["se"])
+        if metric == "impossible_rows":
+            cells = list(map(count, rows["mean"]))
+        else:
+            bold[sentence(METRICS[metric].title)] = winners(rows["mean"], metric)
+        numbers[sentence(METRICS[metric].title)] = np.where(
+            rows.index.isin(failed), "failed", cells
+        )
+    data = summary[summary["metric"].isin(metrics)]
+    return tabulate(name, caption, data, {"Method": labels}, numbers, bold=bold)
+
+
+def _gaps(case: Case) -> Iterator[Block]:
+    if len(case.runs) < 2:
+        return
+    best, rope = case.best, case.study.rope
+    pairs = [
+        {label: run, best: case.runs[best]} for label, run in case.runs.items() if label != best
+    ]
+    tests = pd.concat([gaps(pair, rope) for pair in pairs]).sort_values(
+        "metric", ascending=False, kind="stable"
+    )
+    for metric in HEADLINE_METRICS:
+        rows, title = tests[tests["metric"] == metric], METRICS[metric].title
+        rows = rows.assign(label=rows["a"], series=rows["a"], value=rows["difference"])
+        yield Figure(
+            f"gap-in-{title}",
+            f"Paired difference in {title} from {best}, with its 95% interval. Inside the grey "
+            f"band (±{rope:g}) a difference is too small to matter.",
+            partial(
+                charts.forest,
+                rows,
+                case.study.looks,
+                f"{sentence(title)} minus {best}'s ({direction(metric)})",
+                guide=0,
+                band=rope,
+            ),
+        )
+    yield tabulate(
+        "gaps",
+        f"Is each method better than {best}, practically equivalent to it or worse? The Bayesian "
+        "correlated t-test, beside the corrected frequentist p-value.",
+        tests,
+        {"Method": tests["a"], "Metric": [METRICS[name].title for name in tests["metric"]]},
+        {
+            "Difference": map(fixed, tests["difference"]),
+            **chances(tests),
+            "p-value": map(p_value, tests["p_value"]),
+        },
+        {"Verdict": tests["outcome"]},
+    )
+
+
+def _reliability(case: Case) -> Iterator[Block]:
+    if not case.runs:
+        return
+    bins = pd.concat(curves.reliability(run).assign(series=x) for x, run in case.runs.items())
+    bins = bins.assign(x=bins["confidence"], y=bins["accuracy"], panel=bins["series"])
+    yield Figure(
+        "reliability",
+        "Reliability, with 95% bands. Below the diagonal a method is surer than it should be.",
+        partial(
+            charts.curves,
+            bins,
+            case.study.looks,
+            "Probability given to the predicted class",
+            "Share predicted rightly",
+            guide="diagonal",
+            ylim=(-0.04, 1.04),
+        ),
+    )
+
+
+def _recall(case: Case) -> Iterator[Block]:
+    if not case.runs:
+        return
+    rows = pd.concat(classes.recall(run).assign(series=x) for x, run in case.runs.items())
+    means = rows.groupby("class", sort=False)["recall"].mean()
+    which = "each class"
+    if len(means) > _MOST_RECALLS:
+        which = f"the {_MOST_RECALLS} hardest of {len(means)} classes"
+        rows = pd.concat(rows[rows["class"] == x] for x in means.nsmallest(_MOST_RECALLS).index)
+    rows = rows.assign(label=rows["class"], value=rows["recall"])
+    yield Figure(
+        "recall",
+        f"Recall of {which}, with 95% intervals. Further right, more of the class is found.",
+        partial(charts.forest, rows, case.study.looks, "Share of the class's rows found"),
+    )
+
+
+def _confusion(case: Case) -> Iterator[Block]:
+    if not case.runs:
+        return
+    counts = {label: classes.confusion(run) for label, run in case.runs.items()}
+    size, which = len(counts[case.best]), ""
+    if size > _MOST_CONFUSED:
+        best = counts[case.best].to_numpy()
+        errors = best.sum(axis=0) + best.sum(axis=1) - 2 * best.diagonal()
+        kept = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CONFUSED])
+        counts = {label: each.iloc[kept, kept] for label, each in counts.items()}
+        which = f" among the {_MOST_CONFUSED} most confused of {size} classes"
+    pair = dict.fromkeys([next((x for x in case.distinct if x != case.best), case.best), case.best])
+    for labels in [list(pair)] if size <= 4 else [[label] for label in pair]:
+        yield Figure(
+            "confusion" if size <= 4 else f"confusion-{labels[0]}",
+            f"Held-out rows by true and predicted class{which}. Off the diagonal are the mistakes.",
+            partial(
+                maps.heat,
+                {label: counts[label] for label in labels},
+                "Predicted class",
+                "True class",
+                "Share of row",
+                count,
+                by_row=True,
+            ),
+        )
+
+
+def _learning_curves(case: Case) -> Iterator[Block]:
+    if (table := case.table("learning_curve")).empty:
+        return
+    for metric in HEADLINE_METRICS:
+        rows, title = table[table["metric"] == metric], METRICS[metric].title
+        yield Figure(
+            f"learning-{title}",
+            f"{sentence(title)} ± one standard error as the training set grows "
+            f"({direction(metric)}). A prior matters most on the left.",
+            partial(
+                charts.curves,
+                charts.banded(rows, x="train_rows", series="method"),
+                case.study.looks,
+                "Training rows",
+                sentence(title),
+                log="xy" if metric == "log_loss" else "x",
+            ),
+        )
+
+
+def _recalls(case: Case) -> Iterator[Block]:
+    if not case.runs:
+        return
+    rows = pd.concat(classes.recall(run).assign(method=x) for x, run in case.runs.items())
+    table = rows.pivot(index=["class", "rows"], columns="method", values="recall")
+    shown = table.loc[table.mean(axis=1).nsmallest(_MOST_RECALLS).index]
+    yield tabulate(
+        "recall",
+        f"Recall by class, hardest first.{cut(shown, table)}",
+        rows,
+        {"Class": shown.index.get_level_values("class")},
+        {"Rows": map(count, shown.index.get_level_values("rows"))}
+        | {label: map(fixed, shown[label]) for label in case.runs},
+    )
+
+
+def _elpd(case: Case) -> Iterator[Block]:
+    if (exact := case.table("elpd")).empty:
+        return
+    pointwise = {x: case.results.array("pointwise", method=x) for x in exact["method"]}
+    table = compare_elpd({label: each for label, each in pointwise.items() if each is not None})
+    table = table.merge(exact[["method", "log_marginal_likelihood"]])
+    tenths = partial(fixed, places=1)
+    yield tabulate(
+        "elpd",
+        "Expected log predictive density of the class by exact leave-one-out (higher is better), "
+        "and each method's paired difference from the best.",
+        table,
+        {"Method": table["method"]},
+        {
+            "ELPD": plus_minus(table["elpd"], table["se"], tenths),
+            "Difference": [
+                ABSENT,
+                *plus_minus(table["difference"], table["difference_se"], tenths)[1:],
+            ],
+            "Log marginal likelihood": map(tenths, table["log_marginal_likelihood"]),
+        },
+    )

@@ -1,0 +1,105 @@
+"""Several datasets together: who wins where, and whether the ranking is more than chance."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from bayescmp.analysis.metrics import METRICS
+from bayescmp.analysis.ranks import friedman
+from bayescmp.reporting.answer.across import FEWEST_TO_TEST
+from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
+from bayescmp.reporting.figures import charts
+from bayescmp.reporting.study import (
+    HEADLINE_METRICS,
+    Study,
+    geometric_mean,
+    named,
+)
+from bayescmp.reporting.tables import chances, direction, grid, tabulate
+from bayescmp.reporting.wording import counted, p_value, sentence
+
+
+def of_study(study: Study) -> list[Section]:
+    if len(study.cases) < 2 or study.scores.empty:
+        return []
+    return section("Across datasets", study, _setting, _ranks, _signed_ranks, _boards)
+
+
+def _setting(study: Study) -> Iterator[Block]:
+    if study.keys:
+        yield Paragraph(
+            f"Here the methods are compared at {named(study.points[study.best_point])}."
+        )
+
+
+def _testable(study: Study) -> bool:
+    return len(study.ranked) >= FEWEST_TO_TEST and study.ranked.shape[1] > 1
+
+
+def _ranks(study: Study) -> Iterator[Block]:
+    if not _testable(study):
+        yield Paragraph(
+            f"Tests across datasets need two methods, both scored on {FEWEST_TO_TEST} datasets."
+        )
+        return
+    for metric in HEADLINE_METRICS:
+        scores = study.board(metric).loc[study.ranked.index, study.ranked.columns]
+        test = friedman(scores if METRICS[metric].higher_is_better else -scores)
+        ranks, reach, title = test.mean_ranks, test.critical_difference / 2, METRICS[metric].title
+        rows = pd.DataFrame({"value": ranks, "lower": ranks - reach, "upper": ranks + reach})
+        yield Figure(
+            f"ranks-in-{title}",
+            f"Mean rank in {title} over {counted(len(scores), 'dataset')} (Friedman's p-value: "
+            f"{p_value(test.p_value)}). Methods whose bars do not overlap differ, by Nemenyi's "
+            "test at 5%.",
+            partial(
+                charts.forest,
+                rows.assign(label=ranks.index, series=ranks.index),
+                study.looks,
+                f"Mean rank in {title} (1 is best)",
+            ),
+        )
+
+
+def _signed_ranks(study: Study) -> Iterator[Block]:
+    if not _testable(study):
+        return
+    best, *others = study.ranked.columns
+    tests = pd.DataFrame(
+        {"metric": metric, **study.signed_rank(best, other, metric)}
+        for metric in HEADLINE_METRICS
+        for other in others
+    )
+    yield tabulate(
+        "signed-ranks",
+        f"Is {best} better than each other method, practically equivalent (within "
+        f"{study.rope:g}) or worse? The Bayesian signed-rank test across the datasets.",
+        tests,
+        {"Against": tests["b"], "Metric": [METRICS[name].title for name in tests["metric"]]},
+        chances(tests),
+    )
+
+
+def _boards(study: Study) -> Iterator[Block]:
+    failures = study.results.select(analysis="scores", **study.focus).failures
+    failed = set(zip(failures["dataset"], failures["method"], strict=True))
+    for metric in HEADLINE_METRICS:
+        board = study.board(metric).reindex(study.results.datasets, columns=list(study.methods))
+        shown, names = board, list(board.index)
+        if len(complete := board.loc[study.ranked.index]) > 1:
+            complete = complete.loc[:, complete.notna().all()]
+            mean = geometric_mean(complete) if metric == "log_loss" else complete.mean()
+            name = "geometric mean" if metric == "log_loss" else "mean"
+            names.append(name + f" of {len(complete)}" * (len(complete) < len(board)))
+            shown = pd.concat([board, mean.to_frame().T])
+        numbers, bold = grid(shown, metric, failed)
+        yield tabulate(
+            f"{METRICS[metric].title}-by-dataset",
+            f"{sentence(METRICS[metric].title)} on each dataset; {direction(metric)}, and each "
+            "row's best is in bold.",
+            board.rename_axis(index="dataset", columns=None).reset_index(allow_duplicates=True),
+            {"Dataset": names},
+            numbers,
+            bold=bold,
+        )

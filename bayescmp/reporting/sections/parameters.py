@@ -1,0 +1,218 @@
+"""What the two schools say about one dataset's parameters."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
+from bayescmp.reporting.figures import charts
+from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
+from bayescmp.reporting.study import Case
+from bayescmp.reporting.tables import cut, estimates, tabulate
+from bayescmp.reporting.wording import count, fixed
+
+_MOST_SHOWN = 12
+_MOST_DOTS = 400
+_MOST_WORDS = 16
+_SCHOOLS = {"MLE, confidence interval": FREQUENTIST, "posterior, credible interval": BAYESIAN}
+_CURVES = {
+    "prior": NEUTRAL._replace(marker="", dashes=(0, (1, 1.5))),
+    "likelihood": FREQUENTIST._replace(marker="", dashes=(0, (4, 1.5))),
+    "posterior": BAYESIAN._replace(marker=""),
+}
+
+
+def of_one(case: Case) -> list[Section]:
+    parts = _estimates, _curves, _shrinkage, _sensitivity, _words
+    return section("Parameter uncertainty", case, *parts) + section(
+        "Learnt weights", case, _weights
+    )
+
+
+def _estimates(case: Case) -> Iterator[Block]:
+    if (table := case.table("parameters")).empty:
+        return
+    level, shown = case.study.level, table.head(_MOST_SHOWN)
+    yield Paragraph(
+        f"Fitted to all the rows, each parameter has a maximum-likelihood estimate (MLE) with a "
+        f"{level} confidence interval, and a posterior mean with a {level} credible interval. An "
+        "MLE is degenerate where it rules something out: a probability of 0 or 1, or no variance."
+    )
+    yield tabulate(
+        "parameters",
+        f"The parameters, largest disagreement first.{cut(shown, table)}",
+        table,
+        {"Parameter": shown["name"]},
+        {
+            "Count": map(count, shown["count"]),
+            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper"),
+            f"Posterior ({level} credible)": estimates(shown, "mean", "eti_lower", "eti_upper"),
+        },
+        {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
+    )
+    is_share = table["parameter"] == "probability"
+    if len(rows := table[is_share].head(8)):
+        yield Figure(
+            "probabilities",
+            f"The {len(rows)} most disputed of {is_share.sum():,} probabilities. Where the two "
+            "intervals differ, the prior matters.",
+            partial(charts.forest, _side_by_side(rows), _SCHOOLS, "Probability"),
+        )
+    if len(rows := table[~is_share].head(8)):
+        pairs = _side_by_side(rows)
+        # A posterior's sd can be infinite, so the unit comes from its interval.
+        centre = np.tile(rows["mean"].where(np.isfinite(rows["mean"]), rows["mle"]), 2)
+        unit = np.tile((rows["eti_upper"] - rows["eti_lower"]) / 2, 2)
+        ends = {name: (pairs[name] - centre) / unit for name in ("value", "lower", "upper")}
+        yield Figure(
+            "numeric-parameters",
+            f"The {len(rows)} most disputed of {(~is_share).sum():,} parameters of numeric "
+            "columns, each on its own scale. Where the two intervals differ, the prior matters.",
+            partial(
+                charts.forest,
+                pairs.assign(**ends),
+                _SCHOOLS,
+                "From the posterior mean, in half-widths of the credible interval",
+                guide=0,
+                within=(-4, 4),
+            ),
+        )
+
+
+def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
+    sides = ["name", "mle", "ci_lower", "ci_upper"], ["name", "mean", "eti_lower", "eti_upper"]
+    return pd.concat(
+        rows[names].set_axis(["label", "value", "lower", "upper"], axis=1).assign(series=school)
+        for names, school in zip(sides, _SCHOOLS, strict=True)
+    )
+
+
+def _curves(case: Case) -> Iterator[Block]:
+    if len(table := case.table("curves")):
+        points = table.melt(["name", "x"], list(_CURVES), "series", "y")
+        yield Figure(
+            "prior-likelihood-posterior",
+            "The posterior is the likelihood, whose peak is the MLE, weighed by the prior.",
+            partial(
+                charts.curves,
+                points.assign(panel=points["name"]),
+                _CURVES,
+                "Value of the parameter",
+                "Height, relative to the peak",
+                ylim=(0, 1.06),
+            ),
+        )
+
+
+def _shrinkage(case: Case) -> Iterator[Block]:
+    if (table := case.table("parameters")).empty:
+        return
+    rows = table[(table["count"] > 0) & np.isfinite(table["shrinkage"])]
+    rows = rows.drop_duplicates(["parameter", "count", "shrinkage"]).sort_values("count")
+    if len(rows):
+        rows = rows.iloc[:: -(-len(rows) // _MOST_DOTS)]
+        kinds = other_looks(rows["parameter"])
+        yield Figure(
+            "shrinkage",
+            "How far the prior pulls each estimate from its MLE. The pull fades as counts grow.",
+            partial(
+                charts.curves,
+                rows.assign(x=rows["count"], y=rows["shrinkage"], series=rows["parameter"]),
+                {name: look._replace(dashes="none") for name, look in kinds.items()},
+                "Count behind the estimate",
+                "Shrinkage",
+                guide=0,
+                log="x",
+            ),
+        )
+
+
+def _sensitivity(case: Case) -> Iterator[Block]:
+    if len(table := case.table("sensitivity")):
+        rows = table[table["metric"] == "log_loss"].assign(series="")
+        yield Figure(
+            "prior-sensitivity",
+            "The posterior predictive's log loss ± one standard error as the prior is weakened or "
+            "strengthened. Where the line is flat, the choice does not matter.",
+            partial(
+                charts.curves,
+                charts.banded(rows, x="strength", series="series"),
+                {"": BAYESIAN},
+                "Strength of the prior, as a multiple of the one used",
+                "Log loss",
+                log="x",
+            ),
+        )
+
+
+def _words(case: Case) -> Iterator[Block]:
+    if (table := case.table("words")).empty:
+        return
+    by_class = table.sort_values("lower", ascending=False, kind="stable").groupby("class")
+    each = max(_MOST_WORDS // by_class.ngroups, 1)
+    rows = by_class.head(each).head(_MOST_WORDS).sort_values("class", kind="stable")
+    labels = [f"{term} ({name})" for term, name in rows[["term", "class"]].to_numpy()]
+    yield Figure(
+        "telling-words",
+        f"The most telling words, with {case.study.level} credible intervals. Further right, a "
+        "word points more surely to the class in brackets.",
+        partial(
+            charts.forest,
+            rows.assign(label=labels, series="", value=rows["log_ratio"]),
+            {"": BAYESIAN},
+            "Log ratio of its probability in the class to that in the rest",
+            guide=0,
+        ),
+    )
+    yield tabulate(
+        "telling-words",
+        f"The most telling words of each class. The CSV has {len(table):,}.",
+        table,
+        {"Class": rows["class"], "Word": rows["term"]},
+        {
+            "Count": map(count, rows["count"]),
+            "Log ratio": estimates(rows, "log_ratio", "lower", "upper"),
+        },
+    )
+
+
+def _weights(case: Case) -> Iterator[Block]:
+    if (weights := case.table("weights")).empty:
+        return
+    for label, table in weights.groupby("method", sort=False):
+        yield Paragraph(
+            f"{label} multiplies each column's log-likelihood term by a weight, fitted to the "
+            "training rows' leave-one-out log loss. The result is a generalised posterior: it is "
+            "tuned to predict, and is not the posterior of a probability model of the data. Plain "
+            "naive Bayes gives each column a weight of 1; less discounts a column that repeats "
+            "others or misleads."
+        )
+        totals = table.groupby("column", sort=False)["weight"].sum()
+        heaviest = totals.nlargest(_MOST_SHOWN).index
+        rows = pd.concat(table[table["column"] == name] for name in heaviest)
+        which = f"the {len(heaviest)} heaviest of {len(totals):,} columns"
+        terms = other_looks(table["term"])
+        yield Figure(
+            "weights",
+            f"The weights of {which if len(heaviest) < len(totals) else 'every column'}. A "
+            "numeric column has two terms, which share its say.",
+            partial(
+                charts.forest,
+                rows.assign(
+                    label=rows["column"], series=rows["term"], value=rows["weight"], lower=0.0
+                ).assign(upper=rows["weight"]),
+                terms,
+                "Weight",
+                guide=1,
+            ),
+        )
+        shown = table.nlargest(6, "weight")
+        yield tabulate(
+            "weights",
+            f"The terms, heaviest first.{cut(shown, table)}",
+            table,
+            {"Column": shown["column"], "Term": shown["term"]},
+            {"Weight": map(fixed, shown["weight"])},
+        )

@@ -1,0 +1,98 @@
+"""Simulations from known parameters: how each school's estimates and intervals behave."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from bayescmp.reporting.answer.recovery import recoveries
+from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
+from bayescmp.reporting.figures import charts
+from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS
+from bayescmp.reporting.study import FEW_DATASETS, Study
+from bayescmp.reporting.tables import tabulate
+from bayescmp.reporting.wording import count, fixed, number
+
+_TRUTHS = {"fixed": "at fixed parameters", "prior": "with parameters drawn from the prior"}
+_ESTIMATES = {"MLE": FREQUENTIST, "posterior mean": BAYESIAN}
+_MOST_ROWS = 40
+
+
+def of_study(study: Study) -> list[Section]:
+    return section("Coverage and recovery", study, _curves, _smallest)
+
+
+def _curves(study: Study) -> Iterator[Block]:
+    if (table := recoveries(study)).empty:
+        return
+    sources = table["source"].unique()
+    yield Paragraph(
+        "Data are simulated many times from known parameters. Coverage is how often an interval "
+        f"holds the truth, and should be {study.level}. Confidence intervals aim for that at any "
+        "fixed parameters; credible intervals, on average over the prior."
+        + f" The figures show the first {FEW_DATASETS} of {len(sources)} simulations."
+        * (len(sources) > FEW_DATASETS)
+    )
+    for source in sources[:FEW_DATASETS]:
+        rows = table[table["source"] == source]
+        figures = list(_figures(study, rows))
+        yield from [Section(source, figures, source)] if len(sources) > 1 else figures
+
+
+def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
+    table = table.assign(
+        panel=table["family"] + " " + table["parameter"], x=table["rows"], series=table["interval"]
+    )
+    kinds = {"Wald": FREQUENTIST, "credible": BAYESIAN}
+    looks = {x: kinds.get(x, METHOD_LOOKS["smoothed"]) for x in table["interval"].unique()}
+    curves = partial(charts.curves, xlabel="Rows", log="x")
+    for truth, rows in table.groupby("truth", sort=False):
+        points = charts.banded(
+            rows.assign(mean=rows["coverage"], se=2 * rows["coverage_se"]), "rows", "interval"
+        )
+        yield Figure(
+            f"coverage-{truth}",
+            f"Coverage {_TRUTHS[str(truth)]}, ± two Monte Carlo errors. Below the dashed line, an "
+            "interval claims too much.",
+            partial(curves, points, looks, ylabel="Coverage", guide=study.probability),
+        )
+    rows = table[table["truth"] == table["truth"].iloc[0]]
+    truth = _TRUTHS[rows["truth"].iloc[0]]
+    yield Figure(
+        "width",
+        f"The intervals' mean width {truth}. Narrower is better only if coverage holds.",
+        partial(curves, rows.assign(y=rows["width"]), looks, ylabel="Width", log="xy"),
+    )
+    rows = rows.assign(
+        series=["posterior mean" if x == "credible" else "MLE" for x in rows["interval"]]
+    )
+    rows = rows.drop_duplicates(["panel", "series", "x"])
+    yield Figure(
+        "error",
+        f"The estimates' root mean squared error {truth}. Lower is better.",
+        partial(curves, rows.assign(y=rows["rmse"]), _ESTIMATES, ylabel="RMSE", log="xy"),
+    )
+
+
+def _smallest(study: Study) -> Iterator[Block]:
+    if (table := recoveries(study)).empty:
+        return
+    first = table[table["truth"] == table["truth"].iloc[0]]
+    shown = first[first["rows"] == first.groupby("source")["rows"].transform("min")].head(
+        _MOST_ROWS
+    )
+    sources = {"Data": shown["source"]} if table["source"].nunique() > 1 else {}
+    yield tabulate(
+        "recovery",
+        f"The smallest samples, {_TRUTHS[shown['truth'].iloc[0]]}. The CSV has every size.",
+        table,
+        sources
+        | {"Parameter": shown["family"] + " " + shown["parameter"], "Interval": shown["interval"]},
+        {
+            "Rows": map(count, shown["rows"]),
+            "Coverage": map(fixed, shown["coverage"]),
+            "Width": map(number, shown["width"]),
+            "Bias": map(fixed, shown["bias"]),
+            "RMSE": map(number, shown["rmse"]),
+        },
+    )

@@ -1,0 +1,118 @@
+"""Each metric against each swept key."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+
+import pandas as pd
+
+from bayescmp.analysis.metrics import METRICS
+from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
+from bayescmp.reporting.figures import charts, maps
+from bayescmp.reporting.study import FEW_DATASETS, HEADLINE_METRICS, Study, comparable, named
+from bayescmp.reporting.tables import cut, direction, grid, tabulate
+from bayescmp.reporting.wording import counted, number, sentence
+
+_MOST_ROWS = 30
+_MOST_MAPS = 3
+
+
+def of_study(study: Study) -> list[Section]:
+    if not study.keys or study.scores.empty:
+        return []
+    return section("The sweep", study, _introduction, _curves, _heat_maps, _losses)
+
+
+def _introduction(study: Study) -> Iterator[Block]:
+    text = "Bands are ± one standard error."
+    if len(study.cases) > 1:
+        sets = counted(len(comparable(study.wide("log_loss"))), "dataset")
+        text = (
+            f"Scores are means over the {sets} scored at every setting; for log loss, geometric "
+            "means."
+        )
+    yield Paragraph(
+        f"{text} The methods do best together at {named(study.points[study.best_point])}, and "
+        "whatever does not vary a key holds it there. That setting was chosen on the same rows "
+        "that score it, which flatters it a little."
+    )
+
+
+def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
+    if len(study.cases) == 1:
+        return _points_by_dataset(study, metric, key).drop(columns="panel")
+    means = study.profile(metric).stack().rename("y").rename_axis(["point", "series"]).reset_index()
+    return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
+
+
+def _points_by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
+    scores = study.scores
+    rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
+    return charts.banded(rows, key, "method").assign(panel=rows["dataset"])
+
+
+def _curves(study: Study) -> Iterator[Block]:
+    others = [name for name in study.scores["metric"].unique() if name not in HEADLINE_METRICS]
+    for key in study.keys:
+        curves = partial(charts.curves, looks=study.looks, xlabel=key, log="x")
+        for metric in HEADLINE_METRICS:
+            title, log = METRICS[metric].title, "xy" if metric == "log_loss" else "x"
+            caption = f"{sentence(title)} against {key}; {direction(metric)}."
+            draw = partial(curves, ylabel=sentence(title), log=log)
+            if len(points := _points(study, metric, key)):
+                yield Figure(f"{title}-by-{key}", caption, partial(draw, points))
+        if 1 < len(study.cases) <= FEW_DATASETS:
+            yield Figure(
+                f"each-dataset-by-{key}",
+                f"Each dataset's log loss ± one standard error against {key}; lower is better.",
+                partial(
+                    curves, _points_by_dataset(study, "log_loss", key), ylabel="Log loss", log="xy"
+                ),
+            )
+        points = pd.concat(
+            _points(study, metric, key).assign(panel=sentence(METRICS[metric].title))
+            for metric in others
+        )
+        if len(points):
+            yield Figure(
+                f"more-scores-by-{key}",
+                f"The other scores against {key}. Higher is better for balanced accuracy, F1 and "
+                "AUC, and lower for the rest.",
+                partial(curves, points[["panel", "series", "x", "y"]], ylabel="Score"),
+            )
+
+
+def _heat_maps(study: Study) -> Iterator[Block]:
+    for down, across in list(combinations(study.keys, 2))[:_MOST_MAPS]:
+        points = study.along(down, across)
+        index = pd.MultiIndex.from_frame(points)
+        for metric in HEADLINE_METRICS:
+            means = study.profile(metric).reindex(points.index).set_axis(index)
+            # One flat panel, often far worse, would use up the whole colour scale.
+            means = means.loc[:, means.round(9).nunique() > 1]
+            title = METRICS[metric].title
+            grids = {str(x): line.unstack(sort=False) for x, line in means.items()}
+            if grids:
+                yield Figure(
+                    f"{title}-by-{down}-and-{across}",
+                    f"{sentence(title)} of each method that {down} or {across} affects. Darker is "
+                    f"higher, and {direction(metric)}.",
+                    partial(
+                        maps.heat, grids, across, down, sentence(title), partial(number, digits=2)
+                    ),
+                )
+
+
+def _losses(study: Study) -> Iterator[Block]:
+    if (losses := study.profile("log_loss")).empty:
+        return
+    shown = losses.head(_MOST_ROWS)
+    numbers, bold = grid(shown, "log_loss")
+    yield tabulate(
+        "sweep",
+        f"Log loss at each setting, with each row's best in bold.{cut(shown, losses)}",
+        study.results.summary,
+        {key: [study.points[point][key] for point in shown.index] for key in study.keys},
+        numbers,
+        bold=bold,
+    )

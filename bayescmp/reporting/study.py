@@ -1,0 +1,230 @@
+"""The two views of results that a report takes: the whole study, and one dataset in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis.agreement import coinciding
+from bayescmp.analysis.gaps import ROPE
+from bayescmp.analysis.metrics import METRICS
+from bayescmp.analysis.ranks import signed_ranks
+from bayescmp.analysis.scored import Scored
+from bayescmp.reporting.looks import Looks, method_looks
+from bayescmp.reporting.wording import joined, setting
+from bayescmp.store.results import Results
+
+HEADLINE_METRICS = ("log_loss", "accuracy")
+FEW_DATASETS = 6  # up to this many, each is shown on its own
+
+type Point = Mapping[str, Any]  # swept key -> value
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    results: Results
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = self.results.table(name)
+        return self._tables[name]
+
+    @cached_property
+    def methods(self) -> dict[str, str]:
+        """Label -> the method behind it."""
+        return {label: each["method"] for label, each in self.results.manifest["methods"].items()}
+
+    @cached_property
+    def looks(self) -> Looks:
+        return method_looks(self.methods)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return {**self.results.manifest["settings"], **self.focus}
+
+    @property
+    def rope(self) -> float:
+        return self.settings.get("rope", ROPE)
+
+    @property
+    def probability(self) -> float:
+        """Of the parameters' intervals."""
+        return self.settings.get("level", 0.95)
+
+    @property
+    def level(self) -> str:
+        return f"{100 * self.probability:g}%"
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The swept keys that take more than one value."""
+        return [key for key, values in self.results.manifest["grid"].items() if len(values) > 1]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The summary, with each row's `point` as a position in `points`."""
+        summary = self.results.summary
+        places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
+        return summary.assign(point=places)
+
+    @cached_property
+    def points(self) -> dict[int, Point]:
+        firsts = self.scores.drop_duplicates("point")
+        return {row["point"]: {key: row[key] for key in self.keys} for _, row in firsts.iterrows()}
+
+    def wide(self, metric: str) -> pd.DataFrame:
+        """Datasets x (point, method), in the plan's order."""
+        rows = self.scores[self.scores["metric"] == metric]
+        return rows.set_index(["dataset", "point", "method"])["mean"].pipe(_unstacked)
+
+    def profile(self, metric: str) -> pd.DataFrame:
+        """Points x methods, averaged over the same datasets throughout."""
+        table = comparable(self.wide(metric))
+        means = geometric_mean(table) if metric == "log_loss" else table.mean()
+        present = list(dict.fromkeys(means.index.get_level_values("method")))
+        return means.unstack("method")[present]
+
+    @cached_property
+    def best_point(self) -> int:
+        """The point at which the methods' log losses are lowest together."""
+        if not self.keys or self.scores.empty:
+            return 0
+        losses = self.profile("log_loss")
+        scored = losses.count(axis=1)
+        return geometric_mean(losses[scored == scored.max()].T).idxmin() if len(losses) else 0
+
+    @cached_property
+    def focus(self) -> Point:
+        """The one point of a sweep that is shown in detail."""
+        grid = self.results.manifest["grid"]
+        first = {key: values[0] for key, values in grid.items()}
+        return first | dict(self.points.get(self.best_point, {}))
+
+    def along(self, *keys: str) -> pd.DataFrame:
+        """The points that differ from the focus in these keys alone, in their order."""
+        points = pd.DataFrame.from_dict(self.points, orient="index")
+        fixed = [key for key in self.keys if key not in keys]
+        held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
+        numeric = [key for key in keys if points[key].dtype.kind in "fi"]
+        return points.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
+
+    def board(self, metric: str) -> pd.DataFrame:
+        """Datasets x methods at the focus."""
+        return self.wide(metric)[self.best_point].dropna(how="all")
+
+    @cached_property
+    def ranked(self) -> pd.DataFrame:
+        """The log losses that can be ranked across datasets: best mean rank first."""
+        losses = comparable(self.board("log_loss"))
+        return losses[losses.round(10).rank(axis=1).mean().sort_values(kind="stable").index]
+
+    def signed_rank(self, a: str, b: str, metric: str) -> pd.Series:
+        """`p_better, p_equivalent, p_worse` for `a`, across the datasets at the focus."""
+        sign = 1 if METRICS[metric].higher_is_better else -1
+        return signed_ranks(sign * self.board(metric)[[a, b]], self.rope).iloc[0]
+
+    @cached_property
+    def cases(self) -> list["Case"]:
+        return [Case(self, name, self.focus) for name in self.results.datasets]
+
+
+def _unstacked(means: pd.Series) -> pd.DataFrame:
+    order = means.index.droplevel("dataset").unique()
+    return means.unstack(["point", "method"]).reindex(means.index.unique("dataset"), columns=order)
+
+
+def comparable(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the columns that most datasets lack, and then without incomplete datasets."""
+    counts = table.count()
+    return table.loc[:, counts > counts.max() / 2].dropna()
+
+
+def geometric_mean(losses: pd.DataFrame) -> pd.Series:
+    """Down each column. The floor stops one perfectly predicted dataset from deciding the mean."""
+    return np.exp(np.log(losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)).mean())
+
+
+def named(point: Point) -> str:
+    return joined(f"{key} = {setting(value)}" for key, value in point.items())
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One dataset at one point of the sweep."""
+
+    study: Study
+    dataset: str
+    point: Point
+
+    @cached_property
+    def results(self) -> Results:
+        return self.study.results.select(dataset=self.dataset, **self.point)
+
+    @property
+    def about(self) -> Mapping[str, Any]:
+        return self.study.results.manifest["datasets"][self.dataset]
+
+    @property
+    def title(self) -> str:
+        return self.about.get("title") or self.dataset
+
+    def table(self, name: str) -> pd.DataFrame:
+        """That table from the first seed that has it, without the columns that say where it is."""
+        table = self.results.table(name)
+        if len(table):
+            table = table[table["seed"] == table["seed"].iloc[0]].reset_index(drop=True)
+        shared = ["method"] if table["method"].isna().all() else []
+        return table.drop(columns=["dataset", "seed", *shared, *self.results.swept])
+
+    @cached_property
+    def runs(self) -> dict[str, Scored]:
+        """Each method's predictions, over the seeds at which the most methods have them."""
+        seeds: dict[int, dict[str, Scored]] = {}
+        for place, record, _ in self.results.entries:
+            if place.analysis == "scores" and "log_prob" in record.arrays:
+                run = Scored.from_arrays(record.arrays)
+                seeds.setdefault(place.seed, {})[str(place.method)] = run
+        fullest = max(seeds.values(), key=len, default={})
+        whole = [runs for runs in seeds.values() if runs.keys() == fullest.keys()]
+        fresh = self.about["simulated"]
+        return {label: _pooled([runs[label] for runs in whole], fresh) for label in fullest}
+
+    @cached_property
+    def distinct(self) -> dict[str, Scored]:
+        """The runs, with those that coincide given once, under the first of their labels."""
+        twins = {label for group in coinciding(self.runs) for label in group[1:]}
+        return {label: run for label, run in self.runs.items() if label not in twins}
+
+    @cached_property
+    def best(self) -> str:
+        """The label with the lowest log loss."""
+        scores = self.results.summary
+        losses = scores[scores["metric"] == "log_loss"].set_index("method")["mean"]
+        return losses[list(self.runs)].round(9).idxmin()
+
+
+def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
+    """Several seeds as further repeats. A simulator's rows are `fresh` at each seed."""
+    if len(runs) == 1:
+        return runs[0]
+
+    def chained(name: str, renumber: bool = False) -> np.ndarray:
+        parts = [getattr(run, name) for run in runs]
+        if renumber:
+            starts = np.cumsum([0, *(int(part.max()) + 1 for part in parts)])
+            parts = [part + start for part, start in zip(parts, starts, strict=False)]
+        return np.concatenate(parts)
+
+    return replace(
+        runs[0],
+        log_prob=chained("log_prob"),
+        truth=chained("truth"),
+        row=chained("row", fresh),
+        split=chained("split", renumber=True),
+        group=None if runs[0].group is None else chained("group"),
+        repeats=sum(run.repeats for run in runs),
+    )

@@ -1,0 +1,80 @@
+"""From frames of numbers to the cells that a reader sees."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis.metrics import METRICS
+from bayescmp.reporting.document import Table
+from bayescmp.reporting.wording import chance, estimate, fixed, setting, shortened
+
+type Cells = Mapping[str, Iterable[object]]
+
+
+def tabulate(
+    name: str,
+    caption: str,
+    data: pd.DataFrame,
+    labels: Cells,
+    numbers: Cells,
+    remarks: Cells | None = None,
+    bold: Mapping[str, list[bool]] | None = None,
+) -> Table:
+    """Columns of `labels`, then of `numbers` already written out, then of `remarks`, if any."""
+    columns = {head: [shortened(setting(x), 26) for x in cells] for head, cells in labels.items()}
+    columns |= {head: list(map(str, cells)) for head, cells in numbers.items()}
+    for head, cells in (remarks or {}).items():
+        if any(texts := [shortened(x, 200) if isinstance(x, str) else "" for x in cells]):
+            columns[head] = texts
+    return Table(name, caption, columns, data, list(numbers), bold or {})
+
+
+def cut(shown: pd.DataFrame, whole: pd.DataFrame) -> str:
+    """The end of a caption, saying how much of the table is shown."""
+    return f" The first {len(shown)} of {len(whole):,}; the CSV has all." * (
+        len(shown) < len(whole)
+    )
+
+
+def estimates(rows: pd.DataFrame, value: str, lower: str, upper: str) -> list[str]:
+    return list(map(estimate, rows[value], rows[lower], rows[upper]))
+
+
+def plus_minus(
+    means: Iterable[float], errors: Iterable[float], write: Callable[[float], str] = fixed
+) -> list[str]:
+    return [
+        write(mean) + ("" if np.isnan(error) else f" ± {write(error)}")
+        for mean, error in zip(means, errors, strict=True)
+    ]
+
+
+def winners(scores: pd.Series, metric: str) -> list[bool]:
+    """Which scores are best as printed. None is, where all are alike."""
+    printed = scores.round(3)
+    best = printed.max() if METRICS[metric].higher_is_better else printed.min()
+    return ((printed == best) & (printed.nunique() > 1)).tolist()
+
+
+def direction(metric: str) -> str:
+    return f"{'higher' if METRICS[metric].higher_is_better else 'lower'} is better"
+
+
+def grid(
+    scores: pd.DataFrame, metric: str, failed: Container[tuple[str, str]] = ()
+) -> tuple[Cells, dict[str, list[bool]]]:
+    """The cells of a table with a column for each method, and which are the best of their row."""
+    cells = {
+        str(label): [
+            "failed" if np.isnan(score) and (row, label) in failed else fixed(score)
+            for row, score in column.items()
+        ]
+        for label, column in scores.items()
+    }
+    best = zip(*(winners(row, metric) for _, row in scores.iterrows()), strict=True)
+    return cells, dict(zip(cells, map(list, best), strict=True))
+
+
+def chances(tests: pd.DataFrame) -> Cells:
+    return {x.title(): map(chance, tests[f"p_{x}"]) for x in ("better", "equivalent", "worse")}

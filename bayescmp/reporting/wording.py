@@ -1,0 +1,124 @@
+"""Numbers and names as a reader wants them."""
+
+import math
+import unicodedata
+from collections.abc import Iterable
+
+from bayescmp.reporting.escape import one_line
+
+ABSENT = "–"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Significant digits, with an exponent only at the extremes.
+
+    >>> [number(x) for x in (0.5, 3706.2, 1.234e-6, 0, float("nan"))]
+    ['0.500', '3,706', '1.23e-06', '0', '–']
+    """
+    if not math.isfinite(value):
+        return ABSENT if math.isnan(value) else "∞" if value > 0 else "-∞"
+    if value == 0:
+        return "0"
+    power = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    if -4 <= power < 12:
+        return f"{value:,.{max(digits - 1 - power, 0)}f}"
+    return f"{value:.{digits - 1}e}"
+
+
+def fixed(value: float, places: int = 3) -> str:
+    return f"{value:z,.{places}f}" if math.isfinite(value) else number(value)
+
+
+def count(value: float) -> str:
+    """A count, which is a fraction once it is weighted or averaged over repeats."""
+    return fixed(value, 1).removesuffix(".0")
+
+
+def chance(probability: float) -> str:
+    """A probability that never rounds to certainty.
+
+    >>> [chance(p) for p in (0.9999, 0.5, 0.0)]
+    ['>99%', '50%', '<1%']
+    """
+    if math.isnan(probability):
+        return ABSENT
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else fixed(p)
+
+
+def estimate(value: float, lower: float, upper: float) -> str:
+    """A value and its interval, with digits enough to tell the ends apart.
+
+    >>> estimate(1000.26, 1000.11, 1000.42)
+    '1,000.26 (1,000.11, 1,000.42)'
+    """
+    if math.isnan(lower) or math.isnan(upper):
+        return number(value)
+    ratio = abs(value) / (upper - lower) if upper > lower else 0
+    digits = min(math.floor(math.log10(ratio)) + 3, 12) if 10 < ratio < math.inf else 3
+    return f"{number(value, digits)} ({number(lower, digits)}, {number(upper, digits)})"
+
+
+def setting(value: object) -> str:
+    """A swept value, short but exact enough to tell from its neighbours."""
+    if isinstance(value, float):
+        return ABSENT if math.isnan(value) else f"{value:.0f}" if value >= 1e3 else f"{value:.4g}"
+    return ABSENT if value is None else str(value)
+
+
+def counted(many: float, noun: str, plural: str = "") -> str:
+    return f"{count(many)} {noun if many == 1 else plural or noun + 's'}"
+
+
+def joined(names: Iterable[str], most: int = 8) -> str:
+    """Names as in a sentence.
+
+    >>> joined("abc"), joined("abcde", most=2)
+    ('a, b and c', 'a, b and 3 more')
+    """
+    texts = list(names)
+    if len(texts) > most + 1:
+        texts = [*texts[:most], f"{len(texts) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """With a capital, leaving the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def ems(text: str) -> float:
+    """About how wide text is set, erring on the wide side."""
+    return sum(map(_em, text))
+
+
+def _em(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF" or character in "MW@%…":
+        return 1.0
+    if character in " .,:;|!'()[]fijlrtI-":
+        return 0.36
+    return 0.72 if character.isupper() else 0.88 if character in "mw" else 0.6
+
+
+def shortened(name: object, room: float = 30) -> str:
+    """A name cut to `room` ems. Its middle goes, since long names often differ at their ends.
+
+    >>> shortened("a_very_long_column_name_17", room=8)
+    'a_very…me_17'
+    """
+    text = one_line(name)
+    if ems(text[:200]) <= room:
+        return text
+    half = (room - 1) / 2
+    return f"{text[: fitting(text, half)]}…{text[len(text) - fitting(text[::-1], half) :]}"
+
+
+def fitting(text: str, room: float) -> int:
+    """How many of the first characters fit in `room` ems."""
+    for position, character in enumerate(text):
+        if (room := room - _em(character)) < 0:
+            return position
+    return len(text)
