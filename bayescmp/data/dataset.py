@@ -1,18 +1,27 @@
 """The labelled rows that every model and command works on."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayescmp.data import labels
 from bayescmp.data.text import Text
+from bayescmp.errors import UserError
+
+if TYPE_CHECKING:
+    from bayescmp.data.recipe import Recipe
 
 type Families = str | Text | Mapping[str | int, str | Text] | None
+type Features = pd.DataFrame | np.ndarray | sparse.csr_array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Features, labels and what was decided about them while reading.
 
@@ -20,7 +29,7 @@ class Dataset:
     row shows them. The levels of any other categorical column are those seen in training.
     """
 
-    X: pd.DataFrame | np.ndarray | sparse.csr_array
+    X: Features
     y: np.ndarray | pd.Series
     name: str = "data"
     target: str = "class"
@@ -29,3 +38,147 @@ class Dataset:
     groups: np.ndarray | None = None  # rows of one group stay in one fold
     ignored: Mapping[str, str] = field(default_factory=dict)  # column -> why it was set aside
     notes: tuple[str, ...] = ()
+    recipe: "Recipe | None" = None  # reads another file as this one was read
+    truth: pd.DataFrame | None = None  # the parameters that simulated the rows
+
+    @classmethod
+    def from_arrays(
+        cls, X: Any, y: Any, families: Families = None, groups: Any = None, name: str = "data"
+    ) -> Self:
+        """Wrap arrays, lists, a sparse matrix, or pandas or polars objects, without copying.
+
+        >>> Dataset.from_arrays([[1.5, "u"], [2.5, "v"], [0.5, "u"]], ["a", "b", None])
+        <Dataset 'data': 2 rows, 2 columns, target 'class'>
+        """
+        target = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
+        X, y = _features(X), _vector(y, "y")
+        if groups is not None:
+            groups = np.asarray(_vector(groups, "groups"))
+        for what, vector in ("y", y), ("groups", groups):
+            if vector is not None and len(vector) != X.shape[0]:
+                raise UserError(f"X has {X.shape[0]:,} rows but {what} has {len(vector):,}.")
+        notes: tuple[str, ...] = ()
+        if (unlabelled := np.asarray(pd.isna(y))).any():
+            kept = np.flatnonzero(~unlabelled)
+            X = X.iloc[kept] if isinstance(X, pd.DataFrame) else X[kept]
+            y, groups = y.take(kept), None if groups is None else groups[kept]
+            notes = (labels.unlabelled_note(int(unlabelled.sum())),)
+        classes = np.array(pd.unique(y).tolist())
+        if objection := labels.objection(classes, len(y)):
+            raise UserError(f"The target {target!r} {objection}.")
+        labels.check_count(classes, target)
+        return cls(X, y, name, target, families, groups=groups, notes=notes)
+
+    def __repr__(self) -> str:
+        rows, columns = self.X.shape
+        shape = f"{labels.counted(rows, 'row')}, {labels.counted(columns, 'column')}"
+        return f"<Dataset {self.name!r}: {shape}, target {self.target!r}>"
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a result can depend on: values, names, families and groups."""
+        digest = hashlib.sha256(
+            repr((self.X.shape, self.target, self.families, self.columns)).encode()
+        )
+        for values in self.X, self.y, self.groups:
+            for piece in _pieces(values):
+                digest.update(piece)
+        return digest.hexdigest()
+
+    def class_counts(self) -> pd.Series:
+        """Rows in each class, in the classes' order."""
+        counts = pd.Series(self.y).value_counts().sort_index()
+        return counts[counts > 0]
+
+    def describe(self) -> pd.DataFrame:
+        """Each column's family, levels and missing cells, or the reason it was set aside."""
+        X, rows = self.X, []
+        if isinstance(X, pd.DataFrame):
+            names, missing = list(X.columns), X.isna().sum().tolist()
+            numeric = [dtype.kind in "iuf" for dtype in X.dtypes]
+        else:
+            names = list(self.columns or (f"x{index}" for index in range(X.shape[1])))
+            numeric = [X.dtype.kind != "b"] * len(names)
+            if sparse.issparse(X):
+                missing = np.bincount(X.indices[np.isnan(X.data)], minlength=len(names)).tolist()
+            else:
+                missing = pd.isna(X).sum(axis=0).tolist()
+        usual = "multinomial" if sparse.issparse(X) else "gaussian"
+        for index, name in enumerate(names):
+            family = self.families
+            if isinstance(family, Mapping):
+                family = family.get(name, family.get(index))
+            family = family or (usual if numeric[index] or sparse.issparse(X) else "categorical")
+            levels = _levels(X, index) if family == "categorical" else None
+            family = "text" if isinstance(family, Text) else family
+            rows.append((str(name), family, levels, missing[index], ""))
+        rows += [(name, "ignored", None, None, reason) for name, reason in self.ignored.items()]
+        if self.recipe:
+            order = {name: position for position, name in enumerate(self.recipe.names)}
+            rows.sort(key=lambda row: order[row[0]])
+        table = pd.DataFrame(rows, columns=["column", "family", "levels", "missing", "reason"])
+        return table.astype({"levels": "Int64", "missing": "Int64"})
+
+
+def _levels(X: Features, index: int) -> int:
+    if not isinstance(X, pd.DataFrame):
+        values = X[:, [index]].toarray() if sparse.issparse(X) else X[:, index]
+        return int(pd.Series(values.ravel()).nunique())
+    column = X.iloc[:, index]
+    return len(column.cat.categories) if column.dtype == "category" else int(column.nunique())
+
+
+def _features(X: Any) -> Features:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if sparse.issparse(X):
+        return sparse.csr_array(X)
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.Series | pd.DataFrame):
+        return pd.DataFrame(X)
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise UserError("The rows of X differ in length.") from None
+    if array.ndim != 2:
+        raise UserError(f"X must have rows and columns, but its shape is {array.shape}.")
+    # NumPy would turn the numbers in a list of mixed rows into strings.
+    return array if array.dtype.kind in "biuf" else pd.DataFrame(X).infer_objects()
+
+
+def _vector(values: Any, what: str) -> np.ndarray | pd.Series:
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    if isinstance(values, pd.Series):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.asarray(values, object)  # or a NaN among strings becomes the label "nan"
+    if array.ndim == 1 or array.shape[1:] == (1,):
+        return array.ravel()
+    raise UserError(f"{what} must have one value for each row, but its shape is {array.shape}.")
+
+
+def _pieces(values: Any) -> Iterator[Any]:
+    """Buffers that together identify `values`, whatever their layout in memory."""
+    if values is None:
+        return
+    if sparse.issparse(values):
+        for part in values.indptr, values.indices, values.data:
+            yield from _pieces(part)
+    elif isinstance(values, pd.DataFrame):
+        yield repr(list(values.columns)).encode()
+        for _, column in values.items():
+            yield from _pieces(column)
+    elif isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        yield values.dtype.str.encode()
+        yield np.ascontiguousarray(values)
+    elif values.ndim == 2:
+        yield from _pieces(pd.DataFrame(values))
+    else:
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            yield repr(list(values.dtype.categories)).encode()
+        codes, distinct = pd.factorize(values)
+        yield codes
+        yield repr(distinct.tolist()).encode()

@@ -1,0 +1,153 @@
+"""From a table and a recipe to a Dataset. Nothing is decided here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from bayescmp.data import labels
+from bayescmp.data.dataset import Dataset, Families, Features
+from bayescmp.data.reading.cells import Cells, each_column
+from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.spelling import key, match_levels
+from bayescmp.data.recipe import Column, Recipe
+from bayescmp.errors import UserError, listing
+
+_MOST_NOTES = 10  # about single columns
+
+
+def build(
+    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells], name: str, labelled: bool = True
+) -> Dataset:
+    """With `labelled`, the rows that have a label. Without, every row, and an empty `y`."""
+    X, notes = (
+        _matrix(recipe, table, cells) if recipe.sparse_family else _frame(recipe, table, cells)
+    )
+    y: Any = np.empty(0, np.int64)
+    groups = None
+    if labelled:
+        found, merged = _levels(cells[recipe.target.name], recipe.target, recipe.whole_labels)
+        kept = np.asarray(found.is_valid())
+        notes += merged + _unlabelled(table, ~kept)
+        if not kept.all():
+            X = X[kept].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[kept]
+        y = found.drop_null()
+        y = (
+            np.array(y)
+            if recipe.whole_labels
+            else pd.Series(y, dtype="str", name=recipe.target.name)
+        )
+        if recipe.groups in cells:
+            groups = _groups(cells[recipe.groups], kept)
+    families: Families = recipe.sparse_family or {
+        each.name: recipe.text if each.family == "text" else each.family for each in recipe.columns
+    }
+    columns = recipe.features if recipe.sparse_family else None
+    target = recipe.target.name
+    return Dataset(
+        X, y, name, target, families, columns, groups, recipe.ignored, tuple(notes), recipe
+    )
+
+
+def _frame(
+    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells]
+) -> tuple[Features, list[str]]:
+    read = each_column(lambda each: _values(cells[each.name], each), recipe.columns, table.rows)
+    columns = {name: values for name, (values, _) in zip(recipe.features, read, strict=True)}
+    notes = [note for _, some in read for note in some]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more columns have such cells."]
+    return pd.DataFrame(columns, index=pd.RangeIndex(table.rows)), notes
+
+
+def _matrix(
+    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells]
+) -> tuple[Features, list[str]]:
+    """The features as a sparse matrix, though this table may hold some or all of them densely."""
+    features = recipe.features
+    dense = [name for name in features if name in cells]
+    parts = [] if table.matrix is None else [table.matrix]
+    if dense:
+        parts.append(
+            sparse.csr_array(np.column_stack([cells[name].parsed.values for name in dense]))
+        )
+    matrix, names = sparse.hstack(parts, format="csr"), (*table.matrix_names, *dense)
+    if names != features:
+        matrix = matrix[:, pd.Index(names).get_indexer(features)]
+    matrix.data[np.isinf(matrix.data)] = np.nan
+    matrix.eliminate_zeros()
+    matrix.sort_indices()
+    return matrix, []
+
+
+def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
+    if column.family == "text":
+        return pd.array(cells.text, dtype="str"), []
+    if column.declared:
+        spellings = match_levels(_raw(cells), column.levels, column.keep_case)
+        code = {level: position for position, level in enumerate(column.levels)}
+        codes = cells.lookup([code.get(each) for each in spellings], pa.int32())  # type: ignore[arg-type]
+        if column.family == "bernoulli":
+            return np.asarray(codes.cast(pa.float64())), []
+        return pd.Categorical.from_codes(np.asarray(codes.fill_null(-1)), column.levels), []
+    if column.family == "categorical":
+        found, notes = _levels(cells, column)
+        return pd.array(found, dtype="str"), notes
+    values, strays = cells.parsed
+    if not len(strays):
+        return values, []
+    examples = listing((repr(stray[:30]) for stray in strays[:100].unique().to_pylist()), 3)
+    count = labels.counted(len(strays), "cell")
+    return values, [
+        f"In {column.name!r}, took as missing {count} with no finite number: {examples}."
+    ]
+
+
+def _raw(cells: Cells) -> list[str]:
+    """Spellings before any is taken as missing, since "?" or "NA" may be a declared level."""
+    return cells.declared or cells.encoded.dictionary.to_pylist()
+
+
+def _levels(cells: Cells, column: Column, whole: bool = False) -> tuple[pa.Array, list[str]]:
+    """Each row's level in the recipe's spelling, or in its own where the recipe has no such."""
+    matched = match_levels(_raw(cells), column.levels, column.keep_case)
+    levels, merged = [], {}
+    for own, known, raw in zip(cells.spellings, matched, _raw(cells), strict=True):
+        levels.append(known if known and (own or raw.strip() == known) else own)
+        if own and known and own != known and not whole:
+            merged[own] = f"{own!r} as {known!r}"
+    notes = [f"In {column.name!r}, read {listing(merged.values(), 3)}."] if merged else []
+    if not whole:
+        return cells.lookup(levels, pa.large_string()), notes
+    return cells.lookup([level and _integer(level, column) for level in levels], pa.int64()), notes
+
+
+def _integer(label: str, target: Column) -> int:
+    try:
+        return int(np.int64(key(label)))
+    except (ValueError, OverflowError):
+        classes = listing(target.levels)
+        raise UserError(f"The label {label!r} is unlike the training data's: {classes}.") from None
+
+
+def _unlabelled(table: RawTable, dropped: np.ndarray) -> list[str]:
+    """A note on the rows without a label. Empty rows need none."""
+    if dropped.any() and table.matrix is None:
+        filled = np.zeros_like(dropped)
+        for column in table.cells.values():
+            filled |= column.is_valid().to_numpy()
+        dropped = dropped & filled
+    return [labels.unlabelled_note(int(dropped.sum()))] if dropped.any() else []
+
+
+def _groups(cells: Cells, kept: np.ndarray) -> np.ndarray:
+    groups = cells.lookup([each and key(each) for each in cells.spellings], pa.string()).filter(
+        kept
+    )
+    if groups.null_count:
+        count = labels.counted(groups.null_count, "row")
+        raise UserError(f"The column of groups, {cells.name!r}, is missing in {count}.")
+    return np.asarray(groups)

@@ -1,0 +1,195 @@
+"""From a table and the user's options to a recipe: the target, and each column's fate."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bayescmp.data import limits
+from bayescmp.data.options import FAMILIES, ReadOptions
+from bayescmp.data.reading import naming, roles, target
+from bayescmp.data.reading.cells import Cells, cells_of, each_column
+from bayescmp.data.reading.numbers import Marks
+from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.roles import Role
+from bayescmp.data.reading.spelling import MISSING, case_matters, variants
+from bayescmp.data.recipe import Column, Recipe
+from bayescmp.data.text import Text
+from bayescmp.errors import UserError, listing, unknown
+
+_FALSE = {"no", "n", "false", "f", "0"}
+
+
+class Decision(NamedTuple):
+    recipe: Recipe
+    table: RawTable
+    cells: dict[str, Cells]  # the table's, with what has been read of them
+    notes: tuple[str, ...]
+
+
+class _Wishes(NamedTuple):
+    """The options about columns, by the table's own names."""
+
+    target: str | None
+    groups: str | None
+    drop: set[str]
+    keep: set[str]
+    families: dict[str, str]  # of columns named one by one
+    patterns: dict[str, str]  # of columns matched by a pattern
+
+
+def decide(
+    table: RawTable, options: ReadOptions, marks: Mapping[str, Marks], rows: int
+) -> Decision:
+    """`table` is the whole source or a sample of its `rows` rows."""
+    if not rows:
+        raise UserError("There are no rows of data.")
+    names, wishes = table.names, _wishes(table, options)
+    table, sparse_family = _settle_matrix(table, wishes)
+    missing = MISSING if options.missing is None else options.missing
+    cells = cells_of(table, missing, marks)
+    ignored = dict.fromkeys(wishes.drop - {wishes.target}, "dropped")
+    if wishes.groups:
+        ignored[wishes.groups] = "the groups"
+    live = [name for name in cells if name not in ignored]
+    judged = each_column(lambda name: roles.judge(cells[name], rows, table.named), live, table.rows)
+    found = dict(zip(live, judged, strict=True))
+    label = wishes.target or target.guess(cells, found, table.named)
+    forced = wishes.families.get(label) == "categorical"
+    label_column, whole = target.describe(cells[label], found.pop(label), options.keep_case, forced)
+    found = {name: _overridden(name, role, table, wishes) for name, role in found.items()}
+    if found and not sparse_family and all(role.reason for role in found.values()):
+        found = {name: _last_resort(role) for name, role in found.items()}
+    ignored |= {name: role.reason for name, role in found.items() if role.reason}
+    columns = [_column(cells[n], role, options) for n, role in found.items() if not role.reason]
+    if not (columns or sparse_family) and (ignored or table.separator):
+        raise UserError(_nothing_left(ignored))
+    recipe = Recipe(
+        names=tuple(names),
+        named=table.named,
+        separator=table.separator,
+        missing=missing,
+        target=label_column,
+        whole_labels=whole,
+        groups=wishes.groups,
+        columns=tuple(columns),
+        sparse_family=sparse_family,
+        ignored={name: ignored[name] for name in names if name in ignored},
+        text=Text(options.text_family, options.presence, options.min_df, options.ngrams),  # type: ignore[arg-type]
+    )
+    guessed = [] if wishes.target else [f"Took {label!r} as the target; --target names another."]
+    return Decision(recipe, table, cells, (*guessed, *_ignored_notes(recipe.ignored)))
+
+
+def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
+    names = table.names
+    # Empty columns at the edges are not what anybody means by "first" and "last".
+    filled = [n for n in names if n not in table.cells or table.cells[n].null_count < table.rows]
+
+    def find(given: str | None) -> str | None:
+        ends = given is not None and given not in names and given.lower() in ("first", "last")
+        return None if given is None else naming.find(given, filled if ends and filled else names)
+
+    def select(given: Sequence[str]) -> set[str]:
+        return {name for each in given for name in naming.select(each, names)}
+
+    families: dict[str, str] = {}
+    patterns: dict[str, str] = {}
+    for given, family in options.families.items():
+        if (family := str(family).strip().lower()) not in FAMILIES:
+            raise unknown("family", family, FAMILIES)
+        into = patterns if naming.is_pattern(str(given), names) else families
+        into |= dict.fromkeys(select([str(given)]), family)
+    label, groups = find(options.target) or table.target, find(options.groups)
+    if groups and groups == label:
+        raise UserError(f"{label!r} cannot be both the target and the groups.")
+    return _Wishes(label, groups, select(options.drop), select(options.keep), families, patterns)
+
+
+def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, str | None]:
+    """A matrix stays sparse if it holds every feature, and one family serves them all."""
+    aside = {wishes.target, wishes.groups}
+    table = table.densified(aside)
+    if table.matrix is None:
+        return table, None
+    asked = wishes.patterns | wishes.families
+    families = {asked.get(name) for name in table.matrix_names if name not in wishes.drop}
+    alone = (wishes.drop | aside).issuperset(table.cells)
+    if alone and len(families) == 1 and not families & {"categorical", "text"}:
+        return table, families.pop() or _matrix_family(table.matrix)
+    return table.densified(table.matrix_names), None
+
+
+def _matrix_family(matrix: sparse.csr_array) -> str:
+    values = matrix.data[np.isfinite(matrix.data)]
+    if ((values == 0) | (values == 1)).all():
+        return "bernoulli"
+    measured = 2 * matrix.nnz > np.prod(matrix.shape) and not roles.is_whole(values)
+    return "gaussian" if measured or (values < 0).any() else "multinomial"
+
+
+def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role:
+    if name in wishes.families:
+        return Role(wishes.families[name], None, role.numeric)
+    if (declared := table.declared.get(name)) == "date":
+        role = Role("categorical", "a date")
+    elif declared:
+        role = Role(declared, None, role.numeric)
+    if (family := wishes.patterns.get(name)) and (
+        family == "categorical" or role.numeric != (family == "text")
+    ):
+        # A word that never occurs is still part of a multinomial's vocabulary.
+        counted = family == "multinomial" and role.reason == "constant"
+        role = Role(family, None if counted else role.reason, role.numeric)
+    return role._replace(reason=None) if name in wishes.keep else role
+
+
+def _last_resort(role: Role) -> Role:
+    """With nothing else to learn from, short phrases are text and 1, 2, 3 ... is a measurement."""
+    usable = role.reason == "a row number" or (role.reason, role.family) == (
+        "an identifier",
+        "text",
+    )
+    return role._replace(reason=None) if usable else role
+
+
+def _column(cells: Cells, role: Role, options: ReadOptions) -> Column:
+    name, family = cells.name, role.family
+    if family == "text":
+        return Column(name, family)
+    if family == "categorical" or (family == "bernoulli" and not role.numeric):
+        return _levelled(cells, family, options.keep_case)
+    if len(strays := cells.parsed.strays) > len(cells.finite):
+        raise UserError(
+            f"{name!r} cannot be {family}: it holds words such as {strays[0].as_py()!r}."
+        )
+    return Column(name, family, decimal=cells.decimal)
+
+
+def _levelled(cells: Cells, family: str, keep_case: bool) -> Column:
+    name = cells.name
+    limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"levels in {name!r}", "Use --drop.")
+    keep_case = keep_case or case_matters(cells.counts, least=1)
+    levels = cells.declared or sorted(group[0] for group in variants(cells.counts, keep_case))
+    if family == "categorical":
+        return Column(name, family, tuple(levels), cells.declared is not None, keep_case)
+    if len(levels) != 2:
+        raise UserError(f"{name!r} cannot be bernoulli: it has {len(levels):,} levels, not two.")
+    levels = sorted(levels, key=lambda level: level.lower() not in _FALSE)
+    return Column(name, family, tuple(levels), True, keep_case)
+
+
+def _nothing_left(ignored: Mapping[str, str]) -> str:
+    if not ignored:
+        return "The file has only one column. If it has more, name the separator with --sep."
+    reasons = listing(f"{name} ({reason})" for name, reason in ignored.items())
+    return f"No column is left to learn from. Set aside: {reasons}. Use --keep to keep one."
+
+
+def _ignored_notes(ignored: Mapping[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in ignored.items():
+        if reason not in ("dropped", "the groups"):
+            by_reason.setdefault(reason, []).append(repr(name))
+    return [f"Set aside {listing(names)}: {reason}." for reason, names in by_reason.items()]

@@ -1,0 +1,78 @@
+"""Finding the columns that a user, or a recipe, means."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.spelling import name_key
+from bayescmp.data.recipe import Recipe
+from bayescmp.errors import UserError, listing, unknown
+
+
+def find(given: str, names: Sequence[str]) -> str:
+    """The column with this name, however it is spelt, or at this position.
+
+    >>> [find(given, ["Body mass", "sex"]) for given in ("body_mass", "2", "last")]
+    ['Body mass', 'sex', 'sex']
+    """
+    if given in names:
+        return given
+    wanted = name_key(given)
+    alike = [name for name in names if name_key(name) == wanted]
+    position = {"first": "1", "last": "-1"}.get(given.lower(), given)
+    if position.removeprefix("-").isdecimal() and 0 < abs(index := int(position)) <= len(names):
+        return names[index - (index > 0)]
+    if len(alike) == 1:
+        return alike[0]
+    if given == "0":
+        raise UserError("Columns are counted from 1: the first is '1', or 'first'.")
+    raise unknown("column", given, names)
+
+
+def is_pattern(given: str, names: Sequence[str]) -> bool:
+    return any(sign in given for sign in "*?") and given not in names
+
+
+def select(given: str, names: Sequence[str]) -> list[str]:
+    """The columns that a pattern matches, or those named, with commas between."""
+    if is_pattern(given, names):
+        if matched := [name for name in names if fnmatchcase(name, given)]:
+            return matched
+    elif "," in given and given not in names:
+        return [name for part in given.split(",") for name in select(part.strip(), names)]
+    return [find(given, names)]
+
+
+def align(table: RawTable, recipe: Recipe, labelled: bool, positional: bool) -> RawTable:
+    """The table with the recipe's names. `positional` allows columns to be matched by order."""
+    needed = [*recipe.features, *([recipe.target.name] if labelled else [])]
+    present = set(table.names)
+    if table.named and present.issuperset(needed):
+        return table
+    spare = {name_key(name): name for name in table.names if table.named and name not in needed}
+    renamed = {
+        spare[k]: name for name in needed if name not in present and (k := name_key(name)) in spare
+    }
+    absent = [
+        n for n in needed if not table.named or (n not in present and n not in renamed.values())
+    ]
+    if absent and positional:
+        unlabelled = [name for name in recipe.names if name != recipe.target.name]
+        for names in [recipe.names] if labelled else [recipe.names, unlabelled, needed]:
+            if len(names) == len(table.names):
+                renamed, absent = dict(zip(table.names, names, strict=True)), []
+                break
+        else:
+            raise UserError(
+                f"With no header, the file needs {len(recipe.names)} columns in the training data's"
+                f" order, but it has {len(table.names)}."
+            )
+    if absent:
+        advice = "" if table.named else " If the file has no header, pass --no-header."
+        raise UserError(f"Columns of the training data are missing: {listing(absent)}.{advice}")
+    return replace(
+        table,
+        cells={renamed.get(name, name): column for name, column in table.cells.items()},
+        matrix_names=tuple(renamed.get(name, name) for name in table.matrix_names),
+    )

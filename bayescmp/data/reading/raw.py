@@ -1,0 +1,124 @@
+"""What a reader hands over: the cells as the source holds them, before any is interpreted."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from bayescmp.data import limits
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    """Named columns of strings or typed values. A dictionary column has declared levels."""
+
+    cells: dict[str, pa.ChunkedArray]
+    matrix: sparse.csr_array | None = None  # further numeric columns, of a sparse format
+    matrix_names: tuple[str, ...] = ()
+    target: str | None = None  # by the format's convention
+    named: bool = True  # False: the source has no header, and the names are positions
+    separator: str | None = None  # of a delimited file: a hint at how it writes numbers
+    declared: Mapping[str, str] = field(default_factory=dict)  # column -> "date" or a family
+    notes: tuple[str, ...] = ()
+    truth: pd.DataFrame | None = None  # a simulator's parameters
+
+    @property
+    def rows(self) -> int:
+        if self.matrix is not None:
+            return int(self.matrix.shape[0])
+        return len(next(iter(self.cells.values()), ()))
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.matrix_names, *self.cells]
+
+    def take(self, rows: np.ndarray) -> Self:
+        indices = pa.array(rows)
+        cells = {name: column.take(indices) for name, column in self.cells.items()}
+        return replace(self, cells=cells, matrix=None if self.matrix is None else self.matrix[rows])
+
+    def densified(self, names: Iterable[str | None]) -> Self:
+        """The table with these columns moved out of the matrix, where they are in it."""
+        if self.matrix is None:
+            return self
+        wanted = set(names)
+        moved = np.array([name in wanted for name in self.matrix_names], bool)
+        if not moved.any():
+            return self
+        limits.check_shape(self.rows, int(moved.sum()))
+        columns = self.matrix[:, moved].toarray(order="F").T
+        named = zip((name for name in self.matrix_names if name in wanted), columns, strict=True)
+        return replace(
+            self,
+            cells={name: pa.chunked_array([column]) for name, column in named} | self.cells,
+            matrix=None if moved.all() else self.matrix[:, ~moved],
+            matrix_names=tuple(name for name in self.matrix_names if name not in wanted),
+        )
+
+
+def concatenate(tables: Sequence[RawTable]) -> RawTable:
+    """Successive chunks of one source as one table."""
+    if len(tables) == 1:
+        return tables[0]
+    cells = {
+        name: pa.chunked_array(
+            [c for table in tables for c in table.cells[name].chunks], first.type
+        )
+        for name, first in tables[0].cells.items()
+    }
+    notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
+    return replace(tables[0], cells=cells, notes=notes)
+
+
+def unique_names(header: Iterable[object]) -> list[str]:
+    """Column names that are tidy, never blank and never repeated.
+
+    >>> unique_names([" a ", "", "a", "two\\nlines"])
+    ['a', 'column2', 'a_2', 'two lines']
+    """
+    given = [" ".join(str(cell).strip("\ufeff").split()) for cell in header]
+    limits.check(len(given), limits.COLUMNS, "columns")
+    taken, repeats, names = set(given), dict[str, int](), []
+    for position, name in enumerate(given, 1):
+        stem = name or f"column{position}"
+        if not name or name in repeats:
+            name = stem
+            while name in taken:
+                repeats[stem] = repeats.get(stem, 1) + 1
+                name = f"{stem}_{repeats[stem]}"
+            taken.add(name)
+        repeats.setdefault(stem, 1)
+        names.append(name)
+    return names
+
+
+def column_of(values: Sequence[Any]) -> pa.ChunkedArray:
+    """Python values as a column: typed where they agree in type, else as strings."""
+    try:
+        return _chunked(pa.array(values, from_pandas=True))
+    except (pa.ArrowException, OverflowError):
+        strings = [None if value is None else str(value) for value in values]
+        return pa.chunked_array([strings], pa.string())
+
+
+def _chunked(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def from_arrow(arrow: pa.Table | pa.RecordBatch, target: str | None = None) -> RawTable:
+    columns = map(_chunked, arrow.columns)
+    return RawTable(
+        dict(zip(unique_names(arrow.column_names), columns, strict=True)), target=target
+    )
+
+
+def from_frame(frame: Any, target: str | None = None) -> RawTable:
+    """A pandas or polars frame, without its index."""
+    if hasattr(frame, "to_arrow"):
+        return from_arrow(frame.to_arrow(), target)
+    columns = [column_of(column) for _, column in frame.items()]
+    return RawTable(dict(zip(unique_names(frame.columns), columns, strict=True)), target=target)

@@ -1,0 +1,146 @@
+"""What a column is, judged from its name and its cells."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayescmp.data.labels import FEW
+from bayescmp.data.reading import numbers
+from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.spelling import key
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[ _.-])(id|uuid|guid)([ _.-]?(no|num|number))?$|^id[ _.-]|编号|序号"
+    r"|^(sample|serial|record|row|case)[ _.-]?(code[ _.-]?)?(no\.?|num|number)$)|[a-z]I[Dd]$"
+)
+_INDEX_NAME = re.compile(r"(?i)(index|idx|no\.?|nr\.?|#|row|unnamed: 0|column1)$")
+_TEXT_NAME = re.compile(r"(?i)text|review|message|comment|tweet|sentence|document|title|评论|文本")
+_DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]Date$|日期")
+_UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d*)?"
+_DAYS = (
+    r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?",
+    r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
+    r"\d{1,2}[-/.]\d{1,2}[-/.](\d\d|\d{4})",
+    rf"\d{{1,2}}[-. ]*{_MONTH}[-., ]*\d{{2,4}}",
+    rf"{_MONTH}\.? \d{{1,2}},? \d{{4}}",
+)
+_DATE = rf"(?i)^(([a-z]{{3,9}},? )?({'|'.join(_DAYS)})([t ,]+{_TIME})?|{_TIME})$"
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]\S*")  # two characters make a word
+
+
+class Role(NamedTuple):
+    """The family that suits a column, and the reason to set it aside if there is one."""
+
+    family: str
+    reason: str | None = None
+    numeric: bool = False
+
+
+def judge(cells: Cells, rows: int, named: bool) -> Role:
+    """`rows` is the size of the source, of which the cells may be a sample."""
+    if cells.declared is not None:
+        return _levels_role(cells)
+    if cells.column.null_count == len(cells.column):
+        return Role("gaussian", "empty")
+    if pa.types.is_temporal(cells.column.type):
+        return Role("categorical", "a date")
+    if pa.types.is_nested(cells.column.type) or pa.types.is_binary(cells.column.type):
+        return Role("categorical", "neither numbers nor text")
+    role = _numeric_role(cells, rows) if _is_numeric(cells) else _string_role(cells)
+    if (
+        named
+        and _UNNAMED.fullmatch(cells.name)
+        and cells.column.null_count > 0.95 * len(cells.column)
+    ):
+        return role._replace(reason="unnamed and nearly empty")
+    return role
+
+
+def _is_numeric(cells: Cells) -> bool:
+    """A few stray words leave a column numeric, but "5more" among 2, 3 and 4 is a level."""
+    if numbers.is_typed(cells.column):
+        return True
+    if numbers.plain(cells.column[:20], ".") is None:
+        values, words = numbers.parse(cells.sample, cells.marks.decimal or ".", ())
+        if len(words) > np.isfinite(values).sum():
+            return False
+    count, strays = len(cells.finite), len(cells.parsed.strays)
+    if not strays:
+        return True
+    if strays <= max(1, count / 100):
+        return count >= 3
+    few_words = len(cells.parsed.strays.unique()) <= 3
+    return len(np.unique(cells.finite)) > 10 and strays <= count * (1 if few_words else 0.1)
+
+
+def _numeric_role(cells: Cells, rows: int) -> Role:
+    values = cells.finite
+    if not len(values):
+        return Role("gaussian", "empty", True)
+    low, high = values.min(), values.max()
+    if low == high:
+        return Role("gaussian", "constant", True)
+    if not (is_whole(values[:100]) and is_whole(values)):
+        return Role("gaussian", None, True)
+    if (low, high) == (0, 1):
+        return Role("bernoulli", None, True)
+    rising = len(values) > 2 and (values[1:] > values[:-1]).all()
+    counter = rising and high - low < 1.1 * rows and low in (0, 1) and len(values) >= 10
+    if counter or (rising and high - low < 2 * rows and _INDEX_NAME.match(cells.name)):
+        return Role("gaussian", "a row number", True)
+    if _ID_NAME.search(cells.name):
+        distinct = len(np.unique(values))
+        return Role(
+            "categorical", "an identifier" if distinct > min(FEW, len(values) / 2) else None
+        )
+    # Days as a spreadsheet counts them, or yyyymmdd, or seconds since 1970.
+    if _DATE_NAME.search(cells.name) and low > 10_000:
+        return Role("gaussian", "a date", True)
+    return Role("gaussian", None, True)
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return bool((values == np.rint(values)).all())
+
+
+def _string_role(cells: Cells) -> Role:
+    if not len(sample := cells.sample):
+        return Role("categorical", "empty")
+    if pc.match_substring_regex(sample, _DATE).to_numpy().mean() > 0.9:
+        return Role("categorical", "a date")
+    distinct = sample.unique()
+    words = [_WORD.findall(value[:200]) for value in distinct[:100].to_pylist()]
+    length = sum(map(len, words)) / len(words)
+    varied = len(distinct) > min(len(sample) / 2, 100)
+    # People and places have every word capitalised.
+    names = length < 6 and sum(w[0].isupper() for each in words for w in each) > 0.7 * length * len(
+        words
+    )
+    prose = length >= 6 or (varied and length >= 3 and not names)
+    if len(distinct) > 1 and (
+        prose or (length >= 1.5 and _TEXT_NAME.search(cells.name) and varied)
+    ):
+        return Role("text")
+    role = _levels_role(cells)
+    return (
+        role._replace(family="text") if role.reason == "an identifier" and length >= 1.5 else role
+    )
+
+
+def _levels_role(cells: Cells) -> Role:
+    filled = len(cells.column) - cells.column.null_count
+    if cells.declared is None and len(cells.encoded.dictionary) > max(filled / 2, 1_000):
+        return Role("categorical", "an identifier")  # known without tidying every spelling
+    distinct, filled = len(cells.counts), cells.counts.total()
+    if distinct <= FEW and len(set(map(key, cells.counts))) <= 1:
+        return Role("categorical", "constant" if distinct else "empty")
+    if _ID_NAME.search(cells.name):
+        identifier = distinct > min(FEW, filled / 2)
+    else:
+        identifier = distinct > max(FEW, filled / 2) or distinct == filled >= 8
+    return Role("categorical", "an identifier" if identifier else None)

@@ -1,0 +1,72 @@
+"""Which column holds the labels, and what its classes are."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayescmp.data import labels, limits
+from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.roles import Role, is_whole
+from bayescmp.data.reading.spelling import case_matters, key, variants
+from bayescmp.data.recipe import Column
+from bayescmp.errors import UserError, listing
+
+_NAMES = {"class", "classes", "classlabel", "label", "labels", "target", "y", "类别", "标签"}
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
+
+
+def guess(cells: Mapping[str, Cells], roles: Mapping[str, Role], named: bool) -> str:
+    """The label column of a source that does not say which it is."""
+    plausible = [name for name, role in roles.items() if _plausible(cells[name], role)]
+    called = [name for name in roles if re.sub(r"[ _-]", "", name.lower()) in _NAMES]
+    # "y" is as often a coordinate. The other names stand even where the labels are unusable.
+    called = [name for name in called if name in plausible or name.lower() != "y"]
+    for candidates in called, plausible:
+        if len(candidates) == 1:
+            return candidates[0]
+    filled = [name for name, role in roles.items() if role.reason != "empty"]
+    if not named and plausible and plausible[-1] == filled[-1]:
+        return plausible[-1]  # as in the UCI repository's files
+    choices = f"could be any of: {listing(plausible, 20)}" if plausible else "is not evident"
+    raise UserError(f"The column to predict {choices}. Name it with --target.")
+
+
+def _plausible(cells: Cells, role: Role) -> bool:
+    if role.reason or role.family == "text":
+        return False
+    if role.numeric:
+        few = min(labels.FEW, max(2, len(cells.finite) / 2))
+        return (
+            is_whole(cells.finite[:100])
+            and len(np.unique(cells.finite)) <= few
+            and is_whole(cells.finite)
+        )
+    return len(cells.counts) < cells.counts.total()
+
+
+def describe(cells: Cells, role: Role, keep_case: bool, forced: bool) -> tuple[Column, bool]:
+    """The label column, and whether its classes are integers. `forced` accepts any values."""
+    name = cells.name
+    if role.numeric and not forced:
+        _object(name, np.unique(cells.finite), len(cells.finite))
+    limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"different labels in {name!r}")
+    # Letters of the alphabet, in both cases, are a usual set of classes.
+    keep_case = keep_case or cells.declared is not None or case_matters(cells.counts, least=5)
+    groups = [[v] for v in cells.counts] if cells.declared else variants(cells.counts, keep_case)
+    classes = sorted(group[0] for group in groups)
+    keys = {key(label) for label in classes}
+    whole = len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
+    if not forced:
+        _object(name, np.array(classes), cells.counts.total())
+    labels.check_count(np.array(classes), name)
+    levels = tuple(sorted(keys) if whole else classes)
+    return Column(name, "categorical", levels, keep_case=keep_case), whole
+
+
+def _object(name: str, classes: np.ndarray, rows: int) -> None:
+    if objection := labels.objection(classes, rows):
+        raise UserError(
+            f"The target {name!r} {objection}. Choose another with --target or, if each value is"
+            f" a class, pass --family '{name}=categorical'."
+        )
