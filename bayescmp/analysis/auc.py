@@ -5,6 +5,8 @@ probability of that class, a tie counting half. Only the members are sorted: eve
 placed among them by a binary search, run for all of a fold's rows in step.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from bayescmp import threads
@@ -44,7 +46,7 @@ def _pairs_won(scored: Scored, members: np.ndarray, wanted: np.ndarray) -> np.nd
     def work(first: int) -> None:
         folds, starts = slice(first, first + step), scored.starts[first : first + step + 1]
         _gather(scored.rows.log_truth, scored.truth, starts, edges, table[folds])
-        for start, stop in zip(edges[:-1], edges[1:], strict=True):
+        for start, stop in pairwise(edges):
             table[folds, start:stop].sort()
         sizes = members[folds] * wanted[folds]
         _count(scored.log_prob, starts, edges, table[folds], sizes, won[folds])

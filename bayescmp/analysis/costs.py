@@ -1,13 +1,16 @@
 """Decisions of least expected cost."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.scored import Scored
+from bayescmp.data.reading.spelling import match_levels
 from bayescmp.errors import UserError, listing, unknown
 
 type Costs = Mapping[Any, Mapping[Any, float]]  # true class -> decided class -> cost
@@ -53,15 +56,30 @@ def cost_matrix(costs: Costs | pd.DataFrame, classes: Iterable[Any]) -> np.ndarr
     return matrix
 
 
+def read_costs(path: Path) -> dict[str, dict[str, float]]:
+    """A table file with true classes down its first column and decisions along its header."""
+    from bayescmp.data.loading import load_frame
+
+    table = load_frame(path, header=True)
+    true, decided = [str(name) for name in table.iloc[:, 0]], list(table.columns[1:])
+    if Counter(match_levels(true, decided, keep_case=False)) != Counter(decided):
+        raise UserError(
+            f"{path.name} must name each true class once down its first column, and each decision "
+            f"along its header. It has {listing(true)} down and {listing(decided)} across."
+        )
+    numbers = table.iloc[:, 1:].apply(lambda column: column.mask(column.isin(["-", "–"])))
+    try:
+        cells = numbers.to_numpy(float, na_value=np.nan).tolist()
+    except ValueError as error:
+        raise UserError(f"Each cost in {path.name} must be a number: {error}.") from None
+    return {
+        name: {other: cost for other, cost in zip(decided, row, strict=True) if not np.isnan(cost)}
+        for name, row in zip(true, cells, strict=True)
+    }
+
+
 def _position(name: Any, names: list[str]) -> int:
-    """Which class `name` means, however it is cased or spaced; "1.0" also finds "1"."""
-    if str(name) in names:
-        return names.index(str(name))
-    found = [at for at, each in enumerate(names) if _plain(each) == _plain(str(name))]
-    if len(found) != 1:
+    [found] = match_levels([str(name)], names, keep_case=False)
+    if found is None:
         raise unknown("class in the costs", str(name), names)
-    return found[0]
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split()).removesuffix(".0")
+    return names.index(found)

@@ -14,7 +14,7 @@ def elpd(pointwise: np.ndarray) -> tuple[float, float]:
 
 
 def compare_elpd(pointwise: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Columns `method, elpd, se, difference, difference_se`: best first, and paired with the best."""
+    """Columns `method, elpd, se, difference, difference_se`: best first, paired with the best."""
     clipped = {label: np.maximum(values, LOG_FLOOR) for label, values in pointwise.items()}
     order = sorted(clipped, key=lambda label: -clipped[label].sum())
     table = [

@@ -78,7 +78,7 @@ def friedman(scores: pd.DataFrame, level: float = 0.95) -> Friedman:
 
 
 def _normal_range(size: int, level: float) -> float:
-    """A quantile of the range of `size` standard normals: P(w) = n ∫ φ(z) (Φ(z + w) - Φ(z))^(n-1)."""
+    """A quantile of the range of n standard normals: P(w) = n ∫ φ(z) (Φ(z + w) - Φ(z))^(n-1)."""
     z, widths = np.linspace(-8, 8, 161), np.linspace(0, 10, 1001)
     inside = special.ndtr(z + widths[:, None]) - special.ndtr(z)
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)

@@ -85,9 +85,9 @@ def _sentence(gap: Any) -> str:
 def _credit(
     runs: Mapping[str, Scored], label_of: Mapping[str, str], loss: Mapping[str, float], rope: float
 ) -> Iterator[str]:
-    """The change in log loss at each step from maximum likelihood to the fullest Bayesian method."""
+    """The change in log loss at each step from maximum likelihood to the fullest method."""
     rungs = [(label_of[name], adds) for name, adds in _PLUG_INS.items() if name in label_of]
-    # A posterior mode that is no better than smoothing would hand smoothing's gain to the next step.
+    # A posterior mode no better than smoothing would hand smoothing's gain to the next step.
     if {"smoothed", "map"} <= label_of.keys() and loss[rungs[-1][0]] >= loss[rungs[-2][0]]:
         rungs.pop()
     if integrated := [label_of[name] for name in _INTEGRATED if name in label_of]:

@@ -74,7 +74,7 @@ def test_runs_must_divide_the_scores():
 
 
 def test_friedman_equals_scipys_with_ties():
-    scores = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (14, 4)) + [0, 0, 1, 2])
+    scores = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (14, 4)) + np.array([0, 0, 1, 2]))
     found, expected = friedman(scores), stats.friedmanchisquare(*scores.T.to_numpy())
     assert (found.statistic, found.p_value) == pytest.approx(expected)
     assert found.mean_ranks.index[0] == 3

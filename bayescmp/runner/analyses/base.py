@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -51,13 +51,3 @@ class Output:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-
-
-class Analysis(NamedTuple):
-    """`settings` are the keys that `run` reads, besides the protocol's and its method's own."""
-
-    run: Callable[[Context], Output]
-    per_method: bool
-    settings: tuple[str, ...] = ()
-    methods: tuple[str, ...] | None = None  # per method: the only ones that it applies to
-    default: bool = True  # part of `compare` unless others are asked for
