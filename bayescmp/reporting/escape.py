@@ -1,5 +1,6 @@
 """Users' text stays text: in CSV, Markdown, LaTeX and file names. Jinja escapes the HTML."""
 
+import csv
 import re
 import unicodedata
 from pathlib import Path
@@ -48,17 +49,17 @@ def write_csv(table: pd.DataFrame, target: Path | TextIO, header: bool = True) -
     '=1+1,-0.5
     -1,2
     """
-    safe = table.rename(columns=_defused)
+    safe, texts = table.rename(columns=_defused), list(table.columns)
     for position, (_, column) in enumerate(table.items()):
         if column.dtype.kind == "f":  # Arrow writes the same shortest digits five times as fast
             safe.isetitem(position, pd.array(pa.array(column).cast(pa.string()), "str"))
         elif column.dtype.kind in "OU":
-            changed = {
-                cell: text for cell in column.unique() if (text := _defused(cell)) is not cell
-            }
-            if changed:
-                safe.isetitem(position, column.astype(object).replace(changed))
-    safe.to_csv(target, index=False, header=header, lineterminator="\n")
+            texts.extend(distinct := column.unique().tolist())
+            if any(_defused(cell) is not cell for cell in distinct):
+                safe.isetitem(position, column.astype(object).map(_defused))
+    # Python 3.12 leaves a lone carriage return unquoted, which readers take for a row's end.
+    quoting = csv.QUOTE_ALL if any("\r" in str(text) for text in texts) else csv.QUOTE_MINIMAL
+    safe.to_csv(target, index=False, header=header, lineterminator="\n", quoting=quoting)
 
 
 def _defused(cell: object) -> object:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from bayescmp.models.methods import METHODS
 from bayescmp.reporting import render
 from bayescmp.reporting.answer import findings, one
 from bayescmp.reporting.document import (
@@ -73,7 +72,7 @@ def _document(study: Study) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + data.of_many(study) + checks.of_many(study)
-    return _titled(study, body + provenance.reproduction(study))
+    return _titled(study, provenance.methods(study) + body + provenance.reproduction(study))
 
 
 def _in_detail(case: Case) -> list[Section]:
@@ -102,15 +101,9 @@ def _titled(study: Study, body: list[Section]) -> Section:
     manifest, cases = study.results.manifest, study.cases
     subject = cases[0].title if len(cases) == 1 else counted(len(cases), "dataset")
     title = manifest.get("title") or f"Naive Bayes on {subject}"
-    about = [manifest.get("description"), _glossary(study)]
+    about = [Paragraph(manifest["description"])] if manifest.get("description") else []
     opening = section("The answer", study, _answer) + provenance.failures(study)
-    return _named(Section(title, [*map(Paragraph, filter(None, about)), *opening, *body]))
-
-
-def _glossary(study: Study) -> str:
-    return "; ".join(
-        f"{label}: {METHODS[study.methods[label]].summary}" for label in study.results.methods
-    )
+    return _named(Section(title, [*about, *opening, *body]))
 
 
 def _named(document: Section) -> Section:

@@ -1,8 +1,8 @@
 """The two views of results that a report takes: the whole study, and one dataset in it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,11 @@ type Point = Mapping[str, Any]  # swept key -> value
 @dataclass(frozen=True, eq=False)
 class Study:
     results: Results
-    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-    def table(self, name: str) -> pd.DataFrame:
-        if name not in self._tables:
-            self._tables[name] = self.results.table(name)
-        return self._tables[name]
+    @cached_property
+    def table(self) -> Callable[[str], pd.DataFrame]:
+        """A table from every cell, read once."""
+        return cache(self.results.table)
 
     @cached_property
     def methods(self) -> dict[str, str]:
@@ -172,8 +171,12 @@ class Case:
     def title(self) -> str:
         return self.about.get("title") or self.dataset
 
-    def table(self, name: str) -> pd.DataFrame:
-        """That table from the first seed that has it, without the columns that say where it is."""
+    @cached_property
+    def table(self) -> Callable[[str], pd.DataFrame]:
+        """A table from the first seed that has it, without the columns that say where it is."""
+        return cache(self._read)
+
+    def _read(self, name: str) -> pd.DataFrame:
         table = self.results.table(name)
         if len(table):
             table = table[table["seed"] == table["seed"].iloc[0]].reset_index(drop=True)
@@ -183,13 +186,9 @@ class Case:
     @cached_property
     def runs(self) -> dict[str, Scored]:
         """Each method's predictions, over the seeds at which the most methods have them."""
-        seeds: dict[int, dict[str, Scored]] = {}
-        for place, record, _ in self.results.entries:
-            if place.analysis == "scores" and "log_prob" in record.arrays:
-                run = Scored.from_arrays(record.arrays)
-                seeds.setdefault(place.seed, {})[str(place.method)] = run
-        fullest = max(seeds.values(), key=len, default={})
-        whole = [runs for runs in seeds.values() if runs.keys() == fullest.keys()]
+        seeds = [self.results.runs(seed=seed) for seed in self.results.manifest["seeds"]]
+        fullest = max(seeds, key=len)
+        whole = [runs for runs in seeds if runs.keys() == fullest.keys()]
         fresh = self.about["simulated"]
         return {label: _pooled([runs[label] for runs in whole], fresh) for label in fullest}
 

@@ -32,9 +32,9 @@ def tabulate(
 
 def cut(shown: pd.DataFrame, whole: pd.DataFrame) -> str:
     """The end of a caption, saying how much of the table is shown."""
-    return f" The first {len(shown)} of {len(whole):,}; the CSV has all." * (
-        len(shown) < len(whole)
-    )
+    if len(shown) == len(whole):
+        return ""
+    return f" The first {len(shown)} of {len(whole):,}; the CSV has all."
 
 
 def estimates(rows: pd.DataFrame, value: str, lower: str, upper: str) -> list[str]:

@@ -38,7 +38,7 @@ def _invented(
     manifest = {
         "version": "0",
         "command": "bayescmp compare toy",
-        "datasets": {name: {"simulated": False} for name in datasets},
+        "datasets": {name: {"simulated": False, "options": {}, "test": None} for name in datasets},
         "methods": {name: {"method": name, "settings": {}} for name in skill},
         "settings": {"folds": 5},
         "grid": grid,

@@ -40,6 +40,6 @@ def _failures(study: Study) -> Iterator[str]:
     if len(failures := study.results.failures):
         what = failures["method"].fillna(failures["analysis"])
         yield (
-            f"{len(failures):,} of {counted(len(study.results.entries), 'cell')} failed "
-            f"({joined(what.unique(), 4)}), so this answer is incomplete."
+            f"This answer is incomplete: {counted(len(failures), 'cell')} of "
+            f"{len(study.results.entries):,} failed ({joined(what.unique(), 4)})."
         )

@@ -39,7 +39,8 @@ def ranking(study: Study) -> Iterator[str]:
         yield f"{opening}, {joined(leaders)} share the best mean rank in log loss."
     else:
         wins = (ranks[best] == ranks.min(axis=1)).sum()
-        yield f"{opening}, {best} ranks best in log loss, and no method beats it on {wins} of them."
+        share = "every one" if wins == len(losses) else f"{wins} of them"
+        yield f"{opening}, {best} ranks best in log loss, and is lowest or tied on {share}."
     if len(losses) >= FEWEST_TO_TEST:
         yield from _tests(study, best)
         yield from _twins(losses)

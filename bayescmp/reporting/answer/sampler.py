@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayescmp.analysis.agreement import distances
 from bayescmp.reporting.study import Case, Study
-from bayescmp.reporting.wording import count, counted, fixed, joined, number
+from bayescmp.reporting.wording import counted, fixed, joined, number
 
 
 def fits_of(subject: Case | Study) -> pd.DataFrame:

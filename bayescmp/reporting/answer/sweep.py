@@ -39,7 +39,8 @@ def _leaders(losses: pd.DataFrame, over: str) -> str:
 
 
 def _trend(losses: pd.DataFrame, values: pd.Series, over: str) -> str:
-    key, courses, flat = values.name, {}, []
+    key, flat = values.name, []
+    courses: dict[str, list[str]] = {}
     for label, line in losses.items():
         if len(line := line.dropna()) < 2:
             continue

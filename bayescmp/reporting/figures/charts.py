@@ -12,7 +12,7 @@ from bayescmp.reporting.figures.layout import LINE, logarithmic, panels, style, 
 from bayescmp.reporting.looks import Looks
 from bayescmp.reporting.wording import ems, setting, shortened
 
-_GUIDE = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
+_GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
 _MOST_MARKERS = 14  # on one line
 
 
@@ -30,13 +30,15 @@ def curves(
 
     Columns `lower` and `upper` add a band. An axis named in `log` is logarithmic where its values
     are positive and span a factor of ten. An `x` that is not numeric is spaced evenly.
+    Panels share their vertical axis if `ylim` is given.
     """
     points = points if "panel" in points else points.assign(panel="")
     groups = dict(list(points.groupby("panel", sort=False)))
     present = set(points["series"])
     keyed = present - set(groups) - {""}  # a panel's title may name its one series
     legend = {name: look for name, look in looks.items() if name in keyed}
-    figure, axes = panels(list(map(str, groups)), xlabel, ylabel, legend=legend)
+    titles = list(map(str, groups))
+    figure, axes = panels(titles, xlabel, ylabel, legend=legend, shared=ylim is not None)
     for ax, panel in zip(axes, groups.values(), strict=True):
         if panel["x"].dtype.kind not in "fiu":
             panel = panel.assign(x=_spaced_evenly(ax, panel["x"]))
@@ -48,13 +50,13 @@ def curves(
                 options = {"alpha": 0.7, "markersize": 4}
             elif steps:
                 options = {"drawstyle": "steps-mid", "linewidth": 1}
-            ax.plot(x, line["y"].to_numpy(float), **style(look), **options)
+            layer = 2 if look.dashes == "-" else 3  # so that lines which coincide both show
+            ax.plot(x, line["y"].to_numpy(float), **style(look), **options, zorder=layer)
             if "lower" in line:
                 band = line["lower"].to_numpy(float), line["upper"].to_numpy(float)
                 ax.fill_between(x, *band, color=look.colour, alpha=0.13, linewidth=0)
         if guide == "diagonal":
-            ends = np.nanmin(panel[["x", "y"]]), np.nanmax(panel[["x", "y"]])
-            ax.plot(ends, ends, **_GUIDE)
+            ax.plot((0, 1), (0, 1), **_GUIDE)
         elif guide is not None:
             ax.axhline(guide, **_GUIDE)
         if ylim:

@@ -20,6 +20,7 @@ from bayescmp.reporting.wording import ems, fitting, shortened
 WIDTH = 324
 LINE = 11  # the height of a line of text
 MARGIN = 10
+GAP = 12
 
 
 def panels(
@@ -28,18 +29,20 @@ def panels(
     ylabel: str,
     *,
     height: float | None = None,
-    columns: int | None = None,
     left: float = 44,
     right: float = MARGIN,
     below: float = 16,
-    between: float = 32,
+    shared: bool = False,
     legend: Looks | None = None,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with one panel for each title. `below` and `between` are room for tick labels."""
-    columns = columns or min(len(titles), 2)
+    """A figure with one panel for each title. `left` and `below` are room for tick labels.
+
+    Panels whose vertical axis is `shared` have its numbers once, and so sit closer.
+    """
+    columns, between = across(titles, shared and right == MARGIN), GAP if shared else 32
     rows = math.ceil(len(titles) / columns)
     width = (WIDTH - left - right - between * (columns - 1)) / columns
-    height = height or (170 if columns == 1 else 0.8 * width)
+    height = height or (170 if columns == 1 else max(0.8 * width, 80))
     above = 1.5 * LINE if any(titles) else 4
     legend = legend or {}
     key_columns = _key_columns(legend)
@@ -56,7 +59,9 @@ def panels(
         ax = figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_label_coords(0, 0)  # a fixed place spares measuring every tick
-            axis.set_major_locator(MaxNLocator(5 if columns == 1 else 3, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(6 if columns == 1 else 3, steps=[1, 2, 5, 10]))
+        if shared and column:
+            ax.tick_params(labelleft=False)
         if title:
             room = width + min(between, 2 * right) - 2
             ax.set_title(shortened(title, room / FONT_SIZE))
@@ -71,6 +76,12 @@ def panels(
     if legend:
         _key(figure, legend, key_columns)
     return figure, axes
+
+
+def across(titles: Sequence[str], narrow: bool = False) -> int:
+    """How many panels go side by side: three if they may be `narrow` and their titles fit."""
+    three = narrow and len(titles) not in (1, 2, 4) and max(map(ems, titles)) < 10
+    return 3 if three else min(len(titles), 2)
 
 
 def _key_columns(legend: Looks) -> int:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from bayescmp.reporting.figures.export import FONT_SIZE, INK
-from bayescmp.reporting.figures.layout import WIDTH, panels, style
+from bayescmp.reporting.figures.layout import GAP, WIDTH, across, panels, style
 from bayescmp.reporting.looks import Looks
 from bayescmp.reporting.wording import ems, setting, shortened
 
@@ -33,11 +33,11 @@ def heat(
     Cells hold their value as `write` gives it, if it fits. `by_row` shades by share of the row.
     """
     first = next(iter(grids.values()))
-    columns = min(len(grids), 2)
+    columns = across(list(grids))
     rows = [shortened(setting(name), 9 if columns == 1 else 6) for name in first.index]
     names = [shortened(setting(name), 7) for name in first.columns]
     left = 20 + max(map(ems, rows)) * _SMALL
-    width = (WIDTH - left - _BAR - 8 * (columns - 1)) / columns / len(names)
+    width = (WIDTH - left - _BAR - GAP * (columns - 1)) / columns / len(names)
     height = min(max(width, 14 if len(rows) < 12 else 0), 30 if columns == 1 else 22)
     upright = max(map(ems, names)) * _SMALL < width + 3
     below = 15 if upright else 8 + max(map(ems, names)) * _SMALL
@@ -49,11 +49,11 @@ def heat(
         left=left,
         right=_BAR,
         below=below,
-        between=8,
+        shared=True,
     )
     values = np.stack([grid.to_numpy(float) for grid in grids.values()])
     shades = values / np.maximum(values.sum(2, keepdims=True), 1e-300) if by_row else values
-    scale = Normalize(0, 1) if by_row else Normalize()
+    scale = PowerNorm(0.5, 0, 1) if by_row else Normalize()
     scale.autoscale_None(np.ma.masked_invalid(shades))
     for position, ax in enumerate(axes):
         extent = (-0.5, len(names) - 0.5, len(rows) - 0.5, -0.5)
@@ -108,9 +108,8 @@ def regions(
 ) -> Figure:
     """For each grid (`x` fastest, `y`, `class`, `probability`), where each class wins."""
     legend = {name: look._replace(dashes="none") for name, look in looks.items()}
-    figure, axes = panels(
-        list(grids), xlabel, ylabel, legend=legend if len(legend) <= _MOST_KEYS else None
-    )
+    keys = legend if len(legend) <= _MOST_KEYS else None
+    figure, axes = panels(list(grids), xlabel, ylabel, legend=keys, shared=True)
     for ax, grid in zip(axes, grids.values(), strict=True):
         x, y = grid["x"].unique(), grid["y"].unique()
         # Signed by who wins, this crosses zero between grid points about where the boundary does.

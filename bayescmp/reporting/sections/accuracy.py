@@ -16,7 +16,7 @@ from bayescmp.reporting.study import HEADLINE_METRICS, Case
 from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
 from bayescmp.reporting.wording import ABSENT, count, counted, fixed, p_value, sentence
 
-_FIRST_METRICS = ("log_loss", "impossible_rows", "accuracy", "brier", "calibration_error")
+_FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
 _MOST_CONFUSED = 30
 
@@ -34,26 +34,27 @@ def _scores(case: Case) -> Iterator[Block]:
     if (summary := case.results.summary).empty:
         return
     yield Paragraph(
-        f"Every method is scored on the same held-out rows, by {protocol(case)}. Log loss judges "
+        f"Every method is scored on the same held-out rows, by {_protocol(case)}. Log loss judges "
         "the probabilities, and lower is better. A row is impossible if its own class was given a "
         "probability under 1e-15, where log loss is clipped."
     )
     caption = "Scores ± one standard error, with the best in bold."
     yield _score_table(case, "scores", caption, _FIRST_METRICS)
     others = [name for name in summary["metric"].unique() if name not in _FIRST_METRICS]
-    yield _score_table(case, "more-scores", "Scores that allow for unequal classes.", others)
+    yield _score_table(case, "more-scores", "Further scores ± one standard error.", others)
 
 
-def protocol(case: Case) -> str:
+def _protocol(case: Case) -> str:
     """How rows were held out, to follow "by"."""
-    settings, run = case.study.settings, next(iter(case.runs.values()))
+    settings = {**case.study.settings, **case.about["options"]}
+    run = next(iter(case.runs.values()))
     if run.folded:
         text = f"{(len(run.starts) - 1) // run.repeats}-fold cross-validation"
-    elif settings.get("folds") == "loo":
+    elif settings["folds"] == "loo" and not (settings.get("holdout") or case.about["test"]):
         text = "leave-one-out"
     else:
         text = f"a test set of {counted(len(run.row) / run.repeats, 'row')}"
-    return text + f", repeated {run.repeats} times" * (run.repeats > 1)
+    return f"{text}, repeated {run.repeats} times" if run.repeats > 1 else text
 
 
 def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) -> Block:

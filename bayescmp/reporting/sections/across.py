@@ -91,7 +91,7 @@ def _boards(study: Study) -> Iterator[Block]:
             complete = complete.loc[:, complete.notna().all()]
             mean = geometric_mean(complete) if metric == "log_loss" else complete.mean()
             name = "geometric mean" if metric == "log_loss" else "mean"
-            names.append(name + f" of {len(complete)}" * (len(complete) < len(board)))
+            names.append(f"{name} of {len(complete)}" if len(complete) < len(board) else name)
             shown = pd.concat([board, mean.to_frame().T])
         numbers, bold = grid(shown, metric, failed)
         yield tabulate(

@@ -37,7 +37,7 @@ def _diagnostics(subject: Case | Study) -> Iterator[Block]:
     for row in shown[shown["failed"] > 0].head(5).itertuples():
         yield Problem(
             f"{row.method} failed a check in {row.failed} of {counted(row.fits, 'fit')}"
-            f"{f' on {row.dataset}' * many}. {row.problems}"
+            f"{f' on {row.dataset}' if many else ''}. {row.problems}"
         )
     yield tabulate(
         "sampler",

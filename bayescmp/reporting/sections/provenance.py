@@ -1,7 +1,10 @@
-"""What failed, how long the rest took, and how to repeat it."""
+"""What was run, what failed, how long the rest took, and how to repeat it."""
 
 from collections.abc import Iterator
 
+import pandas as pd
+
+from bayescmp.models.methods import METHODS
 from bayescmp.reporting.document import Block, Code, Paragraph, Problem, Section, section
 from bayescmp.reporting.study import Study
 from bayescmp.reporting.tables import cut, tabulate
@@ -10,12 +13,35 @@ from bayescmp.reporting.wording import counted, fixed, joined, setting
 _MOST_FAILURES = 20
 
 
+def methods(study: Study) -> list[Section]:
+    return section("The methods", study, _methods)
+
+
 def failures(study: Study) -> list[Section]:
     return section("Failed cells", study, _failures)
 
 
 def reproduction(study: Study) -> list[Section]:
     return section("Time and reproduction", study, _times, _recipe)
+
+
+def _methods(study: Study) -> Iterator[Block]:
+    described = study.results.manifest["methods"]
+    table = pd.DataFrame(
+        {
+            "method": label,
+            "summary": METHODS[study.methods[label]].summary,
+            "settings": ", ".join(
+                f"{key} = {setting(value)}" for key, value in described[label]["settings"].items()
+            ),
+        }
+        for label in study.results.methods
+    )
+    if len(table):
+        remarks = {"What it is": table["summary"], "Settings": table["settings"]}
+        yield tabulate(
+            "methods", "What is compared.", table, {"Method": table["method"]}, {}, remarks
+        )
 
 
 def _failures(study: Study) -> Iterator[Block]:

@@ -30,9 +30,9 @@ def _curves(study: Study) -> Iterator[Block]:
         "Data are simulated many times from known parameters. Coverage is how often an interval "
         f"holds the truth, and should be {study.level}. Confidence intervals aim for that at any "
         "fixed parameters; credible intervals, on average over the prior."
-        + f" The figures show the first {FEW_DATASETS} of {len(sources)} simulations."
-        * (len(sources) > FEW_DATASETS)
     )
+    if len(sources) > FEW_DATASETS:
+        yield Paragraph(f"The figures show the first {FEW_DATASETS} of {len(sources)} simulations.")
     for source in sources[:FEW_DATASETS]:
         rows = table[table["source"] == source]
         figures = list(_figures(study, rows))

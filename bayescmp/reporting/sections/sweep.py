@@ -96,7 +96,7 @@ def _heat_maps(study: Study) -> Iterator[Block]:
                 yield Figure(
                     f"{title}-by-{down}-and-{across}",
                     f"{sentence(title)} of each method that {down} or {across} affects. Darker is "
-                    f"higher, and {direction(metric)}.",
+                    f"{'better' if METRICS[metric].higher_is_better else 'worse'}.",
                     partial(
                         maps.heat, grids, across, down, sentence(title), partial(number, digits=2)
                     ),
