@@ -134,7 +134,7 @@ def run(
     """
     from bayescmp.runner.config import read_study
 
-    study = read_study(experiment, pairs(settings, "--set"))
+    study = read_study(experiment, pairs(settings or (), "--set"))
     _run(study, out or _default_folder(experiment.stem), jobs, scheduler, dry_run)
 
 
@@ -163,9 +163,9 @@ def _study(flags: dict[str, Any], sources: list[str]) -> "Study":
     plain = vars(ReadOptions())
     declared = {key: each for key, each in vars(flags["options"]).items() if each != plain[key]}
     declared |= {name: flags[name] for name in (*names, "analyses")}
-    declared["grid"] = pairs(flags.get("grid"), "--grid")
+    declared["grid"] = pairs(flags.get("grid") or (), "--grid")
     declared["datasets"] = [{"source": source, "test": flags["test"]} for source in sources]
-    return make_study(declared, pairs(flags["settings"], "--set"))
+    return make_study(declared, pairs(flags["settings"] or (), "--set"))
 
 
 def _default_folder(name: str) -> Path:

@@ -11,6 +11,7 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
+from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
 from bayescmp.runner.plan import Cell, Plan, digest
@@ -52,6 +53,7 @@ class Bench:
         firsts = {cell.method: cell for cell in plan.cells if cell.protocol == first.protocol}
         for cell in firsts.values():
             context = self._context(cell)
+            fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
             if plan.study.chosen and (refusal := self._refusal(context)):
@@ -62,7 +64,8 @@ class Bench:
 
     def _context(self, cell: Cell) -> Context:
         protocol = cell.protocol
-        size = protocol.pop("train_size", None)
+        # `resized` would turn leave-one-out into folds, where `Validation` refuses the pair.
+        size = None if protocol["folds"] == "loo" else protocol.pop("train_size", None)
         data: tuple[Dataset, Dataset | None] = self._reuse(
             0, (cell.source.name, cell.options), lambda: cell.source.load(cell.options)
         )

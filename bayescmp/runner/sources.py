@@ -11,8 +11,8 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from bayescmp.data.catalog import DATASETS, SIMULATORS
+from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
-
 from bayescmp.runner.settings import READING, SIMULATION, Settings
 from bayescmp.store.folder import file_hash
 
@@ -107,14 +107,17 @@ class Source:
 
     def load(self, options: Settings) -> "tuple[Dataset, Dataset | None]":
         """The data, and the test set if there is one."""
-        from bayescmp.data.loading import load, load_test
+        from bayescmp.data.loading import load, load_like
 
-        data, test = self.origin.content, self.test and self.test.content
+        data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
-        held_out = load_test(test, dataset, **options) if isinstance(test, str | Path) else test
+        if isinstance(test, str | Path):
+            if dataset.recipe is None:
+                raise UserError("The data is given as arrays, so give the test set as (X, y).")
+            test = load_like(test, dataset.recipe, ReadOptions(**options))
         for origin in self.origins:
             origin.check_unchanged()
-        return dataset, held_out
+        return dataset, test
 
 
 def find(typed: str, folder: Path) -> list[Origin]:

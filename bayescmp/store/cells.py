@@ -17,6 +17,7 @@ import numpy as np
 from bayescmp.errors import UserError
 from bayescmp.store.manifest import FORMAT
 
+_KINDS = ("tables", "arrays")
 _LONGEST_INLINE = 256  # beyond this many numbers, a member of their own is quicker than JSON
 
 type Columns = dict[str, np.ndarray]
@@ -80,7 +81,7 @@ def read(path: Path) -> Record:
     """The record in a cell's file. Its tables and arrays are read only when asked for."""
     with _opened(path) as archive:
         head = json.loads(archive.read("cell.json"))
-    tables, arrays = (_Members(path, kind, head[kind]) for kind in ("tables", "arrays"))
+    tables, arrays = (_Members(path, kind, head[kind]) for kind in _KINDS)
     return Record(tables, arrays, head["notes"], head["seconds"])
 
 
@@ -88,7 +89,10 @@ def intact(path: Path) -> bool:
     """Whether the file is there, is a cell, and matches its checksums."""
     try:
         with _opened(path) as archive:
-            return "cell.json" in archive.namelist() and archive.testzip() is None
+            head = json.loads(archive.read("cell.json"))
+            # A zip's own directory has no checksum, and damage to it can hide members.
+            listed = {f"{kind}/{name}.json" for kind in _KINDS for name in head[kind]}
+            return listed <= set(archive.namelist()) and archive.testzip() is None
     except UserError:
         return False
 

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.metrics import accuracy_score, log_loss
+from sklearn.naive_bayes import GaussianNB
+
+from bayescmp import Prior, UserError, compare, load
+from bayescmp.data.dataset import Dataset
+from bayescmp.runner.bench import Bench
+from bayescmp.store.results import open_results
+
+X, y = load_iris(return_X_y=True)
+
+
+def means(comparison):
+    return comparison.summary.set_index(["method", "metric"])["mean"]
+
+
+def test_scores_on_a_test_set_equal_scikit_learns():
+    scores = means(compare(X[::2], y[::2], ["mle"], test=(X[1::2], y[1::2])))["mle"]
+    theirs = GaussianNB(var_smoothing=0).fit(X[::2], y[::2]).predict_proba(X[1::2])
+    assert scores["log_loss"] == pytest.approx(log_loss(y[1::2], theirs), rel=1e-6)
+    assert scores["accuracy"] == pytest.approx(accuracy_score(y[1::2], theirs.argmax(axis=1)))
+
+
+def test_the_summary_needs_no_hash_and_no_other_analysis(monkeypatch):
+    analyses, compute = [], Bench.compute
+    monkeypatch.setattr(Bench, "compute", lambda b, c: analyses.append(c.analysis) or compute(b, c))
+    monkeypatch.delattr(Dataset, "digest")
+    comparison = compare(X, y, methods=["mle", "exact"])
+    assert list(comparison.summary) == ["dataset", "method", "metric", "mean", "se"]
+    assert analyses == ["scores", "scores"]
+    assert len(comparison.table("parameters")) > 20
+    assert analyses[2:] == ["parameters"]
+
+
+def test_arrays_a_dataset_and_a_name_give_the_same_scores():
+    forms = [(X, y), (load("iris"),), ("iris",)]
+    first, *others = (means(compare(*form, methods=["exact"])) for form in forms)
+    for other in others:
+        pd.testing.assert_series_equal(first, other)
+
+
+def test_settings_reach_the_methods_that_they_affect():
+    methods = ["mle", "exact", {"method": "exact", "label": "own", "prior": {"kappa": 50}}]
+    plain = means(compare(X, y, methods))[:, "log_loss"]
+    strong = means(compare(X, y, methods, prior=Prior(kappa=50)))[:, "log_loss"]
+    assert strong["mle"] == plain["mle"]
+    assert strong["exact"] == plain["own"] != plain["exact"]
+
+
+def test_log_probabilities_are_labelled():
+    comparison = compare("iris", methods=["mle"], repeats=2)
+    log_prob = comparison.log_prob("mle")
+    assert list(log_prob["class"]) == ["setosa", "versicolor", "virginica"]
+    assert np.bincount(log_prob["row"]).tolist() == [2] * 150
+    right = (log_prob.idxmax("class") == log_prob["truth"]).mean().item()
+    assert right == pytest.approx(means(comparison)["mle", "accuracy"])
+
+
+def test_saved_results_open_as_they_were(tmp_path):
+    comparison = compare("penguins", methods=["mle", "exact"], analyses=["data", "parameters"])
+    assert comparison.save(tmp_path) == tmp_path / "report.html"
+    opened = open_results(tmp_path)
+    assert opened.tables == comparison.results.tables
+    for name in opened.tables:
+        pd.testing.assert_frame_equal(opened.table(name), comparison.results.table(name))
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "summary.csv"), comparison.summary)
+
+
+def test_a_comparison_shows_its_scores_and_verdict():
+    comparison = compare(X, y, methods=["mle", "exact"])
+    assert "log loss" in repr(comparison)
+    assert "exact" in comparison.verdict and "<table" in comparison._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": None}, "labels"),
+        ({"y": np.zeros(150, int)}, "one class"),
+        ({"methods": ["exakt"]}, "Did you mean 'exact'"),
+        ({"methods": ["complement"]}, "count"),
+        ({"smothing": 1}, "Did you mean 'smoothing'"),
+        ({"drop": ["x"]}, "reading a file"),
+        ({"costs": {0: {1: 5}}}, "needs a cost"),
+    ],
+)
+def test_a_mistake_is_raised_at_once(arguments, message):
+    with pytest.raises(UserError, match=message):
+        compare(X, **{"y": y, "methods": ["mle"]} | arguments)

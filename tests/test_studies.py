@@ -1,0 +1,277 @@
+"""Nothing is lost: after any interruption, the same study ends with the same summary."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import count
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from bayescmp.errors import UserError
+from bayescmp.reporting import report
+from bayescmp.runner.bench import Bench
+from bayescmp.runner.config import make_study, read_study
+from bayescmp.runner.plan import Plan
+from bayescmp.store.results import open_results
+from bayescmp.studies import rebuild_report, run_plan
+
+LONG_STUDY = """
+datasets = ["sim-categorical", "sim-bernoulli"]
+methods = ["mle", "smoothed"]
+analyses = ["scores"]
+repeats = 5
+grid.smoothing = "log:0.01:100:40"
+"""
+
+
+class Silent:
+    def note(self, *_): ...
+    def stage(self, *_): ...
+    def advance(self, *_): ...
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    """Drawing takes most of a small study's time, and has its own tests."""
+
+    def list_methods(results, folder):
+        (folder / "report.html").write_text(" ".join(results.methods))
+
+    monkeypatch.setattr(report, "write_report", list_methods)
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The cells that are computed in this process."""
+    cells, compute = [], Bench.compute
+    monkeypatch.setattr(Bench, "compute", lambda b, cell: cells.append(cell) or compute(b, cell))
+    return cells
+
+
+def run(out, **declared):
+    declared = {"datasets": "sim-categorical", "methods": "smoothed"} | declared
+    return run_plan(Plan(make_study({"analyses": "scores"} | declared)), out, "", Silent(), 1)
+
+
+def summary(out):
+    return (out / "summary.csv").read_text()
+
+
+def write_data(path, shift):
+    noise = np.random.default_rng(0).normal(size=40)
+    pd.DataFrame({"x": noise + [0, shift] * 20, "class": ["a", "b"] * 20}).to_csv(path, index=False)
+    return str(path)
+
+
+def test_a_finished_study_is_neither_run_nor_redrawn(tmp_path, computed):
+    first = run(tmp_path)
+    written = (tmp_path / "report.html").stat().st_mtime_ns
+    assert run(tmp_path) == first
+    assert (len(computed), (tmp_path / "report.html").stat().st_mtime_ns) == (1, written)
+
+
+def test_a_wider_grid_runs_only_the_new_cells(tmp_path, computed):
+    run(tmp_path / "widened", grid={"smoothing": [1, 2]})
+    run(tmp_path / "widened", grid={"smoothing": [0.5, 1, 2]})
+    assert [cell.settings["smoothing"] for cell in computed] == [1, 2, 0.5]
+    run(tmp_path / "direct", grid={"smoothing": [0.5, 1, 2]})
+    assert summary(tmp_path / "widened") == summary(tmp_path / "direct")
+
+
+def test_a_narrower_plan_shows_nothing_of_the_earlier(tmp_path):
+    run(tmp_path, methods="mle,smoothed")
+    run(tmp_path, methods="mle")
+    assert "smoothed" not in summary(tmp_path) + (tmp_path / "report.html").read_text()
+
+
+def test_changed_data_is_not_answered_from_old_cells(tmp_path):
+    data = write_data(tmp_path / "data.csv", shift=0)
+    run(tmp_path / "out", datasets=data)
+    before, status = summary(tmp_path / "out"), os.stat(data)  # noqa: PTH116
+    write_data(tmp_path / "data.csv", shift=9)
+    os.utime(data, ns=(status.st_atime_ns, status.st_mtime_ns))
+    run(tmp_path / "out", datasets=data)
+    run(tmp_path / "fresh", datasets=data)
+    assert before != summary(tmp_path / "out") == summary(tmp_path / "fresh")
+
+
+def test_data_that_changes_after_it_was_hashed_is_refused(tmp_path):
+    plan = Plan(make_study({"datasets": write_data(tmp_path / "data.csv", 0), "methods": "mle"}))
+    plan.manifest()
+    write_data(tmp_path / "data.csv", shift=90)
+    with pytest.raises(UserError, match="changed while"):
+        Bench().compute(plan.cells[0])
+
+
+def test_a_damaged_cell_and_a_deleted_summary_are_made_again(tmp_path, computed):
+    run(tmp_path, methods="mle,smoothed")
+    before = summary(tmp_path)
+    cell = next(tmp_path.glob("cells/*.zip"))
+    cell.write_bytes(cell.read_bytes()[:-30])
+    assert "damaged" in open_results(tmp_path).failures["error"].item()
+    run(tmp_path, methods="mle,smoothed")
+    (tmp_path / "summary.csv").unlink()
+    run(tmp_path, methods="mle,smoothed")
+    assert (len(computed), summary(tmp_path)) == (3, before)
+
+
+def test_a_failing_cell_is_recorded_and_tried_again(tmp_path, monkeypatch, computed):
+    compute = Bench.compute
+    with monkeypatch.context() as patch:
+        patch.setattr(Bench, "compute", lambda b, c: 1 / 0 if c.method == "mle" else compute(b, c))
+        (failure,) = run(tmp_path, methods="mle,smoothed").failures
+    assert failure.startswith("sim-categorical, mle: ZeroDivisionError")
+    assert rebuild_report(tmp_path, Silent()).failures == [failure]
+    assert set(open_results(tmp_path).summary["method"]) == {"smoothed"}
+    assert not run(tmp_path, methods="mle,smoothed").failures
+    assert [cell.method for cell in computed] == ["smoothed", "mle"]
+
+
+def test_a_bad_dataset_fails_alone_among_several_and_is_refused_on_its_own(tmp_path):
+    (tmp_path / "one.csv").write_text("x,class\n1,a\n2,a\n3,a\n")
+    with pytest.raises(UserError, match="one class"):
+        run(tmp_path / "out", datasets=str(tmp_path / "one.csv"))
+    assert not (tmp_path / "out").exists()
+    outcome = run(tmp_path / "out", datasets=[str(tmp_path / "one.csv"), "sim-gaussian"])
+    assert ["one class" in failure for failure in outcome.failures] == [True]
+    assert "sim-gaussian" in summary(tmp_path / "out")
+
+
+def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch):
+    run(tmp_path / "calm", methods="mle,smoothed")
+    for room in count():
+        out, writes = tmp_path / str(room), count()
+
+        def sync(descriptor, room=room, writes=writes):
+            if next(writes) >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(os, "fsync", sync)
+                run(out, methods="mle,smoothed")
+            break
+        except OSError:
+            run(out, methods="mle,smoothed")
+        assert summary(out) == summary(tmp_path / "calm")
+        assert not list(out.rglob("*.partial")) + list(out.rglob("*.edited*"))
+    assert room > 4
+
+
+def test_two_runs_into_one_folder_take_turns(tmp_path, computed):
+    with ThreadPoolExecutor(2) as both:
+        outcomes = list(both.map(lambda _: run(tmp_path, grid={"smoothing": [1, 2, 3]}), "ab"))
+    assert outcomes[0] == outcomes[1]
+    assert len(computed) == 3
+
+
+# The rest start real processes.
+
+
+@pytest.fixture(scope="module")
+def long_study(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "long.toml"
+    path.write_text(LONG_STUDY)
+    return path
+
+
+@pytest.fixture
+def finish(long_study, tmp_path):
+    """Runs what is left of the long study, and checks it against an undisturbed run."""
+
+    def finished(jobs=1, scheduler=None, progress=None):
+        plan, calm = Plan(read_study(long_study)), long_study.with_name("calm")
+        assert not run_plan(plan, tmp_path, "", progress or Silent(), jobs, scheduler).failures
+        run_plan(plan, calm, "", Silent(), 1)
+        assert summary(tmp_path) == summary(calm)
+
+    return finished
+
+
+@contextmanager
+def started(*arguments, **options):
+    process = psutil.Popen([sys.executable, "-m", *map(str, arguments)], **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 300
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return value
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Killer(Silent):
+    """Kills one of `workers()` when a few cells are done."""
+
+    def __init__(self, workers):
+        self.workers, self.killed = workers, False
+
+    def advance(self, done, total, text):
+        if done == 10:
+            self.workers()[0].kill()
+            self.killed = True
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("how", ["Ctrl-C", "SIGKILL"])
+def test_an_interrupted_run_leaves_no_workers_and_resumes(long_study, tmp_path, finish, how):
+    command = "bayescmp", "run", long_study, "--out", tmp_path, "--jobs", 2
+    with started(*command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        eventually(lambda: list(tmp_path.glob("cells/*.zip")))
+        workers = process.children()
+        if how == "Ctrl-C":
+            os.killpg(process.pid, signal.SIGINT)  # a terminal signals the whole group
+            assert process.wait() == 130
+            errors = process.stderr.read()
+            assert "same command resumes" in errors and "Traceback" not in errors
+        else:
+            process.kill()
+    assert len(workers) >= 2
+    eventually(lambda: all(map(gone, workers)))
+    assert 0 < len(open_results(tmp_path).timings) < 82
+    finish()
+
+
+def test_a_dead_worker_costs_no_cell(finish):
+    def workers():
+        return [each for each in psutil.Process().children() if "spawn_main" in str(each.cmdline())]
+
+    finish(jobs=2, progress=(killer := Killer(workers)))
+    assert killer.killed
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(finish, tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    elsewhere = tmp_path_factory.mktemp("worker")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
+    http = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=0, **options, **http) as cluster:
+        address = cluster.scheduler_address
+        flags = "--host", "127.0.0.1", "--no-dashboard", "--no-nanny", "--nthreads", 1
+        worker = "dask", "worker", address, *flags, "--dashboard-address", "127.0.0.1:0"
+        with started(*worker, cwd=elsewhere) as first, started(*worker, cwd=elsewhere):
+            eventually(lambda: len(cluster.scheduler.workers) == 2)
+            finish(scheduler=address, progress=(killer := Killer(lambda: [first])))
+            assert killer.killed and len(cluster.scheduler.workers) == 1
+    assert not list(elsewhere.rglob("*.zip"))
