@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `bayescmp --help` loads nothing heavy.
 _HOMES = {
     "BayesianNB": "models.bayesian",
+    "Comparison": "comparison",
     "ComplementNB": "models.frequentist",
     "Dataset": "data.dataset",
     "FrequentistNB": "models.frequentist",
@@ -16,12 +17,18 @@ _HOMES = {
     "UserError": "errors",
     "WeightedNB": "models.weighted",
     "compare": "comparison",
+    "correlated_t_test": "analysis.gaps",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
+    "open_results": "store.results",
+    "signed_rank_test": "analysis.ranks",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from bayescmp.analysis.gaps import correlated_t_test as correlated_t_test
+    from bayescmp.analysis.ranks import signed_rank_test as signed_rank_test
+    from bayescmp.comparison import Comparison as Comparison
     from bayescmp.comparison import compare as compare
     from bayescmp.data.dataset import Dataset as Dataset
     from bayescmp.data.loading import load as load
@@ -33,6 +40,7 @@ if TYPE_CHECKING:
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
     from bayescmp.models.weighted import WeightedNB as WeightedNB
+    from bayescmp.store.results import open_results as open_results
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 _LN2 = 0.6931471805599453
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
@@ -17,6 +17,7 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _INTEGER_BITS, _INTEGER_BASE = 0x4330000000000000, 2.0**52
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 _EXP_SERIES = tuple(1 / float(np.prod(np.arange(1.0, power + 1))) for power in range(13, -1, -1))
+_INLINE: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -28,12 +29,14 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` that may add in any order, which lets a sum along a row be vectorised."""
     flags = {"contract", "reassoc", "nsz"}
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return cast(
+        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
+    )
 
 
 def formula[F: Callable[..., Any]](function: F) -> F:
     """Arithmetic written once: for arrays when called from Python, for scalars in a kernel."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(F, register_jitable(**_INLINE)(function))
 
 
 def _reinterpret(source: Any, target: Any) -> Any:
@@ -45,10 +48,9 @@ def _reinterpret(source: Any, target: Any) -> Any:
 
 _bits = _reinterpret(numba.float64, numba.uint64)
 _float = _reinterpret(numba.uint64, numba.float64)
-_inlined = register_jitable(error_model="numpy", forceinline=True, fastmath={"contract"})
 
 
-@_inlined
+@formula
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     total = 0.0
     for coefficient in coefficients:
@@ -56,18 +58,35 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     return total
 
 
-@_inlined
-def log(x: float) -> float:
-    """log x for x > 0, in kernels only: x = 2^e · m, and log m = 2 atanh((m - 1) / (m + 1))."""
+def _log(x: float) -> float:
+    """log x for x > 0: x = 2^e · m, and log m = 2 atanh((m - 1) / (m + 1))."""
     shifted = _bits(x) + np.uint64(0x3FF0000000000000 - _SQRT_HALF_BITS)
-    exponent = _float((shifted >> np.uint64(52)) | np.uint64(_INTEGER_BITS)) - (_INTEGER_BASE + 1023)
+    exponent = _float((shifted >> np.uint64(52)) | np.uint64(_INTEGER_BITS)) - (
+        _INTEGER_BASE + 1023
+    )
     mantissa = _float((shifted & np.uint64(2**52 - 1)) + np.uint64(_SQRT_HALF_BITS))
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     value = exponent * _LN2 + ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
     return value if x < np.inf else x
 
 
-@_inlined
+def log(x: Any) -> Any:
+    """`np.log` from Python. In a kernel, the vectorisable one, for x > 0."""
+    return np.log(x)
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """`np.where` from Python. In a kernel, a choice between two scalars."""
+    return np.where(condition, yes, no)
+
+
+overload(log, jit_options=_INLINE, strict=False)(lambda x: _log)
+overload(where, jit_options=_INLINE)(
+    lambda condition, yes, no: lambda condition, yes, no: yes if condition else no
+)
+
+
+@formula
 def exp(x: float) -> float:
     """exp x for x < 709, in kernels only: x = e · log 2 + r. It is 0 below 1e-307."""
     exponent = np.rint(x * (1 / _LN2))

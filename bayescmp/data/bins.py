@@ -1,0 +1,127 @@
+"""Encodings learnt from a numeric column's sorted training values."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from bayescmp import threads
+from bayescmp.data.columns import Reader
+from bayescmp.data.encoding import Numbers
+from bayescmp.kernels import kernel
+
+_MOST_CELLS = 2**22  # of more cells than this, a sample is sorted
+
+
+def bin_count(rows: float) -> int:
+    return int(np.clip(round(1.5 * rows ** (1 / 3)), 3, 20))
+
+
+@dataclass(frozen=True, eq=False)
+class Bins(Numbers):
+    """Quantile bins. Reads plain numbers; `slots_of` cuts them, so that each fold can have its own edges."""
+
+    # (columns, bins - 1), ascending, and padded with inf where a column has few distinct values
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    mergeable = False
+
+    def adapted(self, read: Reader, weights: np.ndarray) -> Self:
+        values, kept = _sample(read, weights, len(self.columns))
+        edges = np.full((len(values), bin_count(weights.sum()) - 1), np.inf)
+
+        def cut(columns: slice) -> None:
+            _cut(values[columns], values[columns].argsort(axis=1), kept, edges[columns])
+
+        step = max(2**16 // len(kept), 1)
+        list(threads.spread(cut, [slice(at, at + step) for at in range(0, len(values), step)]))
+        return replace(self, edges=edges)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.full(len(self.columns), self.edges.shape[1] + 1)
+
+    @property
+    def declared(self) -> np.ndarray:
+        return np.zeros(len(self.columns), bool)
+
+    @property
+    def width(self) -> int:
+        return int(self.sizes.sum())
+
+    def slots(self) -> tuple[np.ndarray, np.ndarray]:
+        bounds = np.pad(self.edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+        pairs = zip(bounds[:, :-1].ravel(), bounds[:, 1:].ravel(), strict=True)
+        labels = np.array([f"({low:.10g}, {high:.10g}]" for low, high in pairs], object)
+        return np.array(list(self.names), object).repeat(self.sizes), labels
+
+    def slots_of(self, x: np.ndarray) -> np.ndarray:
+        """(rows, columns) int32: each value's slot, or -1 where it is missing."""
+        return _place(x, self.edges)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded(Numbers):
+    """Numbers known only to within δ, the mean gap between the column's distinct values.
+
+    A column that is constant within a class would send a learnt precision to infinity. Each value
+    therefore carries the variance of its own rounding, δ²/12.
+    """
+
+    step: np.ndarray = field(default_factory=lambda: np.zeros(1))  # (columns,) δ
+
+    mergeable = False
+
+    def adapted(self, read: Reader, weights: np.ndarray) -> Self:
+        values = np.sort(_sample(read, weights, len(self.columns))[0], axis=1)
+        gaps = (values[:, 1:] > values[:, :-1]).sum(axis=1)
+        span = np.nan_to_num(np.fmax.reduce(values, axis=1) - values[:, 0], posinf=0.0)
+        return replace(self, step=span / np.maximum(gaps, 1))
+
+    def blurred(self, squares: np.ndarray, count: np.ndarray) -> np.ndarray:
+        return squares + count * self.step**2 / 12
+
+
+def _sample(read: Reader, weights: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """(columns, rows) values and their weights: all the rows, or a fixed sample of very many."""
+    rows, most = np.flatnonzero(weights), max(_MOST_CELLS // columns, 500)
+    if len(rows) > most:
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    return np.ascontiguousarray(read(rows).T), weights[rows]
+
+
+@kernel
+def _cut(values: np.ndarray, order: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> None:
+    """Equal-weight bins, cut midway between distinct values.
+
+    Each bin aims at an equal share of what is left, so a heavily tied value (often zero) takes one
+    bin and leaves the others to the rest of the column.
+    """
+    for j in range(len(values)):
+        left = 0.0
+        for i in range(len(weights)):
+            left += weights[i] if values[j, i] == values[j, i] else 0.0
+        cuts, held, start = 0, 0.0, 0
+        while start < len(weights) and cuts < edges.shape[1]:
+            value, stop, tied = values[j, order[j, start]], start, 0.0
+            while stop < len(weights) and values[j, order[j, stop]] == value:
+                tied += weights[order[j, stop]]
+                stop += 1
+            if stop == start:  # NaN sorts last
+                break
+            if held > 0 and held + tied / 2 > left / (edges.shape[1] + 1 - cuts):
+                edges[j, cuts] = values[j, order[j, start - 1]] / 2 + value / 2
+                cuts, left, held = cuts + 1, left - held, 0.0
+            held, start = held + tied, stop
+
+
+@kernel
+def _place(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    slots = np.empty(x.shape, np.int32)
+    for i in range(x.shape[0]):
+        for j in range(x.shape[1]):
+            slot = j * (edges.shape[1] + 1)
+            for edge in range(edges.shape[1]):
+                slot += x[i, j] > edges[j, edge]
+            slots[i, j] = slot if x[i, j] == x[i, j] else -1
+    return slots

@@ -1,0 +1,95 @@
+"""How rows are divided into training and test sets. Every method gets the same splits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayescmp.errors import UserError
+from bayescmp.families.base import check_number
+
+NEVER_TESTED = -1
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Stratified k-fold unless `holdout` is given, or `folds` is "loo" for leave-one-out."""
+
+    folds: int | Literal["loo"] = 10
+    repeats: int = 1
+    seed: int = 0
+    holdout: float | None = None  # the share of rows to test on
+    train_size: float | None = None  # rows, or up to 1.0 a share, of each training set to use
+
+    def __post_init__(self) -> None:
+        if self.folds != "loo":
+            check_number('folds, unless "loo",', self.folds, 2, 1e9)
+        check_number("repeats", self.repeats, 1, 10_000)
+        check_number("seed", self.seed, 0, 2**64)
+        if self.holdout is not None:
+            check_number("holdout", self.holdout, 1e-9, 0.999)
+        if self.train_size is not None:
+            check_number("train_size", self.train_size, 1e-9)
+
+    def assign(self, y: np.ndarray, groups: np.ndarray | None, repeat: int) -> np.ndarray:
+        """The fold in which each row is tested. `y` and `groups` are codes from 0."""
+        rng = np.random.default_rng([self.seed, repeat])
+        if groups is not None:
+            return self._assign_groups(y, groups, rng)
+        if self.holdout is not None:
+            tested = int(np.clip(round(self.holdout * len(y)), 1, len(y) - 1))
+            fold = np.full(len(y), NEVER_TESTED, np.int32)
+            fold[interleaved(y, rng)[len(y) - tested :]] = 0
+            return fold
+        # Dealing the shuffled rows of each class in turn balances both classes and sizes.
+        fold = np.empty(len(y), np.int32)
+        fold[_by_class(y, rng)] = np.arange(len(y), dtype=np.int32) % min(int(self.folds), len(y))
+        return fold
+
+    def _assign_groups(
+        self, y: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Largest group first, each to the fold that is furthest short of its classes."""
+        counts = np.zeros((groups.max() + 1, y.max() + 1))
+        np.add.at(counts, (groups, y), 1)
+        if len(counts) < 2:
+            raise UserError("All the rows are in one group, so none can be held out.")
+        if self.folds == "loo" and self.holdout is None:
+            return groups.astype(np.int32)
+        if self.holdout is not None:
+            wanted = np.array([self.holdout, 1 - self.holdout])
+        else:
+            wanted = np.ones(min(int(self.folds), len(counts)))
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        held, fold = np.zeros((len(wanted), shares.shape[1])), np.empty(len(counts), np.int32)
+        order = rng.permutation(len(counts))
+        # A coarse order by size leaves room for each repeat to differ.
+        order = order[np.argsort(-np.log2(counts.sum(axis=1)[order]).astype(int), kind="stable")]
+        for done, group in enumerate(order):
+            load = (held @ shares[group] + 1e-9 * held.sum(axis=1)) / wanted
+            fold[group] = done if done < len(wanted) else load.argmin()
+            held[fold[group]] += shares[group]
+        return (fold if self.holdout is None else -fold)[groups]
+
+    def subset(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
+        """The training rows to use. A smaller `train_size` gives a subset of a larger one's."""
+        size = self.train_size
+        if size is None:
+            return rows
+        count = round(size * len(rows)) if size <= 1 and isinstance(size, float) else int(size)
+        order = interleaved(y[rows], np.random.default_rng([self.seed, split, 1]))
+        return np.sort(rows[order[: max(count, 1)]])
+
+
+def _by_class(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows in order of class, shuffled within each."""
+    shuffled = rng.permutation(len(y))
+    return shuffled[y.astype(np.min_scalar_type(y.max())).take(shuffled).argsort(kind="stable")]
+
+
+def interleaved(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A shuffle in which every prefix is stratified, and the first rows show each class once."""
+    order, counts = _by_class(y, rng), np.bincount(y)
+    rank = np.arange(len(y)) - (counts.cumsum() - counts).repeat(counts)
+    place = (rank + rng.random(len(y))) / counts.repeat(counts) - (rank == 0)
+    return order[place.argsort()]

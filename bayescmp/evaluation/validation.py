@@ -1,0 +1,222 @@
+"""Held-out predictions of any number of methods on the same splits.
+
+Rows are encoded once. One pass gives every fold's statistics, and a fold's training statistics are
+the merge of the others, so a further method or setting costs only its scoring.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.data.dataset import Dataset
+from bayescmp.errors import UserError, listing
+from bayescmp.evaluation import loo
+from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
+from bayescmp.models.base import Batch, NaiveBayes, table_of
+from bayescmp.models.design import Design
+from bayescmp.models.fit import Fit
+from bayescmp.models.labels import encode_labels
+from bayescmp.models.schema import Schema, Statistics
+
+_MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
+
+
+class Predictions(NamedTuple):
+    """One entry for each time that a row was tested, in order of split."""
+
+    log_prob: np.ndarray  # (entries, classes)
+    truth: np.ndarray  # class codes
+    row: np.ndarray
+    split: np.ndarray
+    repeats: int
+    test_share: float  # of the rows that a split uses
+    train_rows: float
+    impossible: int  # entries that no class could have produced, which got the class prior
+    diagnostics: tuple[Any, ...]  # for each split, if sampled
+    seconds: float
+    group: np.ndarray | None = None
+
+
+class Repeat(NamedTuple):
+    """One division of the rows into folds."""
+
+    fold: np.ndarray  # (rows,)
+    tested: list[np.ndarray]  # each fold's rows
+
+
+def complements(schema: Schema, folds: list[Statistics]) -> Iterator[Statistics]:
+    """For each fold, the merge of all the others: those before it with those after it."""
+    after = list(accumulate(reversed(folds[1:]), schema.merge))
+    yield after.pop()
+    for before in accumulate(folds[:-1], schema.merge):
+        yield schema.merge(before, after.pop()) if after else before
+
+
+def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[str]:
+    """What to tell the user of classes that not every fold can hold."""
+    notes = []
+    if len(rare := classes[(counts > 0) & (counts < folds)]):
+        notes.append(f"Some folds test no row of these rare classes: {listing(rare)}.")
+    if len(lone := classes[counts == 1]):
+        notes.append(
+            f"These classes have one row, so are absent when it is tested: {listing(lone)}."
+        )
+    return notes
+
+
+class Validation:
+    """A dataset under a protocol, or against a given `test` set."""
+
+    def __init__(self, dataset: Dataset, protocol: Protocol, test: Dataset | None = None) -> None:
+        self.dataset, self.protocol, self.test = dataset, protocol, test
+        known: Any = () if test is None else encode_labels(test.y, len(test.y))[0]
+        batch = Batch.of(dataset, None, None, known=known)
+        self.classes, self.y = batch.classes, batch.y
+        self.design = self._tested = batch.design().held()
+        self._truth = self.y
+        if test is not None:
+            self._tested = Design.read(self.design.schema, table_of(test))
+            self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
+        self._groups = None
+        if dataset.groups is not None and test is None:
+            self._groups = pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+        self._kept: dict[int, list[Statistics]] = {}
+        if self._by_row and protocol.train_size is not None:
+            raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
+
+    @property
+    def _by_row(self) -> bool:
+        whole = self.test is None and self.protocol.holdout is None
+        return whole and self.protocol.folds == "loo" and self._groups is None
+
+    def resized(self, train_size: float | None) -> Self:
+        """The same splits with smaller training sets. Leave-one-out becomes ten folds."""
+        other = copy(self)
+        other.protocol, other._kept = replace(self.protocol, train_size=train_size), {}
+        if self._by_row:
+            other.protocol = replace(other.protocol, folds=10, repeats=1)
+        return other
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        counts = np.bincount(self.y, minlength=len(self.classes))
+        if self.test is not None:
+            unseen = self.classes[counts == 0]
+            return (
+                (f"No training row has these classes: {listing(unseen)}.",) if len(unseen) else ()
+            )
+        folds = 1 if self._by_row else len(self._repeats[0].tested)
+        notes = rarity_notes(self.classes, counts, folds)
+        if self.protocol.holdout is None and self.protocol.folds not in ("loo", folds):
+            units = "rows" if self._groups is None else "groups"
+            notes.append(f"With only {folds} {units}, there are {folds} folds.")
+        return tuple(notes)
+
+    def refusal(self, estimator: NaiveBayes) -> str | None:
+        """Why this method cannot run here, if it cannot."""
+        design = estimator.prepare(self.design)
+        return (
+            estimator.refusal(design.schema)
+            or (self._by_row and loo.refusal(estimator, design))
+            or None
+        )
+
+    @cached_property
+    def _repeats(self) -> list[Repeat]:
+        protocol = self.protocol
+        if self.test is not None:
+            untested = Repeat(np.full(len(self.y), NEVER_TESTED), [np.arange(len(self._truth))])
+            return [untested] * (1 if protocol.train_size is None else protocol.repeats)
+        exhaustive = protocol.folds == "loo" and protocol.holdout is None
+        protocol = replace(protocol, folds=10) if self._by_row else protocol
+        repeats = []
+        for repeat in range(1 if exhaustive else protocol.repeats):
+            fold = protocol.assign(self.y, self._groups, repeat)
+            order = fold.astype(np.min_scalar_type(-fold.max() - 1)).argsort(kind="stable")
+            bounds = pairwise(np.bincount(fold + 1).cumsum().tolist())
+            repeats.append(Repeat(fold, [order[start:stop] for start, stop in bounds]))
+        return repeats
+
+    def fits(self, estimator: NaiveBayes) -> Iterator[tuple[Fit, Design, np.ndarray]]:
+        """For each split: the fitted model, its test rows encoded, and which rows those are."""
+        design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
+        refit, split = loo.needs_refits(estimator, design), 0
+        for at, repeat in enumerate(self._repeats):
+            statistics = iter(()) if refit else self._statistics(at, split)
+            for fold, rows in enumerate(repeat.tested):
+                if refit:
+                    train = self._training(repeat, fold, split)
+                    fit = estimator.train(design.take(train), self.y[train], split=split)
+                else:
+                    fit = estimator.solve(design.schema, next(statistics), split)
+                yield fit, tested.take(rows), rows
+                split += 1
+
+    def _training(self, repeat: Repeat, fold: int, split: int) -> np.ndarray:
+        return self.protocol.subset(np.flatnonzero(repeat.fold != fold), self.y, split)
+
+    def _statistics(self, at: int, split: int) -> Iterator[Statistics]:
+        """The training statistics of each fold of one repeat."""
+        if at in self._kept:
+            return iter(self._kept[at])
+        repeat, schema, classes = self._repeats[at], self.design.schema, len(self.classes)
+        folds = len(repeat.tested)
+        size = folds * classes * sum(block.encoding.width for block in schema.blocks)
+        if folds > 1 and self.protocol.train_size is None and size <= _MOST_KEPT:
+            whole = self.design.statistics(repeat.fold * classes + self.y, None, folds * classes)
+            each = [whole.of_classes(slice(f * classes, (f + 1) * classes)) for f in range(folds)]
+            statistics = complements(schema, each)
+        else:
+            sets = (self._training(repeat, fold, split + fold) for fold in range(folds))
+            statistics = (self.design.take(s).statistics(self.y[s], None, classes) for s in sets)
+        if size * len(self._repeats) > _MOST_KEPT:
+            return statistics
+        self._kept[at] = list(statistics)
+        return iter(self._kept[at])
+
+    def predict(
+        self, estimator: NaiveBayes, progress: Callable[[int, int], object] | None = None
+    ) -> Predictions:
+        """Score every split. `progress(done, total)` is called after each."""
+        start = time.perf_counter()
+        if reason := self.refusal(estimator):
+            raise UserError(reason)
+        if self._by_row:
+            log_prob, impossible = loo.predict_each(
+                estimator, estimator.prepare(self.design), self.y
+            )
+            rows, n = np.arange(len(self.y)), len(self.y)
+            seconds = time.perf_counter() - start
+            return Predictions(
+                log_prob, self.y, rows, 0 * rows, 1, 1 / n, n - 1, impossible, (), seconds
+            )
+        tested = [rows for repeat in self._repeats for rows in repeat.tested]
+        rows, sizes = np.concatenate(tested), list(map(len, tested))
+        log_prob = np.empty((len(rows), len(self.classes)))
+        done, impossible, trained, diagnostics = 0, 0, 0.0, []
+        for split, (fit, design, _) in enumerate(self.fits(estimator), 1):
+            impossible += fit.predictor.predict(design, out=log_prob[done : done + design.rows])[1]
+            done, trained = done + design.rows, trained + fit.statistics.rows.sum()
+            diagnostics += [] if fit.diagnostics is None else [fit.diagnostics]
+            if progress:
+                progress(split, len(tested))
+        return Predictions(
+            log_prob,
+            self._truth[rows],
+            rows,
+            np.arange(len(tested)).repeat(sizes),
+            len(self._repeats),
+            float(done / (done + trained)),
+            float(trained / len(tested)),
+            impossible,
+            tuple(diagnostics),
+            time.perf_counter() - start,
+            None if self._groups is None else self._groups[rows],
+        )

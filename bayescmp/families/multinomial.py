@@ -1,0 +1,193 @@
+"""A block of counts that share one total, such as the words of a document.
+
+    x | class ~ Multinomial(N, θ)      θ ~ Dirichlet(α)
+
+With a = α + counts and A = Σa, the predictive of a whole document is Dirichlet-multinomial:
+
+    p(x) ∝ Γ(A) / Γ(A + N) · Π Γ(a + x) / Γ(a)
+
+Under the complement rule (Rennie et al. 2003), θ comes from every other class, and counts against.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayescmp.data.counts import Counts
+from bayescmp.data.encoding import Tallies
+from bayescmp.families.base import Rule, Scorer
+from bayescmp.families.proportions import Dirichlet, Point, Proportions
+from bayescmp.families.scorers import Linear, Sum, by_slot
+from bayescmp.families.sums import add_rising, class_sums, column_of, log_rising
+from bayescmp.kernels import kernel, log
+
+_CANCELS = 1e-6
+
+
+class WordCounts(NamedTuple):
+    counts: np.ndarray
+    documents: np.ndarray | None  # rows that hold each word; kept only where min_df needs it
+
+
+class Multinomial(Proportions):
+    name = "multinomial"
+    encoder = Tallies
+    closed_form = "long documents, and how a document's words depend on one another"
+    has_complement = True
+
+    @property
+    def terms(self) -> int:
+        return 1
+
+    @property
+    def tied(self) -> bool:
+        return True
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.array([self.encoding.width])
+
+    def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> WordCounts:
+        documents = None
+        if self.encoding.min_df > 1:
+            documents = class_sums(x.having(x.data > 0), y, weights, classes)
+        return WordCounts(class_sums(x, y, weights, classes), documents)
+
+    def support(self, stats: WordCounts) -> np.ndarray:
+        return stats.counts
+
+    def active(self, stats: WordCounts, less: int = 0) -> np.ndarray:
+        if self.encoding.min_df == 0:
+            return np.ones(self.encoding.width, bool)
+        held = stats.counts if stats.documents is None else stats.documents
+        return held.sum(axis=0) - less > self.encoding.min_df - 1
+
+    def tallies(self, stats: WordCounts, rule: Rule) -> np.ndarray:
+        return self.seen(stats) - stats.counts if rule.kind == "complement" else stats.counts
+
+    def scorer(self, stats: WordCounts, rule: Rule) -> Scorer:
+        scorer = super().scorer(stats, rule)
+        return scorer.scaled(-np.ones(1)) if rule.kind == "complement" else scorer
+
+    def from_logs(self, table: np.ndarray) -> Scorer:
+        return Linear(by_slot(table))
+
+    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
+        used = ~np.isnan(point.probability[0])
+        lengths = np.rint(np.nansum(like.dense(used), axis=1)).astype(int)
+        counts = np.zeros((len(y), like.width))
+        if used.any():
+            counts[:, used] = rng.multinomial(lengths, point.probability[:, used][y])
+        return Counts.of(counts)
+
+    def predictive(self, posterior: Dirichlet) -> Scorer:
+        a = posterior.concentration
+        return DirichletMultinomial(by_slot(a), (a[0] > 0) * 1.0, a.sum(axis=1), 1.0)
+
+    def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
+        """Each word's probability is its mean over the draws; the rest is the closed form's."""
+        exact = self.mean(posterior).probability[:, slots]
+        shift, variation = np.zeros((2, *posterior.concentration.shape))
+        with np.errstate(divide="ignore"):
+            shift[:, slots] = np.nan_to_num(
+                np.log(draws.probability.mean(axis=0) / exact), neginf=0
+            )
+        variation[:, slots] = np.nan_to_num(self.variation(posterior)[:, slots]) / noise**2
+        correction = ShortOnly(
+            Linear(by_slot(shift)), Linear(variation.max(axis=0)[:, None].copy())
+        )
+        return Sum([self.predictive(posterior), correction])
+
+    def leave_one_out(self, x: Counts, y: np.ndarray, stats: WordCounts, rule: Rule) -> np.ndarray:
+        pseudo = self.pseudo_counts(stats, rule)
+        counts, used = self.tallies(stats, rule), self.used(stats, pseudo)
+        totals = (np.maximum(counts + pseudo, 0) * used).sum(axis=1)
+        # A word leaves the vocabulary with a row that holds at least `last` of it.
+        last = self.seen(stats)
+        if self.encoding.min_df == 0 and np.max(pseudo) > 0:
+            last = np.full(x.width, np.inf)
+        elif self.encoding.min_df > 1:
+            last = last * self.active(stats, less=1)
+        words = by_slot(counts), pseudo + np.zeros(x.width), used, last
+        kinds = rule.kind == "predictive", rule.kind == "complement"
+        return _leave_one_out(*x.merged().arrays, y, *words, totals, *kinds)[..., None]
+
+
+class DirichletMultinomial(NamedTuple):
+    concentration: np.ndarray  # (words, classes)
+    used: np.ndarray  # (words,) 1 or 0
+    total: np.ndarray  # (classes,)
+    weight: float
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        if self.weight == 0 or not self.total.all():
+            return
+        scores = np.zeros_like(out)
+        lengths = add_rising(*x.merged().arrays, self.concentration, self.used, scores)
+        distinct, which = np.unique(lengths, return_inverse=True)
+        rising = special.gammaln(self.total + distinct[:, None]) - special.gammaln(self.total)
+        out += self.weight * (scores - rising[which])
+
+    def scaled(self, weights: np.ndarray) -> "DirichletMultinomial":
+        return self._replace(weight=self.weight * weights[0])
+
+
+class ShortOnly(NamedTuple):
+    """A correction, for the rows whose Monte Carlo variance Σ x² · variation is at most 1."""
+
+    correction: Linear
+    variation: Linear
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        shift, variance = np.zeros_like(out), np.zeros((len(out), 1))
+        self.correction.add(x, shift)
+        self.variation.add(x.having(x.data**2), variance)
+        out += shift * (variance <= 1)
+
+    def scaled(self, weights: np.ndarray) -> "ShortOnly":
+        return self._replace(correction=self.correction.scaled(weights))
+
+
+@kernel
+def _leave_one_out(
+    data: np.ndarray,
+    indices: Any,
+    indptr: np.ndarray,
+    y: np.ndarray,
+    counts: np.ndarray,
+    pseudo: np.ndarray,
+    used: np.ndarray,
+    last: np.ndarray,
+    totals: np.ndarray,
+    predictive: bool,
+    complement: bool,
+) -> np.ndarray:
+    scores, total = np.zeros((len(y), len(totals))), np.empty(len(totals))
+    for i in range(len(y)):
+        length, into = 0.0, scores[i]
+        for k in range(len(totals)):
+            total[k] = totals[k]
+        for cell in range(indptr[i], indptr[i + 1]):
+            x, j = data[cell], column_of(indices, indptr[i], cell)
+            if not (x > 0 and used[j]):
+                continue
+            stays = x < last[j]
+            length += x * stays
+            for k in range(len(totals)):
+                left = counts[j, k] - (x if (k == y[i]) != complement else 0.0)
+                mass = max(left + pseudo[j], 0.0) * stays
+                total[k] -= max(counts[j, k] + pseudo[j], 0.0) - mass
+                if left != 0 and left < _CANCELS * counts[j, k]:
+                    into[k] = np.nan
+                elif stays and predictive:
+                    into[k] += log_rising(mass, x)
+                elif stays:
+                    into[k] += x * log(mass) if mass > 0 else -np.inf
+        for k in range(len(totals)):
+            if length > 0 and total[k] <= _CANCELS * totals[k]:
+                into[k] = np.nan
+            elif length > 0:
+                into[k] -= log_rising(total[k], length) if predictive else length * log(total[k])
+            into[k] = -into[k] if complement else into[k]
+    return scores

@@ -1,0 +1,174 @@
+"""The scikit-learn estimator that every model is."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from bayescmp.data.columns import Table, as_table
+from bayescmp.data.dataset import Dataset, Families
+from bayescmp.errors import UserError
+from bayescmp.families.base import Rule
+from bayescmp.models.design import Design
+from bayescmp.models.fit import Fit
+from bayescmp.models.labels import check_weights, encode_labels, fixed_prior
+from bayescmp.models.schema import Schema, Statistics
+
+
+class Batch(NamedTuple):
+    """Training rows as the user gave them, with the labels as codes."""
+
+    table: Table
+    families: Families
+    classes: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, families: Families, weights: Any = None, known: Any = ()) -> Self:
+        """`X` may be a `Dataset`, which brings its own labels and families."""
+        table = table_of(X)
+        if isinstance(X, Dataset):
+            y = X.y if y is None else y
+            both = isinstance(families, dict) and isinstance(X.families, dict)
+            families = {**X.families, **families} if both else families or X.families  # type: ignore[dict-item]
+        labels = encode_labels(y, table.rows, known)
+        return cls(table, families, *labels, check_weights(weights, table.rows))
+
+    def design(self) -> Design:
+        return Design.learn(self.table, self.families, self.classes)
+
+    def followed_by(self, other: "Batch", columns: np.ndarray) -> "Batch":
+        """Both batches in one. The other's classes include these."""
+        y = np.searchsorted(other.classes, self.classes).astype(np.int32)[self.y]
+        weights = [np.ones(len(b.y)) if b.weights is None else b.weights for b in (self, other)]
+        table = self.table.joined(other.table, columns)
+        return Batch(
+            table, self.families, other.classes, np.r_[y, other.y], np.concatenate(weights)
+        )
+
+
+def table_of(X: Any) -> Table:
+    return as_table(X.X, X.columns) if isinstance(X, Dataset) else as_table(X)
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):
+    """A subclass gives its `rules`, and overrides `solve` or `train` if it needs more than those.
+
+    Attributes:
+        fit_: The fitted model: its schema, its statistics and its predictor.
+    """
+
+    families: Families
+    class_prior: Any
+    needs_rows = False  # True where statistics alone do not determine the model
+
+    def rules(self) -> tuple[Rule, Rule]:
+        """Check the settings, and give the rules for the class label and for the columns."""
+        raise NotImplementedError
+
+    def refusal(self, schema: Schema) -> str | None:
+        """Why this model does not apply to these columns, if it does not."""
+        return None
+
+    def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> Fit:
+        """The model given its statistics. Each `split` has random numbers of its own."""
+        label, rule = self.rules()
+        prior = fixed_prior(self.class_prior, schema.classes)
+        return Fit(schema, statistics, label, [rule] * len(schema.blocks), prior)
+
+    def prepare(self, design: Design) -> Design:
+        """The blocks that this model fits, given those that the user chose."""
+        return design
+
+    def train(self, design: Design, y: np.ndarray, weights: Any = None, split: int = 0) -> Fit:
+        """The model given rows that `prepare` has been through."""
+        design = design.adapted(weights)
+        statistics = design.statistics(y, weights, len(design.schema.classes))
+        return self.solve(design.schema, statistics, split)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to an array, a sparse matrix, a pandas or polars frame, or a `Dataset`."""
+        self._fit(Batch.of(X, y, self.families, sample_weight))
+        _ = self.fit_.predictor
+        return self
+
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Add rows. The result is that of one `fit` to all of them.
+
+        New classes, levels and words may turn up in any batch; `classes` names ones still to come.
+        Models that learn bins, weights or priors keep the rows seen so far, and fit them afresh.
+        """
+        known = np.asarray([] if classes is None else classes)
+        if fitted := hasattr(self, "fit_"):
+            known = np.union1d(known, self.classes_) if len(known) else self.classes_
+        batch = Batch.of(X, y, self.families, sample_weight, known)
+        if not fitted:
+            self._fit(batch)
+            if self._rows is not None:  # the caller may reuse its buffers for the next batch
+                table = type(batch.table)(batch.table.values.copy(), batch.table.names)
+                self._rows = batch._replace(table=table)
+            return self
+        schema, name = self.fit_.schema, type(self).__name__
+        if schema.mergeable and not self.needs_rows:
+            design, relayout = Design.extend(schema, batch.table, batch.classes, name)
+            more = design.statistics(batch.y, batch.weights, len(batch.classes))
+            statistics = design.schema.merge(relayout(self.fit_.statistics), more)
+            return self.adopt(self.solve(design.schema, statistics))
+        if self._rows is None:
+            raise UserError("This model needs its earlier rows, which are not saved. Use fit.")
+        return self._fit(self._rows.followed_by(batch, schema.locate(batch.table, name)))
+
+    def _fit(self, batch: Batch) -> Self:
+        self.rules()
+        design = self.prepare(batch.design())
+        if reason := self.refusal(design.schema):
+            raise UserError(reason)
+        self.adopt(self.train(design, batch.y, batch.weights))
+        if self.needs_rows or not design.schema.mergeable:
+            self._rows = batch
+        return self
+
+    def adopt(self, fit: Fit) -> Self:
+        """Become a fitted estimator."""
+        self.fit_, self.classes_, self.n_features_in_ = fit, fit.schema.classes, fit.schema.width
+        self._rows: Batch | None = None
+        vars(self).pop("feature_names_in_", None)
+        if fit.schema.names is not None:
+            self.feature_names_in_ = np.array(fit.schema.names, object)
+        return self
+
+    @property
+    def fitted(self) -> Fit:
+        if not hasattr(self, "fit_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.fit_
+
+    def encode(self, X: Any) -> Design:
+        """Rows in the form that the fitted model reads. Columns are matched by name."""
+        return Design.read(self.fitted.schema, table_of(X), type(self).__name__)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes) log p(class | x), in the order of `classes_`."""
+        return self.fitted.predictor.predict(self.encode(X))[0]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes) p(class | x), in the order of `classes_`."""
+        return self.fitted.predictor.predict(self.encode(X), logs=False)[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        return self.fitted.schema.classes[self.fitted.predictor.decide(self.encode(X))]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Training rows never travel with a model."""
+        state = dict(super().__getstate__())
+        return state | {"_rows": None} if "_rows" in state else state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,150 @@
+"""A fitted model, and the joint log-likelihood from which all its predictions derive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescmp import threads
+from bayescmp.data.counts import Counts
+from bayescmp.errors import UserError
+from bayescmp.families.base import Part, Rule, Scorer
+from bayescmp.families.categorical import LevelCounts
+from bayescmp.kernels import exp, kernel, log
+from bayescmp.models.design import Design
+from bayescmp.models.schema import Schema, Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Statistics, and the rules that turn them into predictions in closed form."""
+
+    schema: Schema
+    statistics: Statistics
+    label_rule: Rule
+    rules: Sequence[Rule]  # one for each block
+    class_prior: np.ndarray | None  # where the user has fixed it
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The class label, unless its prior is fixed, and then the blocks."""
+        schema, (rows, blocks) = self.schema, self.statistics
+        parts = list(map(Part, schema.block_names, schema.blocks, blocks, self.rules))
+        label = Part("class", schema.label, LevelCounts(rows[None]), self.label_rule)
+        return parts if self.class_prior is not None else [label, *parts]
+
+    def part_scorers(self) -> list[Scorer]:
+        return [part.family.scorer(part.stats, part.rule) for part in self.parts]
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        return self.predictor_from(self.part_scorers())
+
+    def predictor_from(self, scorers: Sequence[Scorer]) -> "Predictor":
+        """From one scorer for each part."""
+        if self.class_prior is not None:
+            with np.errstate(divide="ignore"):
+                return Predictor(np.log(self.class_prior), scorers)
+        log_prior = np.zeros((len(self.schema.classes), 1))
+        scorers[0].add(np.arange(len(log_prior), dtype=np.int32).reshape(-1, 1), log_prior)
+        return Predictor(log_prior.ravel(), scorers[1:])
+
+    def predictor_at(self, points: Sequence[Any]) -> "Predictor":
+        """The plug-in model at one point for each part, such as a posterior draw."""
+        pairs = zip(self.parts, points, strict=True)
+        return self.predictor_from([part.family.density(point) for part, point in pairs])
+
+    @property
+    def diagnostics(self) -> Any:
+        """The sampler's `Diagnostics`, or None where nothing was sampled."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """log p(x, class) = log_prior[class] + Σ over blocks of their scores."""
+
+    log_prior: np.ndarray
+    scorers: Sequence[Scorer]
+
+    def joint(self, blocks: Sequence[Any], out: np.ndarray) -> np.ndarray:
+        """Fill (rows, classes) `out` from each block's encoded rows."""
+        out[:] = self.log_prior
+        for scorer, x in zip(self.scorers, blocks, strict=True):
+            scorer.add(x, out)
+        return out
+
+    def predict(
+        self, design: Design, logs: bool = True, out: np.ndarray | None = None
+    ) -> tuple[np.ndarray, int]:
+        """(rows, classes) log probabilities or probabilities, and the number of impossible rows."""
+        result = np.empty((design.rows, len(self.log_prior))) if out is None else out
+
+        def score(rows: slice) -> int:
+            blocks = [read(rows) for read in design.readers]
+            impossible = normalise(self.joint(blocks, result[rows]), self.log_prior, logs)
+            if impossible:
+                _refuse_infinity(design.schema, blocks)
+            return impossible
+
+        return result, sum(threads.spread(score, design.chunks(len(self.log_prior))))
+
+    def decide(self, design: Design) -> np.ndarray:
+        """Each row's likeliest class, with no more than a chunk's probabilities in memory."""
+
+        def decide(rows: slice) -> np.ndarray:
+            blocks = [read(rows) for read in design.readers]
+            joint = self.joint(blocks, np.empty((rows.stop - rows.start, len(self.log_prior))))
+            if _centre(joint, self.log_prior):
+                _refuse_infinity(design.schema, blocks)
+            return joint.argmax(axis=1)
+
+        return np.concatenate(list(threads.spread(decide, design.chunks(len(self.log_prior)))))
+
+
+def _refuse_infinity(schema: Schema, blocks: Sequence[Any]) -> None:
+    for block, x in zip(schema.blocks, blocks, strict=True):
+        if not isinstance(x, Counts) and (columns := np.isinf(x).any(axis=0).nonzero()[0]).size:
+            name = block.encoding.names[columns[0]]
+            raise UserError(
+                f"Column {name!r} holds infinity. Correct it, or make it missing (NaN)."
+            )
+
+
+@kernel
+def _centre(joint: np.ndarray, log_prior: np.ndarray) -> int:
+    """Subtract each row's maximum. A row that is impossible in every class gets the class prior."""
+    impossible = 0
+    for i in range(len(joint)):
+        top = -np.inf
+        for k in range(len(log_prior)):
+            top = joint[i, k] if joint[i, k] > top else top
+        if top == -np.inf:
+            impossible += 1
+            for k in range(len(log_prior)):
+                joint[i, k] = log_prior[k]
+                top = max(top, log_prior[k])
+        for k in range(len(log_prior)):
+            joint[i, k] -= top
+    return impossible
+
+
+@kernel
+def normalise(joint: np.ndarray, log_prior: np.ndarray, logs: bool) -> int:
+    """Turn joint log-likelihoods into (log) class probabilities in place; count impossible rows."""
+    impossible = _centre(joint, log_prior)
+    flat, odds, totals = joint.reshape(-1), np.empty_like(joint), np.zeros(len(joint))
+    flat_odds = odds.reshape(-1)
+    for cell in range(len(flat)):
+        flat_odds[cell] = exp(flat[cell])
+    for i in range(len(joint)):
+        for k in range(len(log_prior)):
+            totals[i] += odds[i, k]
+    for i in range(len(joint)):
+        totals[i] = log(totals[i]) if logs else 1 / totals[i]
+    for i in range(len(joint)):
+        for k in range(len(log_prior)):
+            joint[i, k] = joint[i, k] - totals[i] if logs else odds[i, k] * totals[i]
+    return impossible

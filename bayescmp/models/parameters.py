@@ -1,0 +1,54 @@
+"""Arrays of parameters as one labelled table."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.families.base import Part, check_number
+from bayescmp.models.fit import Fit
+
+type Values = Mapping[str, Mapping[str, np.ndarray]]  # parameter -> heading -> (classes, slots)
+
+
+def tabulate(fit: Fit, values: Callable[[Part], Values]) -> pd.DataFrame:
+    """One row per parameter, class and slot. Those whose first value is NaN are left out."""
+    classes, tables = fit.schema.classes, []
+    for part in fit.parts:
+        columns, levels, listed = part.family.slots()
+        counts = part.family.support(part.stats)
+        for parameter, headings in values(part).items():
+            first = next(iter(headings.values()))
+            slot, k = (listed & ~np.isnan(first)).T.nonzero()
+            is_label = part.family is fit.schema.label
+            labels = {
+                "column": columns[slot],
+                "family": "class" if is_label else part.family.name,
+                "parameter": parameter,
+                "level": "" if is_label else levels[slot],
+                "class": classes[slot if is_label else k],
+                "count": counts[k, slot],
+            }
+            picked = {
+                name: np.broadcast_to(v, counts.shape)[k, slot] for name, v in headings.items()
+            }
+            tables.append(pd.DataFrame(labels | picked))
+    return pd.concat(tables, ignore_index=True)
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles that bound an equal-tailed interval."""
+    check_number("level", level, 1e-6, 1 - 1e-12)
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def by_distinct(marginal: Any, summarise: Callable[[Any], Mapping[str, Any]]) -> dict[str, Any]:
+    """`summarise(marginal)`, computed once for each distinct distribution: most words repeat."""
+    arguments = np.broadcast_arrays(*marginal.args)
+    frame = pd.DataFrame({at: each.ravel() for at, each in enumerate(arguments)})
+    which = frame.groupby(list(frame), sort=False, dropna=False).ngroup().to_numpy()
+    distinct = marginal.dist(*frame.drop_duplicates().to_numpy().T)
+    with np.errstate(all="ignore"):
+        values = summarise(distinct)
+    return {name: each[which].reshape(arguments[0].shape) for name, each in values.items()}

@@ -1,0 +1,145 @@
+"""Which family models which columns, and the statistics of a whole model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayescmp.data.columns import Reader, Table
+from bayescmp.data.dataset import Families
+from bayescmp.data.encoding import Words
+from bayescmp.data.levels import Levels
+from bayescmp.data.text import Text
+from bayescmp.errors import UserError, listing, unknown
+from bayescmp.families.base import Family
+from bayescmp.families.categorical import Categorical
+from bayescmp.families.registry import FAMILIES
+
+MOST_PARAMETERS = 2**27  # classes x slots: a gigabyte for each statistic
+
+
+class Statistics(NamedTuple):
+    """All that a model knows of its training rows."""
+
+    rows: np.ndarray  # (classes,) the weight of each class's rows
+    blocks: tuple[Any, ...]
+
+    def of_classes(self, classes: slice) -> "Statistics":
+        blocks = (mapped(stats, lambda each: each[classes]) for stats in self.blocks)
+        return Statistics(self.rows[classes], tuple(blocks))
+
+
+def mapped(stats: Any, change: Any) -> Any:
+    """A family's statistics with each of its arrays changed."""
+    return type(stats)(*[None if each is None else change(each) for each in stats])
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The training columns, the classes, and the blocks that model the columns."""
+
+    names: Sequence[str] | None
+    width: int
+    classes: np.ndarray
+    blocks: tuple[Family, ...]
+
+    def __post_init__(self) -> None:
+        slots = sum(block.encoding.width for block in self.blocks)
+        if len(self.classes) * slots > MOST_PARAMETERS:
+            raise UserError(
+                f"{len(self.classes):,} classes x {slots:,} columns, levels and words is over the "
+                f"limit of {MOST_PARAMETERS:,} parameters. Drop columns that are identifiers, or "
+                "raise the minimum frequency of words."
+            )
+
+    @cached_property
+    def label(self) -> Categorical:
+        """The class label: a categorical column whose levels are all declared."""
+        levels = (tuple(map(str, self.classes.tolist())),)
+        return Categorical(Levels(np.zeros(1, int), ["class"], levels, np.ones(1, bool)))
+
+    @cached_property
+    def block_names(self) -> list[str]:
+        names = [block.name for block in self.blocks]
+        repeats = (names[:at].count(name) for at, name in enumerate(names))
+        return [f"{name}{n + 1}" if n else name for name, n in zip(names, repeats, strict=True)]
+
+    @property
+    def mergeable(self) -> bool:
+        return all(block.encoding.mergeable for block in self.blocks)
+
+    def merge(self, a: Statistics, b: Statistics) -> Statistics:
+        pairs = zip(self.blocks, a.blocks, b.blocks, strict=True)
+        return Statistics(a.rows + b.rows, tuple([block.merge(p, q) for block, p, q in pairs]))
+
+    def locate(self, table: Table, model: str = "the model") -> np.ndarray:
+        """Where each training column stands in `table`: by name if both have names."""
+        if self.names is not None and table.names is not None and self.names != table.names:
+            places = {name: place for place, name in enumerate(table.names)}
+            if not (absent := [name for name in self.names if name not in places]):
+                return np.array([places[name] for name in self.names], int)
+            if not (_numbered(self.names) or _numbered(table.names)):
+                raise UserError(
+                    f"These columns of the training data are absent: {listing(absent)}."
+                )
+        if table.width != self.width:
+            raise UserError(
+                f"X has {table.width} features, but {model} is expecting {self.width} features "
+                "as input."
+            )
+        return np.arange(self.width)
+
+
+def _numbered(names: Sequence[str]) -> bool:
+    """A frame made from an array has only its positions for names."""
+    return all(name == str(place) for place, name in enumerate(names))
+
+
+def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]]:
+    """One block for each family in use and one for each text column, with its training rows."""
+    groups = _group(table, families)
+    blocks: list[tuple[Family, Reader]] = []
+    for name, family in FAMILIES.items():
+        if len(columns := groups.pop(name, ())):
+            encoding, reader = family.encoder.learn(table, np.asarray(columns))
+            blocks.append((family(encoding), reader))
+    for column, text in sorted(pair for text, each in groups.items() for pair in _each(each, text)):
+        words, reader = Words.count(table, np.array([column]), text)
+        blocks.append((FAMILIES[text.family](words), reader))
+    return blocks
+
+
+def _each(columns: np.ndarray, text: Text) -> list[tuple[int, Text]]:
+    return [(column, text) for column in columns.tolist()]
+
+
+def _group(table: Table, families: Families) -> dict[Any, Any]:
+    """Each family name or `Text`, and the positions of its columns."""
+    numeric = table.holds_numbers()
+    kinds: list[str | Text] = ["categorical", "gaussian", "multinomial", "bernoulli"]
+    chosen = numeric * (2 if table.is_sparse else 1)
+
+    def code(family: Any) -> int:
+        family = Text() if family == "text" else family
+        if not (isinstance(family, Text) or (isinstance(family, str) and family in FAMILIES)):
+            raise unknown("family", family, [*FAMILIES, "text"])
+        kinds.extend([family] * (family not in kinds))
+        return kinds.index(family)
+
+    if isinstance(families, Mapping):
+        names = [table.name(place) for place in range(table.width)]
+        places: dict[Any, int] = {name: place for place, name in enumerate(names)}
+        for column, family in families.items():
+            place = places.get(str(column), column)
+            if not (isinstance(place, int | np.integer) and -table.width <= place < table.width):
+                raise unknown("column", column, names)
+            chosen[place] = code(family)
+    elif families is not None:
+        chosen[:] = code(families)
+    # Two named levels, such as yes and no, are the same model under either name.
+    for column in np.flatnonzero((chosen == 3) & ~numeric):
+        if table.column(column).dtype.kind != "b":
+            chosen[column] = 0
+    return {kind: np.flatnonzero(chosen == at) for at, kind in enumerate(kinds)}

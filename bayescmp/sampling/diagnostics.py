@@ -1,0 +1,154 @@
+"""Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021).
+
+They are ArviZ's definitions, computed for thousands of parameters at once on every fold.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayescmp import threads
+from bayescmp.kernels import kernel, summing_kernel
+
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+
+
+class Diagnostics(NamedTuple):
+    """The worst value of each check, over every parameter that was drawn."""
+
+    sampler: str  # "nuts", or "direct" for independent draws from the conjugate posterior
+    parameters: int
+    draws: int  # over all chains
+    r_hat: float
+    ess_bulk: float
+    ess_tail: float
+    divergences: int
+    closed_form: str  # what predictions integrate exactly, instead of averaging over draws
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence for each failed check."""
+        checks = [
+            (self.r_hat >= MOST_R_HAT, f"R-hat reaches {self.r_hat:.3f}, above {MOST_R_HAT}."),
+            (
+                self.ess_bulk < LEAST_ESS,
+                f"Bulk ESS falls to {self.ess_bulk:.0f}, under {LEAST_ESS}.",
+            ),
+            (
+                self.ess_tail < LEAST_ESS,
+                f"Tail ESS falls to {self.ess_tail:.0f}, under {LEAST_ESS}.",
+            ),
+            (self.divergences > 0, f"{self.divergences:,} of {self.draws:,} draws diverged."),
+        ]
+        return [sentence for failed, sentence in checks if failed]
+
+
+def diagnose(
+    draws: list[np.ndarray], chains: int, sampler: str, divergences: int, closed_form: str
+) -> Diagnostics:
+    """From arrays shaped (chains · draws, ...), chain after chain."""
+    table = np.vstack([convergence(each.reshape(len(each), -1), chains) for each in draws])
+    table = table[~np.isnan(table[:, 0])]
+    total = len(draws[0])
+    worst = (table[:, 0].max(), *table[:, 1:].min(axis=0)) if len(table) else (1.0, total, total)
+    r_hat, bulk, tail = map(float, worst)
+    return Diagnostics(sampler, len(table), total, r_hat, bulk, tail, divergences, closed_form)
+
+
+def convergence(draws: np.ndarray, chains: int) -> np.ndarray:
+    """(parameters, 3) R-hat, bulk ESS and tail ESS. NaN for a parameter that never varies."""
+    length = len(draws) // chains
+    half = np.arange(length // 2)
+    rows = (length * np.arange(chains)[:, None] + np.r_[half, length - len(half) + half]).ravel()
+    # The normal score of each rank, by halves, since ties share the mean of theirs.
+    scores = special.ndtri((np.arange(2 * len(rows)) / 2 + 1 - 3 / 8) / (len(rows) + 1 / 4))
+    table = np.full((draws.shape[1], 3), np.nan)
+
+    def check(some: slice) -> None:
+        values = np.ascontiguousarray(draws[rows, some].T)
+        _check(values, values.argsort(axis=1), scores, 2 * chains, table[some])
+
+    list(threads.spread(check, [slice(start, start + 32) for start in range(0, len(table), 32)]))
+    return table
+
+
+@kernel
+def _check(
+    values: np.ndarray, orders: np.ndarray, scores: np.ndarray, halves: int, out: np.ndarray
+) -> None:
+    size = values.shape[1]
+    work, distance, outwards = np.empty(size), np.empty(size), np.empty(size, orders.dtype)
+    split = work.reshape(halves, -1)
+    for p in range(len(values)):
+        x, order = values[p], orders[p]
+        if not x[order[0]] < x[order[-1]]:
+            continue
+        _normal_scores(x, order, scores, work)
+        bulk_r_hat, out[p, 1] = _mixing(split)
+        # Walking outwards from the median sorts the distances from it.
+        low, high = size // 2 - 1, size // 2
+        median = (x[order[low]] + x[order[high]]) / 2
+        for at in range(size):
+            if high == size or (low >= 0 and median - x[order[low]] <= x[order[high]] - median):
+                outwards[at], low = order[low], low - 1
+            else:
+                outwards[at], high = order[high], high + 1
+            distance[at] = abs(x[at] - median)
+        _normal_scores(distance, outwards, scores, work)
+        out[p, 0], out[p, 2] = max(bulk_r_hat, _mixing(split)[0]), np.inf
+        for share in (0.05, 0.95):
+            bound = x[order[int(share * (size - 1))]]
+            for at in range(size):
+                work[at] = x[at] <= bound
+            out[p, 2] = min(out[p, 2], _mixing(split)[1])
+
+
+@kernel
+def _normal_scores(x: np.ndarray, order: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
+    start = 0
+    for stop in range(1, len(x) + 1):
+        if stop == len(x) or x[order[stop]] != x[order[start]]:
+            for at in range(start, stop):
+                out[order[at]] = scores[start + stop - 1]
+            start = stop
+
+
+@summing_kernel
+def _covariance(centred: np.ndarray, lag: int) -> float:
+    total = 0.0
+    for chain in range(len(centred)):
+        early, late = centred[chain], centred[chain, lag:]
+        for at in range(len(late)):
+            total += early[at] * late[at]
+    return total / centred.size
+
+
+@summing_kernel
+def _mixing(chains: np.ndarray) -> tuple[float, float]:
+    """R-hat and ESS of (chains, draws), which are centred in place."""
+    count, length = chains.shape
+    total = squares = 0.0
+    for chain in range(count):
+        mean = 0.0
+        for at in range(length):
+            mean += chains[chain, at] / length
+        for at in range(length):
+            chains[chain, at] -= mean
+        total, squares = total + mean, squares + mean * mean
+    variance = _covariance(chains, 0)
+    within = variance * length / (length - 1)
+    overall = variance + (squares - total * total / count) / (count - 1)
+    if not overall > 1e-20:
+        return 1.0, float(chains.size)
+    # Geyer's initial monotone sequence: sum pairs of autocorrelations while they are positive.
+    time, lag, even = -1.0, 0, 1.0
+    pair = least = even + 1 - (within - _covariance(chains, 1)) / overall
+    while lag < length - 4 and pair > 0:
+        least = min(least, pair)
+        time, lag = time + 2 * least, lag + 2
+        even = 1 - (within - _covariance(chains, lag)) / overall
+        pair = even + 1 - (within - _covariance(chains, lag + 1)) / overall
+    time = max(time + max(even, 0.0), 1 / np.log10(chains.size))
+    return np.sqrt(overall / within), chains.size / time
