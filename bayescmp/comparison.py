@@ -70,7 +70,7 @@ def compare(
     elif families is not None or groups is not None:
         raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
     if isinstance(test, tuple):
-        test = Dataset.from_arrays(*test, families=families, name="test")
+        test = Dataset.from_arrays(test[0], test[1], families, name="test")
     declared = {
         "datasets": [{"source": _origin(X), "test": _origin(test)}],
         "methods": methods,

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,7 @@ def test_a_narrower_plan_shows_nothing_of_the_earlier(tmp_path):
 def test_changed_data_is_not_answered_from_old_cells(tmp_path):
     data = write_data(tmp_path / "data.csv", shift=0)
     run(tmp_path / "out", datasets=data)
-    before, status = summary(tmp_path / "out"), os.stat(data)  # noqa: PTH116
+    before, status = summary(tmp_path / "out"), Path(data).stat()
     write_data(tmp_path / "data.csv", shift=9)
     os.utime(data, ns=(status.st_atime_ns, status.st_mtime_ns))
     run(tmp_path / "out", datasets=data)
@@ -150,13 +151,14 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch):
     for room in count():
         out, writes = tmp_path / str(room), count()
 
-        def sync(descriptor, room=room, writes=writes):
+        def place(scratch, target, room=room, writes=writes, replace=Path.replace):
             if next(writes) >= room:
                 raise OSError(errno.ENOSPC, "No space left on device")
+            return replace(scratch, target)
 
         try:
             with monkeypatch.context() as patch:
-                patch.setattr(os, "fsync", sync)
+                patch.setattr(Path, "replace", place)
                 run(out, methods="mle,smoothed")
             break
         except OSError:
@@ -198,7 +200,7 @@ def finish(long_study, tmp_path):
 
 @contextmanager
 def started(*arguments, **options):
-    process = psutil.Popen([sys.executable, "-m", *map(str, arguments)], **options)
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], **options)
     try:
         yield process
     finally:
@@ -239,7 +241,7 @@ def test_an_interrupted_run_leaves_no_workers_and_resumes(long_study, tmp_path, 
     command = "bayescmp", "run", long_study, "--out", tmp_path, "--jobs", 2
     with started(*command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         eventually(lambda: list(tmp_path.glob("cells/*.zip")))
-        workers = process.children()
+        workers = psutil.Process(process.pid).children()
         if how == "Ctrl-C":
             os.killpg(process.pid, signal.SIGINT)  # a terminal signals the whole group
             assert process.wait() == 130

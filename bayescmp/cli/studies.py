@@ -196,7 +196,7 @@ def _print_plan(plan: "Plan", out: Path) -> None:
     from bayescmp.studies import unstarted
 
     study, waiting = plan.study, len(unstarted(plan, out))
-    lists = {
+    lists: dict[str, list[Any]] = {
         "datasets": [source.name for source in study.sources],
         "methods": [contender.label for contender in study.contenders],
         "analyses": study.analyses,

@@ -31,7 +31,7 @@ def run(
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}.")
         study, waiting = uuid4().hex, dict[str, Cell]()
-        ended = as_completed()
+        ended = as_completed(loop=client.loop)
         for queue in queues:
             try:
                 source = _send(client, queue[0])
@@ -72,7 +72,7 @@ def _connect(address: str) -> Any:
 def _send(client: Any, cell: Cell) -> Any:
     """The loaded source, as a task: unlike scattered data, that survives its worker's death."""
     dataset, test = cell.source.load(cell.options)
-    source = Source(cell.source.name, Origin("", dataset), test and Origin("", test))
+    source = Source(cell.source.name, Origin("", dataset), Origin("", test) if test else None)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(_Data(source), key=f"data-{uuid4().hex}")

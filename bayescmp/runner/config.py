@@ -1,5 +1,6 @@
 """A study as declared in a TOML file, by flags or from Python, checked before any work starts."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -77,14 +78,19 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise UserError(f"{path} is too large to be a study. For data, use `compare`.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(content)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = " Write paths with / instead of \\." if "scape" in str(error) else ""
-        raise UserError(f"{path} is not valid TOML: {error}.{hint}") from error
+        message = f"{path} is not valid TOML: {error}."
+        if number := re.search(r"at line (\d+)", str(error)):
+            # Quoted, so that an invisible character shows.
+            message += f"\n  {content.split('\n')[int(number[1]) - 1][:200]!r}"
+        hint = "\nWrite paths with / instead of \\." if "scape" in str(error) else ""
+        raise UserError(message + hint) from error
 
 
 def _toml_value(typed: str) -> Any:

@@ -31,7 +31,7 @@ def store(folder: Path, cell: Cell, outcome: "Record | bytes | str") -> str | No
 
     if isinstance(outcome, str):
         return outcome
-    with atomic(cell_path(folder, cell.key)) as scratch:
+    with atomic(cell_path(folder, cell.key), durable=False) as scratch:
         if isinstance(outcome, bytes):
             scratch.write_bytes(outcome)
         else:

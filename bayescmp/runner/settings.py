@@ -172,7 +172,7 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Settings:
     >>> flattened({"prior": {"alpha": 2}, "families": {"age": "poisson"}})
     {'prior.alpha': 2, 'families': {'age': 'poisson'}}
     """
-    flat = {}
+    flat: Settings = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and prefix + key not in SETTINGS:
             flat |= flattened(value, f"{prefix}{key}.")

@@ -2,7 +2,7 @@
 
 `cell.json` holds the format, the notes, the seconds taken and the names of tables and arrays.
 `tables/NAME.json` maps column names to arrays, and `arrays/NAME.json` is one array. An array is
-`{"dtype", "shape", "values"}`, or `{"member"}` naming a `.npy` file if it is long and numeric.
+`{"dtype", "shape", "values"}`, or if long and numeric `{"dtype", "member"}`, naming a `.npy` file.
 """
 
 import json
@@ -66,15 +66,22 @@ def _pack(values: Any, archive: ZipFile) -> dict[str, Any]:
         return {"dtype": array.dtype.str, "shape": array.shape, "values": array.ravel().tolist()}
     name = f"{len(archive.filelist)}.npy"
     with archive.open(name, "w", force_zip64=True) as member:
-        np.lib.format.write_array(member, array, allow_pickle=False)
-    return {"member": name}
+        np.lib.format.write_array(member, _narrowed(array), allow_pickle=False)
+    return {"dtype": array.dtype.str, "member": name}
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    """Codes of classes, rows and splits seldom need more than two of their eight bytes."""
+    codes = array.dtype.kind == "i" and array.min() >= 0
+    return array.astype(np.min_scalar_type(array.max())) if codes else array
 
 
 def _unpack(packed: dict[str, Any], archive: ZipFile) -> np.ndarray:
     if "member" not in packed:
         return np.array(packed["values"], dtype=packed["dtype"]).reshape(packed["shape"])
     with archive.open(packed["member"]) as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    return array.astype(packed["dtype"], copy=False)
 
 
 def read(path: Path) -> Record:

@@ -107,7 +107,7 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(bayescmp, tmp_path):
 def test_every_command_shows_an_example(bayescmp):
     for command in app.registered_commands:
         name = command.callback.__name__
-        assert f"  bayescmp {name}" in bayescmp(f"{name} --help")[1]
+        assert f"bayescmp {name}" in bayescmp(f"{name} --help")[1].partition("Example")[2]
     assert bayescmp("--version")[1] == f"bayescmp {__version__}\n"
 
 
