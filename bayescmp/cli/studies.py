@@ -77,7 +77,7 @@ def compare(
       bayescmp compare penguins
       bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
     """
-    study = _study(locals(), [data])
+    study = _study(locals() | {"analyses": f"scores,{analyses}"}, [data])
     _run(study, out or _default_folder(study.sources[0].name), jobs=1)
 
 

@@ -25,7 +25,7 @@ def run(
     queues: Sequence[Sequence[Cell]], address: str, note: Callable[[str], None]
 ) -> Iterator[tuple[Cell, bytes | str]]:
     """Yield each cell as it ends, with the bytes of its file or why it failed."""
-    with _connect(address) as client:
+    with connect(address) as client:
         from distributed import KilledWorker, as_completed
 
         if not client.nthreads():
@@ -58,7 +58,7 @@ def run(
             yield waiting[future.key], outcome
 
 
-def _connect(address: str) -> Any:
+def connect(address: str) -> Any:
     try:
         from distributed import Client
 

@@ -67,7 +67,14 @@ class Executor:
         self._done, self._total, self._doing = 0, 0, ""
 
     def check(self, plan: Plan) -> None:
-        """With one dataset, a mistake in it is the user's error. With more, it fails its cells."""
+        """Refuse what cannot work, before the folder is touched.
+
+        A mistake in one of several datasets only fails its cells, so that the others finish.
+        """
+        if self._scheduler:
+            from bayescmp.runner import cluster
+
+            cluster.connect(self._scheduler).close()
         if len(plan.study.sources) == 1:
             self._progress.stage(f"Reading {plan.study.sources[0].name}")
             self._here.bench.check(plan)

@@ -55,11 +55,16 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = json.loads(path.read_bytes())
         newer = manifest["format"] > FORMAT
-        complete = {"datasets", "methods", "grid", "cells"} <= manifest.keys()
-    except (ValueError, LookupError, TypeError):
+        complete = not newer and _is_complete(manifest)
+    except (ValueError, LookupError, TypeError, AttributeError):
         newer = complete = False
     if newer:
         raise UserError(f"{folder} was written by a newer bayescmp. Upgrade to open it.")
     if not complete:
         raise UserError(f"{path} is damaged, or was not written by bayescmp.")
     return manifest
+
+
+def _is_complete(manifest: Manifest) -> bool:
+    placed = all({"key", *Place._fields} <= cell.keys() for cell in manifest["cells"])
+    return placed and {"datasets", "methods", "settings", "grid"} <= manifest.keys()
