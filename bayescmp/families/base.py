@@ -109,6 +109,8 @@ class Family(ABC):
     encoder: ClassVar[type[Numbers]]
     hyperpriors: ClassVar[tuple[Hyperprior, ...]]
     closed_form: ClassVar[str]  # where an average over draws is too noisy to use
+    interval_names: ClassVar[dict[str, tuple[str, ...]]]  # by parameter; a second is for `wald`
+    shape_checks: ClassVar[tuple[str, ...]] = ()  # what predictive checks add to the estimates
     has_complement: ClassVar[bool] = False
 
     def __init__(self, encoding: Any) -> None:
@@ -187,6 +189,10 @@ class Family(ABC):
     @abstractmethod
     def update(self, prior: Any, stats: Any) -> Any:
         """The posterior."""
+
+    @abstractmethod
+    def prior_weight(self, prior: Any, posterior: Any) -> dict[str, np.ndarray]:
+        """Shrinkage: the prior's share of each estimate, by the names of the point's fields."""
 
     @abstractmethod
     def mode(self, posterior: Any) -> Any:

@@ -7,7 +7,7 @@ Bayesian analysis of the Gaussian distribution", section 3). A `formula` serves 
 and the kernels at the end of the file.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -138,6 +138,8 @@ class Gaussian(Family):
     name = "gaussian"
     encoder = Numbers
     closed_form = "far tails"
+    interval_names: ClassVar = {"mean": ("t",), "variance": ("chi-square",)}
+    shape_checks = ("skewness", "minimum", "maximum")
     hyperpriors = (
         Hyperprior("kappa", 0.0, 1.5),
         Hyperprior("shape", 0.7, 1.0),
@@ -200,6 +202,9 @@ class Gaussian(Family):
 
     def update(self, prior: NormalGamma, stats: Moments) -> NormalGamma:
         return update(prior, stats)
+
+    def prior_weight(self, prior: NormalGamma, posterior: NormalGamma) -> dict[str, np.ndarray]:
+        return {"mean": prior.kappa / posterior.kappa, "variance": prior.shape / posterior.shape}
 
     def mode(self, posterior: NormalGamma) -> Point:
         return mode(posterior)

@@ -34,6 +34,7 @@ class Multinomial(Proportions):
     name = "multinomial"
     encoder = Tallies
     closed_form = "long documents, and how a document's words depend on one another"
+    shape_checks = ("sd", "zeros")
     has_complement = True
 
     @property

@@ -5,7 +5,7 @@
 The predictive is negative binomial. Scores leave out 1/x!, which is the same for every class.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -52,6 +52,8 @@ class Poisson(Family):
     name = "poisson"
     encoder = Tallies
     closed_form = "far tails"
+    interval_names: ClassVar = {"rate": ("exact",)}
+    shape_checks = ("sd", "zeros")
     hyperpriors = (Hyperprior("shape", 0.7, 1.0), Hyperprior("mean_share", 0.0, 1.0))
 
     def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> Totals:
@@ -97,6 +99,9 @@ class Poisson(Family):
 
     def update(self, prior: Gamma, stats: Totals) -> Gamma:
         return Gamma(prior.shape + stats.total, prior.rate + stats.count)
+
+    def prior_weight(self, prior: Gamma, posterior: Gamma) -> dict[str, np.ndarray]:
+        return {"rate": prior.rate / posterior.rate}
 
     def mode(self, posterior: Gamma) -> Point:
         return Point(np.maximum(posterior.shape - 1, 0) / posterior.rate)

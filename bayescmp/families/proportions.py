@@ -7,7 +7,7 @@ Their slots fall into simplexes (a column's levels, a block's words), each with
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -40,6 +40,7 @@ class Proportions(Family):
     """A subclass supplies `support` (the counts), `sizes`, `active` and how rows are scored."""
 
     closed_form = "rare levels"
+    interval_names: ClassVar = {"probability": ("wilson", "wald")}
     # Per level, so that the same hyperprior suits two levels or a vocabulary.
     hyperpriors = (Hyperprior("concentration", 0.0, 1.5),)
 
@@ -130,6 +131,10 @@ class Proportions(Family):
 
     def update(self, prior: Dirichlet, stats: Any) -> Dirichlet:
         return Dirichlet(prior.concentration + self.support(stats) * (prior.concentration > 0))
+
+    def prior_weight(self, prior: Dirichlet, posterior: Dirichlet) -> dict[str, np.ndarray]:
+        before, after = self.totals(prior.concentration), self.totals(posterior.concentration)
+        return {"probability": before / after}
 
     def mean(self, posterior: Dirichlet) -> Point:
         return self.normalised(posterior.concentration, posterior.concentration > 0)
