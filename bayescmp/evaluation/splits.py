@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescmp.errors import UserError
 from bayescmp.families.base import check_number
+from bayescmp.kernels import kernel
 
 NEVER_TESTED = -1
 
@@ -41,10 +42,7 @@ class Protocol:
             fold = np.full(len(y), NEVER_TESTED, np.int32)
             fold[interleaved(y, rng)[len(y) - tested :]] = 0
             return fold
-        # Dealing the shuffled rows of each class in turn balances both classes and sizes.
-        fold = np.empty(len(y), np.int32)
-        fold[_by_class(y, rng)] = np.arange(len(y), dtype=np.int32) % min(int(self.folds), len(y))
-        return fold
+        return _dealt(y, min(int(self.folds), len(y)), rng).astype(np.int32)
 
     def _assign_groups(
         self, y: np.ndarray, groups: np.ndarray, rng: np.random.Generator
@@ -79,6 +77,29 @@ class Protocol:
         count = round(size * len(rows)) if size <= 1 and isinstance(size, float) else int(size)
         order = interleaved(y[rows], np.random.default_rng([self.seed, split, 1]))
         return np.sort(rows[order[: max(count, 1)]])
+
+
+def _dealt(y: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Dealing the shuffled rows of each class in turn balances both classes and sizes.
+
+    It is the folds' numbers that are shuffled, not the rows', which takes a byte a row.
+    """
+    counts = np.zeros(int(y.max()) + 1, np.int64)
+    np.add.at(counts, y, 1)
+    pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(folds)), len(y) // folds + 1)
+    starts = counts.cumsum() - counts
+    for hand in np.split(pack[: len(y)], starts[1:]):
+        rng.shuffle(hand)
+    return _hand_out(pack, starts, y)
+
+
+@kernel
+def _hand_out(pack: np.ndarray, tops: np.ndarray, y: np.ndarray) -> np.ndarray:
+    fold = np.empty(len(y), pack.dtype)
+    for i in range(len(y)):
+        fold[i] = pack[tops[y[i]]]
+        tops[y[i]] += 1
+    return fold
 
 
 def _by_class(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -58,6 +58,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     Attributes:
         fit_: The fitted model: its schema, its statistics and its predictor.
+        recipe_: How the training file was read, if there was one. A saved model keeps it.
     """
 
     families: Families
@@ -91,6 +92,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix, a pandas or polars frame, or a `Dataset`."""
         self._fit(Batch.of(X, y, self.families, sample_weight))
+        self.recipe_ = X.recipe if isinstance(X, Dataset) else None
         _ = self.fit_.predictor
         return self
 
