@@ -8,7 +8,7 @@ import pandas as pd
 from bayescmp.analysis.scored import LOG_FLOOR
 
 
-def elpd(pointwise: np.ndarray) -> tuple[float, float]:
+def total_elpd(pointwise: np.ndarray) -> tuple[float, float]:
     """The sum over rows and its standard error. As in log loss, p is clipped at 1e-15."""
     return _total(np.maximum(pointwise, LOG_FLOOR))
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bayescmp.analysis.agreement import coinciding, disagreements, distances
-from bayescmp.analysis.elpd import compare_elpd, elpd
+from bayescmp.analysis.elpd import compare_elpd, total_elpd
 from bayescmp.analysis.gaps import correlated_t_test, gaps
 from bayescmp.analysis.metrics import log_losses
 from bayescmp.analysis.ranks import friedman, signed_rank_test, signed_ranks
@@ -135,7 +135,7 @@ def test_elpd_differences_are_paired():
     table = compare_elpd({"worse": values - 0.1, "best": values})
     assert table["method"].tolist() == ["best", "worse"]
     assert table.loc[1, ["difference", "difference_se"]].tolist() == pytest.approx([-5, 0])
-    assert elpd(values) == pytest.approx((values.sum(), 50 * stats.sem(values)))
+    assert total_elpd(values) == pytest.approx((values.sum(), 50 * stats.sem(values)))
 
 
 def test_verdict_names_a_clear_winner(predictions):

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from bayescmp.models.methods import METHODS, PRIOR
+
 if TYPE_CHECKING:
     from bayescmp.runner.analyses.base import Context, Output
 
@@ -20,6 +22,32 @@ class Analysis(NamedTuple):
         return getattr(import_module(f"{__name__}.{module}"), function)(context)
 
 
+_SAMPLED = tuple(name for name, method in METHODS.items() if method.sampled)
+_NOT_SAMPLED = tuple(name for name in METHODS if name not in _SAMPLED)
+_FOR_NUMBERS = tuple(name for name in METHODS if name != "complement")
+_CLOSED_FORM = ("mle", "smoothed", "map", "exact")
+_EXACT = METHODS["exact"].settings
+
 ANALYSES = {
     "scores": Analysis("accuracy.scores", True, ("costs",), held_out=True),
+    "learning_curve": Analysis("accuracy.learning_curve", True, (), _NOT_SAMPLED, held_out=True),
+    "elpd": Analysis("accuracy.elpd", True, (), _CLOSED_FORM),
+    "sampler": Analysis("sampling.sampler", True, (), _SAMPLED),
+    "psis": Analysis("sampling.psis", True, (), ("pymc",)),
+    "weights": Analysis("parameters.weights", True, (), ("weighted",)),
+    "regions": Analysis("predictions.regions", True, ("pair",), _FOR_NUMBERS),
+    "data": Analysis("data.summary", False),
+    "parameters": Analysis("parameters.parameters", False, (*_EXACT, "level")),
+    "uncertainty": Analysis("predictions.uncertainty", False, (*_EXACT, "level")),
+    "sensitivity": Analysis("accuracy.sensitivity", False, _EXACT, held_out=True),
+    "checks": Analysis("data.checks", False, (*PRIOR, "level")),
+    "recovery": Analysis(
+        "parameters.recovery",
+        False,
+        (*PRIOR, "level", "recovery.sizes", "recovery.repeats"),
+        default=False,
+    ),
+    "calibration": Analysis(
+        "sampling.calibration", False, (*PRIOR, "calibration.repeats"), default=False
+    ),
 }

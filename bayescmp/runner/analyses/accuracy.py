@@ -6,10 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescmp.analysis import studies
 from bayescmp.analysis.costs import cost_matrix
+from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
-from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.scored import LOG_FLOOR, Scored
+from bayescmp.evaluation import loo
+from bayescmp.evaluation.narrowing import at_most, some_rows
+from bayescmp.evaluation.validation import Validation
 from bayescmp.runner.analyses.base import Context, Output
+
+MOST_ROWS = 20_000  # for a study that repeats the whole protocol
 
 
 def scores(context: Context) -> Output:
@@ -34,6 +41,62 @@ def scores(context: Context) -> Output:
         )
     arrays = scored.arrays() | {name: np.asarray(value) for name, value in known.items()}
     return Output(tables, arrays, tuple(notes))
+
+
+def learning_curve(context: Context) -> Output:
+    """learning_curve: train_rows, metric, mean, se"""
+    validation, notes = _bounded(context, "The learning curve")
+    curve = studies.learning_curve(context.estimator(), validation)
+    return Output({"learning_curve": curve}, notes=notes)
+
+
+def sensitivity(context: Context) -> Output:
+    """sensitivity: strength (a multiple of the prior's), metric, mean, se"""
+    validation, notes = _bounded(context, "The check of the prior's strength")
+    if validation.refusal(context.estimator()):
+        validation = validation.resized(None)
+    table = studies.prior_sensitivity(context.estimator(), validation)
+    return Output({"sensitivity": table}, notes=notes)
+
+
+def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
+    """The protocol on few enough rows to be run several times over."""
+    validation, rows = context.validation, np.arange(len(context.dataset.y))
+    if len(rows) <= MOST_ROWS:
+        return validation, ()
+    piece = some_rows(context.dataset, at_most(rows, MOST_ROWS, validation.protocol.seed))
+    note = f"{study} uses a random {MOST_ROWS:,} of the {len(rows):,} rows."
+    return Validation(piece, validation.protocol, validation.test), (note,)
+
+
+def elpd(context: Context) -> Output:
+    """Exact leave-one-out. The array `pointwise` holds each row's log p(y | x).
+
+    elpd: elpd, se, rows, impossible_rows, log_marginal_likelihood (NaN but for `exact`)
+    """
+    if reason := no_leave_one_out(context):
+        return Output(notes=(f"There is no ELPD: {reason}",))
+    pointwise = left_out(context)
+    total, se = total_elpd(pointwise)
+    evidence = context.model.log_marginal_likelihood() if context.method == "exact" else np.nan
+    row = {"elpd": total, "se": se, "rows": len(pointwise)}
+    row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
+    return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise})
+
+
+def no_leave_one_out(context: Context) -> str | None:
+    """Why leaving single rows out in closed form does not apply here, if it does not."""
+    if context.dataset.groups is not None:
+        return "a row that is left out would still be predicted from the rest of its group."
+    if loo.needs_refits(context.estimator(), context.validation.design):
+        return "leave-one-out has no closed form for learnt bins."
+    return None
+
+
+def left_out(context: Context) -> np.ndarray:
+    """Each row's exact log p(y | x, the other rows)."""
+    design, y = context.validation.design, context.validation.y
+    return loo.predict_each(context.estimator(), design, y)[0][np.arange(len(y)), y]
 
 
 def diagnosed(fits: Iterable[Any]) -> pd.DataFrame:

@@ -30,18 +30,24 @@ class Context:
     progress: Callable[..., object] | None = None  # passed to `Validation.predict`
 
     def estimator(self, method: str | None = None) -> Any:
-        """The context's own method, or another under the same settings, not yet fitted."""
-        return make_estimator(method or str(self.method), self.settings, self.seed)
+        """Not yet fitted: the method named, or the context's own, or else the exact posterior."""
+        return make_estimator(method or self.method or "exact", self.settings, self.seed)
 
     @cached_property
     def model(self) -> Any:
-        """The context's method, fitted to all the rows."""
-        return self.estimator().fit(self.dataset)
+        """The context's method, or else the exact posterior, fitted to all the rows."""
+        model, validation = self.estimator(), self.validation
+        return model.adopt(model.train(model.prepare(validation.design), validation.y))
 
     @property
     def level(self) -> float:
         """The probability of every interval."""
         return self.settings.get("level", 0.95)
+
+    def options(self, prefix: str) -> dict[str, Any]:
+        """The settings named `prefix.key`, by key."""
+        parts = ((key.partition("."), value) for key, value in self.settings.items())
+        return {key: value for (head, _, key), value in parts if head == prefix}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,124 @@
+"""Could the model have produced these columns? Prior and posterior predictive checks."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.data.counts import Counts
+from bayescmp.data.dataset import Dataset
+from bayescmp.evaluation.draws import as_classes, draw
+from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.families.base import Family, Part, Prior, Rule, check_number
+from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.parameters import tails
+
+ROWS, COLUMNS = 500, 30
+_LABELS = ["column", "class", "statistic", "observed"]
+_RANGES = ["prior_lower", "prior_upper", "posterior_lower", "posterior_upper"]
+
+
+def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The standard deviation and the skewness, which is 0 for fewer than three distinct rows."""
+    centred = x - np.nanmean(x, axis=1, keepdims=True)
+    squares = centred * centred
+    sd = np.sqrt(np.nanmean(squares, axis=1))
+    return sd, np.round(np.nanmean(squares * centred, axis=1) / sd**3, 9)
+
+
+# Each takes (replicates, rows, columns) with NaN for missing. A family names those that suit it.
+_SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "sd": lambda x: _moments(x)[0],
+    "skewness": lambda x: _moments(x)[1],
+    "minimum": lambda x: np.fmin.reduce(x, axis=1, initial=np.nan),
+    "maximum": lambda x: np.fmax.reduce(x, axis=1, initial=np.nan),
+    "zeros": lambda x: (x == 0).sum(axis=1) / (x == x).sum(axis=1),
+}
+
+
+def predictive_checks(
+    dataset: Dataset,
+    prior: Prior | None = None,
+    replicates: int = 200,
+    level: float = 0.95,
+    rows: int = ROWS,
+    columns: int = COLUMNS,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Statistics of each column within each class, beside those of simulated copies of the data.
+
+    Columns: `column, class, statistic, observed`; `prior_lower, prior_upper, posterior_lower,
+    posterior_upper`, the range of the copies; and the two-sided posterior predictive `p_value`.
+    The worst fit comes first.
+    """
+    check_number("replicates", replicates, 2)
+    piece = narrowed(dataset, rows, columns, seed)
+    model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
+    design, classes = model.encode(piece).held(), model.classes_
+    y = np.searchsorted(classes, piece.y).astype(np.int32)
+    tables = []
+    for part, read in zip(model.fitted.parts[1:], design.readers, strict=True):
+        like = read(np.tile(np.arange(len(y)), replicates))
+        observed = _statistics(part.family, read(slice(None)), y, len(classes))
+        before, after = (
+            _simulated(part, conjugate, like, y, len(classes), rng)
+            for conjugate in (part.prior(), part.posterior())
+        )
+        tables += [
+            _table(part.family, name, classes, observed[name][0], before[name], after[name], level)
+            for name in observed
+        ]
+    if not tables:
+        return pd.DataFrame(columns=[*_LABELS, *_RANGES, "p_value"])
+    table = pd.concat(tables).sort_values(["p_value", "excess"], ascending=[True, False])
+    return table.drop(columns="excess").reset_index(drop=True)
+
+
+def _simulated(
+    part: Part, conjugate: Any, like: Any, y: np.ndarray, classes: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    point = as_classes(draw(part, conjugate, len(like) // len(y), rng))
+    x = part.family.simulate(point, _as_copies(y, classes, len(like)), rng, like)
+    return _statistics(part.family, x, y, classes)
+
+
+def _as_copies(y: np.ndarray, classes: int, rows: int) -> np.ndarray:
+    """Codes for `rows` rows of copies of y, in which each copy has classes of its own."""
+    return (y + classes * np.arange(rows // len(y), dtype=np.int32)[:, None]).ravel()
+
+
+def _statistics(family: Family, x: Any, y: np.ndarray, classes: int) -> dict[str, np.ndarray]:
+    """(copies, classes, slots) of each estimate and each of the family's checks of shape."""
+    copies = len(x) // len(y)
+    stats = family.statistics(x, _as_copies(y, classes, len(x)), np.ones(len(x)), copies * classes)
+    point = family.estimate(stats, Rule("estimate"))
+    found = {name: each.reshape(copies, classes, -1) for name, each in point._asdict().items()}
+    values = (x.dense() if isinstance(x, Counts) else x).reshape(copies, len(y), -1)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all cells missing
+        for name in family.shape_checks:
+            found[name] = np.stack([_SHAPES[name](values[:, y == k]) for k in range(classes)], 1)
+    return found
+
+
+def _table(
+    family: Family,
+    statistic: str,
+    classes: np.ndarray,
+    observed: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    level: float,
+) -> pd.DataFrame:
+    columns, levels, listed = family.slots()
+    k, slot = (listed & np.isfinite(observed) & np.isfinite(after).all(axis=0)).nonzero()
+    observed, before, after = observed[k, slot], before[:, k, slot], after[:, k, slot]
+    ranges = np.vstack([np.quantile(each, tails(level), axis=0) for each in (before, after)])
+    beyond = np.minimum((after >= observed).sum(axis=0), (after <= observed).sum(axis=0))
+    names = np.where(levels[slot] == "", statistic, f"{statistic} of " + levels[slot])
+    values = columns[slot], classes[k].astype(str), names, observed, *ranges
+    return pd.DataFrame(dict(zip(_LABELS + _RANGES, values, strict=True))).assign(
+        p_value=np.minimum(2 * (beyond + 1) / (len(after) + 1), 1),
+        excess=np.abs(observed - after.mean(axis=0)) / np.maximum(after.std(axis=0), 1e-100),
+    )
