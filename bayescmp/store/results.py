@@ -117,7 +117,10 @@ class Results:
         return pooled.assign(se=np.sqrt(pooled["se"] / samples))
 
     def to_xarray(self) -> "xr.Dataset":
-        """The summary's `mean` and `se` over dataset, method, metric and each swept key."""
+        """The summary's `mean` and `se` over dataset, method, metric and each swept key.
+
+        `sel` has an argument called `method`, so choose one with `.sel({"method": "exact"})`.
+        """
         return self.summary.set_index(["dataset", "method", "metric", *self.swept]).to_xarray()
 
     @property

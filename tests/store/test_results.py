@@ -20,7 +20,7 @@ def test_format_1_still_opens():
     pd.testing.assert_frame_equal(results.summary, written)
     log_prob = results.log_prob("smoothed", smoothing=2)
     loss = -log_prob.sel({"class": log_prob["truth"]}).mean().item()
-    stored = results.to_xarray()["mean"].sel(method="smoothed", smoothing=2, metric="log_loss")
+    stored = results.to_xarray()["mean"].loc["li-hang", "smoothed", "log_loss", 2]
     assert loss == pytest.approx(stored.item())
 
 
