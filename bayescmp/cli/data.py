@@ -41,7 +41,12 @@ def inspect(
         print(json.dumps(summary, indent=2))
         return
     rows, width = dataset.X.shape
-    console.say(f"{dataset.name}: {counted(rows, 'row')}, {counted(width, 'column')} in use\n")
+    console.say(f"{dataset.name}: {counted(rows, 'row')}, {counted(width, 'column')} in use")
+    if (recipe := dataset.recipe) and recipe.separator:
+        mark = "," if any(column.decimal == "," for column in recipe.columns) else "."
+        header = "a header" if recipe.named else "no header"
+        console.say(f"Separator {recipe.separator!r}, decimal mark {mark!r}, {header}")
+    console.say()
     shares = [(label, f"{count:,}", f"{count / rows:.1%}") for label, count in classes.items()]
     _print_head((f"{dataset.target} (target)", "rows", "share"), shares)
     console.say()

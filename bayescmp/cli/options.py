@@ -77,6 +77,7 @@ _READ_FLAGS = [
     _flag("keep_case", bool, "--keep-case", _COLUMNS, "Take 'a' and 'A' as different levels."),
     _flag("knobs", list[str], "--knob", _COLUMNS, "Set a simulator, as in rows=200.", "KEY=VALUE"),
     *_FILE_FLAGS,
+    _flag("stream", bool, "--stream/--no-stream", _FILE, "Read in chunks. Default: over 256 MB."),
     _flag(
         "text_family", str, "--text-family", _TEXT, "multinomial (default) or bernoulli.", "NAME"
     ),

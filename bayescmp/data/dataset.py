@@ -99,10 +99,7 @@ class Dataset:
         else:
             names = list(self.columns or (f"x{index}" for index in range(X.shape[1])))
             numeric = [X.dtype.kind != "b"] * len(names)
-            if sparse.issparse(X):
-                missing = np.bincount(X.indices[np.isnan(X.data)], minlength=len(names)).tolist()
-            else:
-                missing = pd.isna(X).sum(axis=0).tolist()
+            missing = (X != X).sum(axis=0).tolist()  # NaN alone differs from itself
         usual = "multinomial" if sparse.issparse(X) else "gaussian"
         for index, name in enumerate(names):
             family = self.families
@@ -122,7 +119,7 @@ class Dataset:
 
 def _levels(X: Features, index: int) -> int:
     if not isinstance(X, pd.DataFrame):
-        values = X[:, [index]].toarray() if sparse.issparse(X) else X[:, index]
+        values = X[:, index] if isinstance(X, np.ndarray) else X[:, [index]].toarray()
         return int(pd.Series(values.ravel()).nunique())
     column = X.iloc[:, index]
     return len(column.cat.categories) if column.dtype == "category" else int(column.nunique())

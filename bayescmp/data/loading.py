@@ -15,7 +15,6 @@ from bayescmp.data.reading.cells import cells_of
 from bayescmp.data.reading.deciding import decide
 from bayescmp.data.reading.raw import RawTable, concatenate
 from bayescmp.data.reading.sources import Source
-from bayescmp.data.reading.spelling import MISSING
 from bayescmp.data.recipe import Recipe
 from bayescmp.errors import UserError, unknown
 
@@ -72,7 +71,7 @@ def load_frame(source: Source, **options: Any) -> pd.DataFrame:
     marks = numbers.decimal_marks(table, settings.decimal)
     columns = {
         name: cells.text.to_pandas() if len(cells.parsed.strays) else cells.parsed.values
-        for name, cells in cells_of(table, MISSING, marks).items()
+        for name, cells in cells_of(table, settings.missing_marks, marks).items()
     }
     return pd.DataFrame(columns).dropna(how="all", ignore_index=True)
 
@@ -91,7 +90,7 @@ def _tables_like(source: Source, recipe: Recipe, options: ReadOptions) -> Iterat
     if not recipe.named and [column.family for column in recipe.columns] == ["text"]:
         # Bare lines of text would otherwise be cut at their commas or spaces.
         options = replace(options, sep=options.sep or recipe.separator)
-    return sources.tables(source, options, recipe.names)
+    return sources.tables(source, replace(options, missing=recipe.missing), recipe.names)
 
 
 def _followed(

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from bayescmp.errors import UserError
 
 FAMILIES = ("gaussian", "categorical", "bernoulli", "multinomial", "poisson", "binned", "text")
+MISSING = (
+    *("?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", r"\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -38,7 +42,12 @@ class ReadOptions:
     min_df: int = 1
     ngrams: int = 1
 
+    stream: bool | None = None  # whether `fit` and `compare` read in chunks; `load` never does
     knobs: Mapping[str, float] = field(default_factory=dict)  # of a simulator
+
+    @property
+    def missing_marks(self) -> tuple[str, ...]:
+        return MISSING if self.missing is None else self.missing
 
     def __post_init__(self) -> None:
         """Accept the forms that people type, such as one name for a list, and check the rest."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from bayescmp.data.text import Text
@@ -65,4 +65,4 @@ class Recipe:
 
 
 def _column(saved: dict[str, Any]) -> Column:
-    return Column(**(saved | {"levels": tuple(saved["levels"])}))
+    return replace(Column(**saved), levels=tuple(saved["levels"]))

@@ -132,8 +132,8 @@ def simulate(kind: str, knobs: Knobs) -> Simulation:
         frame = frame.mask(rng.random(frame.shape) < knobs.missing)
     classes = _names("c", knobs.classes)
     frame[TARGET] = pd.Categorical.from_codes(y, classes)
-    stated = {TARGET: {("probability", None): prior}}
-    stated |= {name: truth for name, (_, truth) in zip(names, made, strict=True)}  # type: ignore[arg-type]
+    stated: dict[str, _Truth] = {TARGET: {("probability", None): prior}}
+    stated |= {name: truth for name, (_, truth) in zip(names, made, strict=True)}
     records = [
         (name, parameter, level, label, value)
         for name, truth in stated.items()

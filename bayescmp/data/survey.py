@@ -56,14 +56,15 @@ def _firsts(table: RawTable, seen: dict[str, pa.Array]) -> list[int]:
     """Rows that show a value not yet `seen`. A column with too many values leaves `seen`."""
     rows = []
     for name, known in list(seen.items()):
-        column = numbers.as_strings(table.cells[name]).cast(pa.string())
-        distinct = column.unique().drop_null()
-        new = distinct.filter(pc.invert(pc.is_in(distinct, known)))
+        column = table.cells[name]
+        column = column if numbers.is_typed(column) else numbers.as_strings(column)
+        distinct = column.unique().drop_null()[: limits.CLASSES + 1]
+        new = distinct.filter(pc.invert(pc.is_in(distinct.cast(pa.string()), known)))
         if len(known) + len(new) > limits.CLASSES:
             del seen[name]
             new = new[:2]  # enough to show that it varies
         else:
-            seen[name] = pa.concat_arrays([known, new])
+            seen[name] = pa.concat_arrays([known, new.cast(pa.string())])
         if len(new):
             rows += pc.index_in(new, column).to_pylist()
     return rows

@@ -99,6 +99,8 @@ def _renumber(counts: sparse.coo_array, terms: pa.Array, vocabulary: pd.Index) -
 
 def _spaced(documents: pa.Array) -> pa.Array:
     """The documents in lower case, with spaces in place of all that is not part of a word."""
+    if b"\x1b" in documents.buffers()[2].to_pybytes():  # a terminal's colour codes, as in logs
+        documents = pc.replace_substring_regex(documents, r"\x1b\[[\d;]*m", "")
     foreign = pc.invert(pc.string_is_ascii(documents))
     if foreign.true_count:
         cut = [_cut(document) for document in documents.filter(foreign).to_pylist()]

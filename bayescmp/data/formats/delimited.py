@@ -8,8 +8,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection, Iterator
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -17,119 +17,85 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from bayescmp.data import limits
+from bayescmp import threads
 from bayescmp.data.formats import layout, streams
+from bayescmp.data.formats.dialect import Dialect, sniff
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable, unique_names
-from bayescmp.data.reading.spelling import name_key
 from bayescmp.errors import UserError
 
-_HEAD, _BLOCK = 2**20, 2**24  # characters
-_SEPARATORS = "\t;|,"  # the likelier to be meant, where several fit, come first
-_ONE_COLUMN = "\x1f"
+# In bytes. Reading a little ahead shows which block is the last, and so may end in totals.
+_HEAD, _BLOCK, _AHEAD = 2**20, 2**24, 2**12
+_PER_COLUMN = 4_000  # a wide file needs longer blocks, or each column comes in tiny pieces
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+_PADDED = re.compile(r".*\.\d+0")
 
 
-class _Dialect(NamedTuple):
-    sep: str
-    quotes: bool
+class _Form(NamedTuple):
+    """What the head of a file shows."""
 
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
-        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
-        return csv.reader(
-            map(str.strip, lines) if self.sep == " " else lines,
-            delimiter=self.sep,
-            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
-        )
+    dialect: Dialect
+    names: list[str]
+    header: bytes | None  # its line
+    floats: set[str]  # columns that can be parsed at once, with no string made of each cell
+    nulls: set[str]  # how those mark a missing cell
+
+
+class _Block(NamedTuple):
+    columns: list[pa.ChunkedArray]
+    lines: int
+    notes: tuple[str, ...] = ()
 
 
 def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[RawTable]:
-    with streams.open_text(path, options.encoding) as text:
-        line = sum(1 for _ in islice(streams.lines(text), options.skip or 0))
-        head = streams.read_block(text, _HEAD).lstrip("\ufeff")
-        head += "".join(islice(streams.lines(text), max(0, 10 - head.count("\n"))))
-        sep = options.sep
-        if hint := re.match(r'"?sep=(.)"?\n', head):
-            sep, head, line = sep or hint[1], head[hint.end() :], line + 1
-        lines = io.StringIO(head).readlines()
-        sep = sep or _separator(lines[: layout.HEAD], known)
-        dialect = _Dialect(sep, _quoted(lines, sep) if options.quotes is None else options.quotes)
-        reader = dialect.reader(lines)
-        rows, ends = [], [0]
-        for row in islice(reader, layout.HEAD):
-            rows.append(row)
-            ends.append(reader.line_num)  # type: ignore[attr-defined]
-        header, start, notes = layout.locate(rows, options.header, known)
-        names = _names(header, rows[start:])
-        if header and len(names) > 1 and header[0].startswith("#"):  # as numpy.savetxt writes it
-            names = unique_names([names[0].lstrip("# "), *names[1:]])
-        block, line = "".join(lines[ends[start] :]), line + ends[start]
-        again = "\n" + lines[ends[rows.index(header)]] if header and len(names) > 1 else None
-        size = min(max(_BLOCK, 8_000 * len(names)), 4 * _BLOCK)
+    with streams.open_utf8(path, options.encoding) as (stream, notes):
+        line = sum(1 for _ in islice(streams.lines(stream), options.skip or 0))
+        head = stream.read(_HEAD) + streams.read_line(stream)
+        head += b"".join(islice(streams.lines(stream), max(0, 10 - head.count(b"\n"))))
+        lines = _text(head).readlines()
+        form, start, above = _read_head(lines, options, known, large=len(head) >= _HEAD)
+        size = min(max(_BLOCK, 2 * _PER_COLUMN * len(form.names)), 4 * _BLOCK)
+        ahead, line, notes = "".join(lines[start:]).encode(), line + start, notes + above
         while True:
-            block += streams.read_block(text, size)
-            ahead = streams.read_block(text, 2**12)
-            if len(ahead) < 2**12:
-                block, below = _without_footer(block + ahead, dialect)
-                notes, ahead = notes + below, ""
-            if again and again in block:
-                block, notes = (
-                    block.replace(again, "\n\n"),
-                    (*notes, "Skipped repeats of the header."),
-                )
-            columns = _regular(block, dialect, names)
-            if columns is None:
-                source, rest = io.StringIO(block), io.StringIO(ahead)
-                columns, extra, ragged = _irregular(
-                    source, chain(rest, streams.lines(text)), dialect, names, line
-                )
-                ahead, line, notes = rest.read(), line + extra, notes + ragged
-            else:
-                line += block.count("\n")
-            cells = dict(zip(names, columns, strict=True))
-            yield RawTable(cells, named=header is not None, separator=sep, notes=notes)
-            block, notes = ahead or streams.read_line(text), ()
-            if not block:
+            data = b"".join([ahead, stream.read(size), streams.read_line(stream)])
+            ahead = stream.read(_AHEAD) + streams.read_line(stream)
+            if len(ahead) < _AHEAD:
+                data, below = _without_footer(data + ahead, form.dialect)
+                ahead, notes = b"", notes + below
+            rest = io.BytesIO(ahead)
+            block = _parse(data, chain(rest, streams.lines(stream)), form, line)
+            cells = dict(zip(form.names, block.columns, strict=True))
+            named, sep = form.header is not None, form.dialect.sep
+            yield RawTable(cells, named=named, separator=sep, notes=notes + block.notes)
+            ahead, line, notes = rest.read() or streams.read_line(stream), line + block.lines, ()
+            if not ahead:
                 return
 
 
-def _separator(lines: list[str], known: Collection[str]) -> str:
-    """The separator that cuts the most lines into one number of cells."""
-    lines = [line for line in lines if line.strip()]
-    if not lines or name_key(lines[0].strip().strip('"')) in map(name_key, known):
-        return _ONE_COLUMN
-    lines = lines[: max(10, 2**17 // len(lines[-1]))]
-
-    def fit(sep: str) -> tuple[float, float]:
-        """The shares of rows that have the commonest width, and that are cut at all."""
-        widths = [len(row) for row in _Dialect(sep, _quoted(lines, sep)).reader(lines)]
-        cut = Counter(width for width in widths if width > 1)
-        return max(cut.values(), default=0) / len(widths), cut.total() / len(widths)
-
-    fits = {sep: fit(sep) for sep in _SEPARATORS}
-    best = max(fits, key=lambda sep: fits[sep][0])
-    if fits["\t"][1] > 0.9 or fits[best][0] < 0.5:
-        best = max(fits, key=lambda sep: fits[sep][1])
-    if fits[best][0] >= 0.5 or fits[best][1] > 0.9:
-        return best
-    return " " if fit(" ")[0] > 0.9 else _ONE_COLUMN
+def _text(data: bytes) -> IO[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
 
 
-def _quoted(lines: list[str], sep: str) -> bool:
-    """Whether quotation marks enclose cells. In tab-separated text they are often just text."""
-    if sep != "\t":
-        return True
-    if not any('"' in line for line in lines):
-        return False
-    try:
-        rows = sum(map(bool, _Dialect(sep, True).reader(lines, strict=True)))
-    except csv.Error as error:
-        rows = 0
-        if "end of data" not in str(error):  # which may be only the end of the sample
-            return False
-    tabs = [line.count(sep) for line in lines if line != "\n"]
-    return rows == len(tabs) or len(set(tabs)) > 1
+def _read_head(
+    lines: list[str], options: ReadOptions, known: Collection[str], large: bool
+) -> tuple[_Form, int, tuple[str, ...]]:
+    """The file's form, the number of lines above its data, and notes."""
+    hint = re.fullmatch(r'"?sep=(.)"?\n', lines[0]) if lines else None  # Excel's
+    lines, sep = (["\n", *lines[1:]], options.sep or hint[1]) if hint else (lines, options.sep)
+    dialect = sniff(lines, sep, options.quotes, known)
+    reader = dialect.reader(lines)
+    rows, starts = [], [0]
+    for row in islice(reader, layout.HEAD):
+        rows.append(row)
+        starts.append(reader.line_num)
+    header, start, notes = layout.locate(rows, options.header, known)
+    names = _names(header, rows[start:])
+    line = lines[starts[rows.index(header)]].rstrip("\n").encode() if header else None
+    pointed = options.decimal == "." or not (options.decimal or dialect.sep == ";")
+    plain = (
+        _floats(names, rows[start:], options.missing_marks) if large and pointed else (set(), set())
+    )
+    return _Form(dialect, names, line, *plain), starts[start], notes
 
 
 def _names(header: layout.Row | None, body: list[list[str]]) -> list[str]:
@@ -141,55 +107,89 @@ def _names(header: layout.Row | None, body: list[list[str]]) -> list[str]:
         first = [row[0] for row in body if any(row)]
         if len(set(first)) == len(first) > 1 and any(row[-1] for row in body if row):
             return unique_names(["", *header])  # R writes no name above its row names
-    return unique_names(header)
+    return unique_names([header[0].removeprefix("# "), *header[1:]])  # as numpy.savetxt writes
 
 
-def _without_footer(block: str, dialect: _Dialect) -> tuple[str, tuple[str, ...]]:
-    tail = block[-_HEAD:].rstrip().split("\n")[-layout.TAIL :]
-    if dialect.quotes and any(line.count('"') % 2 for line in tail):
-        return block, ()
-    count, notes = layout.footer(list(dialect.reader(tail)))
-    return (block.rstrip().rsplit("\n", count)[0] if count else block), notes
+def _floats(
+    names: list[str], rows: list[list[str]], missing: Collection[str]
+) -> tuple[set[str], set[str]]:
+    """The columns whose spelling tells nothing that their numbers do not, and their nulls."""
+    floats, nulls = set(), {""}
+    for name, column in zip(names, zip_longest(*rows, fillvalue=""), strict=False):
+        cells = set(column).difference(missing, [""])
+        if cells and all(map(_PLAIN.fullmatch, cells)):
+            # A few values such as 1.10 and 1.20 may be codes.
+            if 2 * len(cells) > len(column) or not any(map(_PADDED.fullmatch, cells)):
+                floats.add(name)
+                nulls.update(set(column) - cells)
+        elif any(re.fullmatch(r"[-\d.]+,\d+", cell) for cell in cells):
+            return set(), set()  # if that is a decimal comma, 1.234 is over a thousand
+    return floats, nulls
 
 
-def _regular(block: str, dialect: _Dialect, names: list[str]) -> list[pa.ChunkedArray] | None:
-    quoted = dialect.quotes and '"' in block
-    if dialect.sep == " " or (quoted and f'{dialect.sep} "' in block):
+def _without_footer(data: bytes, dialect: Dialect) -> tuple[bytes, tuple[str, ...]]:
+    tail = data[-_HEAD:].rstrip().split(b"\n")[-layout.TAIL :]
+    if dialect.quotes and any(line.count(b'"') % 2 for line in tail):
+        return data, ()
+    lines = [line.decode(errors="replace").replace("\r", "") for line in tail]
+    count, notes = layout.footer(list(dialect.reader(lines)))
+    return (data.rstrip().rsplit(b"\n", count)[0] if count else data), notes
+
+
+def _parse(data: bytes, rest: Iterator[bytes], form: _Form, line: int) -> _Block:
+    """By the quickest way that works. A last record may run on into the lines of `rest`."""
+    if form.floats and (block := _regular(data, form)):
+        return block
+    repeats = 0
+    if form.header and len(form.names) > 1 and form.header in data:
+        data, repeats = re.subn(rb"(?m)^(\xef\xbb\xbf)?%b\r?$" % re.escape(form.header), b"", data)
+    block = _regular(data, form._replace(floats=set(), nulls=set()))
+    block = block or _irregular(_text(data), rest, form, line)
+    return (
+        block._replace(notes=(*block.notes, "Skipped repeats of the header.")) if repeats else block
+    )
+
+
+def _regular(data: bytes, form: _Form) -> _Block | None:
+    sep, names = form.dialect.sep, form.names
+    quoted = form.dialect.quotes and b'"' in data
+    if sep == " " or (quoted and b" " in data and f'{sep} "'.encode() in data):
         return None
-    data = block.encode()
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 4_000 * len(names))),
-            pyarrow.csv.ParseOptions(delimiter=dialect.sep, quote_char=quoted and '"'),
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                block_size=max(2**21, _PER_COLUMN * len(names)),
+                use_threads=threads.count() > 1,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quoted and '"'),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
+                column_types={n: pa.float64() if n in form.floats else pa.string() for n in names},
+                null_values=["", *form.nulls],
                 strings_can_be_null=True,
-                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    if quoted:
-        last = block[block.rfind("\n", 0, -1) + 1 :]
-        if len(table) != block.count("\n", 0, -1) + 1 or last.count('"') % 2:
-            return None
-    return list(table.columns)
+    lines = int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))) + 1
+    # Arrow lets a quote that is never closed swallow the lines after it.
+    if quoted and (len(table) != lines or data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
+        return None
+    return _Block(table.columns, lines)
 
 
-def _irregular(
-    block: IO[str], rest: Iterator[str], dialect: _Dialect, names: list[str], line: int
-) -> tuple[list[pa.ChunkedArray], int, tuple[str, ...]]:
-    """The columns, the number of lines read, and a note. A last record may run on into `rest`."""
+def _irregular(text: IO[str], rest: Iterator[bytes], form: _Form, first: int) -> _Block:
     record: list[str] = []
 
     def feed() -> Iterator[str]:
-        while each := block.readline() or (record and next(rest, "")):
+        while each := text.readline() or (_text(next(rest, b"")).read() if record else ""):
             record.append(each)
             yield each
 
-    width, first, cells, notes = len(names), line, [], ()
+    dialect, width, line = form.dialect, len(form.names), first
+    cells: list[str] = []
+    notes: tuple[str, ...] = ()
     try:
         for row in dialect.reader(feed()):
             if len(record) > 1 or (row and row[-1].endswith("\n")):
@@ -214,4 +214,4 @@ def _irregular(
         ) from None
     flat = pa.array([cell or None for cell in cells], pa.string())
     columns = [flat.take(np.arange(start, len(flat), width)) for start in range(width)]
-    return [pa.chunked_array([column]) for column in columns], line - first, notes
+    return _Block([pa.chunked_array([column]) for column in columns], line - first, notes)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bayescmp.data import limits
 from bayescmp.data.formats import layout
@@ -18,14 +18,16 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
 def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[RawTable]:
+    merges = path.suffix.lower() != ".ods"  # calamine reads no merged cells from that format
     try:
         _check_size(path)
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet, notes = _sheet(book, options.sheet)
+            name, notes = _sheet_name(book, options.sheet)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
             rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(f"The workbook is damaged or has a password ({error}).") from None
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
         for row in rows[top + 1 : bottom + 1]:  # a merged cell stands for every row that it spans
             row[left : left + 1] = rows[top][left : left + 1]
     margin = (sheet.start or (0, 0))[1]
@@ -54,7 +56,7 @@ def _check_size(path: Path) -> None:
                     limits.check(int(last[2]) * width, limits.CELLS // 10, "cells in a sheet")
 
 
-def _sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:
+def _sheet_name(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
     """The sheet asked for, by name or position, else the first that holds a table."""
     names = book.sheet_names
     if wanted is not None:
@@ -62,14 +64,14 @@ def _sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, t
         choices |= {name.casefold(): name for name in names}
         if wanted.casefold() not in choices:
             raise unknown("sheet", wanted, names)
-        return book.get_sheet_by_name(choices[wanted.casefold()]), ()
+        return choices[wanted.casefold()], ()
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names
-    tables = (s for s in map(book.get_sheet_by_name, shown) if s.width > 1 and s.height > 3)
-    sheet = next(tables, None) or book.get_sheet_by_name(shown[0])
-    others = listing(name for name in shown if name != sheet.name)
-    return sheet, (
-        f"Read the sheet {sheet.name!r}; --sheet picks from: {others}.",
-    ) if others else ()
+    if len(shown) == 1:
+        return shown[0], ()
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+    chosen = next((s.name for s in sheets if s.width > 1 and s.height > 3), shown[0])
+    others = listing(name for name in shown if name != chosen)
+    return chosen, (f"Read the sheet {chosen!r}; --sheet picks from: {others}.",)
 
 
 def _shown(rows: list[list[Any]]) -> list[list[str]]:

@@ -8,7 +8,8 @@ from statistics import median_high
 from typing import NamedTuple
 
 from bayescmp.data.labels import counted
-from bayescmp.data.reading.spelling import MISSING, name_key
+from bayescmp.data.options import MISSING
+from bayescmp.data.reading.spelling import name_key
 from bayescmp.errors import UserError
 
 type Row = Sequence[str]
@@ -116,6 +117,7 @@ def _vote(rows: Sequence[Row]) -> list[_Votes]:
     width = max(map(len, rows))
     words, novel, seen = Counter[int](), Counter[int](), Counter[int]()
     numbers: list[list[str]] = [[] for _ in rows[:_LEAD]]
+    copies = [rows.count(row) for row in rows[:_LEAD]]
     for position in sorted({*range(width)[:_EDGE], *range(width)[-_EDGE:]}):
         cells = {i: row[position].strip() for i, row in enumerate(rows) if position < len(row)}
         cells = {i: cell for i, cell in cells.items() if cell and cell not in MISSING}
@@ -130,8 +132,9 @@ def _vote(rows: Sequence[Row]) -> list[_Votes]:
                 words[index] += 1
             elif repeating:
                 # A header that is repeated further down, as in joined files, is still novel.
-                copies = rows.count(rows[index])
-                again = counts[cells[index].casefold()] > (copies if copies < 4 else 1)
+                again = counts[cells[index].casefold()] > (
+                    copies[index] if copies[index] < 4 else 1
+                )
                 (seen if again else novel)[index] += 1
     return [_Votes(words[i], numbers[i], novel[i], seen[i]) for i in range(len(numbers))]
 

@@ -1,12 +1,13 @@
 """Opening a file, compressed or not, as bytes or as text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -25,20 +26,29 @@ _OPENERS: dict[tuple[bytes, ...], Any] = {
 _PIECE = 2**17
 
 
-class _Bounded(io.RawIOBase):
-    """Decompressed bytes, refused once they outgrow the compressed bytes behind them."""
+class _Source(io.RawIOBase):
+    """A stream whose bytes come from a function of the most that are wanted."""
 
-    def __init__(self, expanded: IO[bytes], packed: IO[bytes]) -> None:
-        self.expanded, self.packed = expanded, packed
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read = read
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.expanded.read(len(buffer))
-        limits.check_expansion(self.packed.tell(), self.expanded.tell())
+        data = self._read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+
+def _bounded(expanded: IO[bytes], packed: IO[bytes]) -> IO[bytes]:
+    """Decompressed bytes, refused once they outgrow the compressed bytes behind them."""
+
+    def read(size: int) -> bytes:
+        limits.check_expansion(packed.tell(), expanded.tell())
+        return expanded.read(size)
+
+    return io.BufferedReader(_Source(read), _PIECE)
 
 
 @contextmanager
@@ -53,9 +63,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             if magic.startswith(b"PK\x03\x04"):
                 archive = stack.enter_context(zipfile.ZipFile(packed))
                 stream = stack.enter_context(archive.open(_only_member(archive)))  # type: ignore[arg-type]
-            yield (
-                packed if stream is packed else io.BufferedReader(_Bounded(stream, packed), _PIECE)
-            )
+            yield packed if stream is packed else _bounded(stream, packed)
         except (
             EOFError,
             zlib.error,
@@ -75,7 +83,7 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     """The file's text, with every kind of line end read as a newline."""
     encoding = encoding or _encoding(path)
     with open_bytes(path) as stream:
@@ -102,17 +110,28 @@ def _encoding(path: Path) -> str:
     return chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"] or "utf-8"
 
 
-def read_line(text: IO[str]) -> str:
-    line = text.readline(limits.LINE + 1)
+@contextmanager
+def open_utf8(path: Path, encoding: str | None) -> Iterator[tuple[IO[bytes], tuple[str, ...]]]:
+    """The file's text as UTF-8 bytes in lines that end in a newline, and a note on its encoding."""
+    with open_text(path, encoding) as text:
+        codec = codecs.lookup(text.encoding).name
+        # A few bytes can fit several of the older encodings, so the user is told which was taken.
+        note = f"Read the file as {text.encoding}; if letters look wrong, name its --encoding."
+        notes = () if encoding or codec.startswith("utf") else (note,)
+        stream: Any = text.buffer
+        if codec not in ("utf-8", "utf-8-sig") or b"\r" in stream.peek().replace(b"\r\n", b"")[:-1]:
+            # A character takes at most four bytes.
+            stream = io.BufferedReader(_Source(lambda size: text.read(size // 4).encode()), _PIECE)
+        yield stream, notes
+
+
+def read_line[S: (str, bytes)](stream: IO[S]) -> S:
+    line = stream.readline(limits.LINE + 1)
     if len(line) > limits.LINE:
         raise UserError(f"A line is longer than the limit of {limits.LINE:,} characters.")
     return line
 
 
-def read_block(text: IO[str], size: int) -> str:
-    """Whole lines, of about `size` characters together."""
-    return text.read(size) + read_line(text)
-
-
-def lines(text: IO[str]) -> Iterator[str]:
-    return iter(lambda: read_line(text), "")
+def lines[S: (str, bytes)](stream: IO[S]) -> Iterator[S]:
+    while line := read_line(stream):
+        yield line

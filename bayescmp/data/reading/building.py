@@ -40,7 +40,7 @@ def build(
             if recipe.whole_labels
             else pd.Series(y, dtype="str", name=recipe.target.name)
         )
-        if recipe.groups in cells:
+        if recipe.groups and recipe.groups in cells:
             groups = _groups(cells[recipe.groups], kept)
     families: Families = recipe.sparse_family or {
         each.name: recipe.text if each.family == "text" else each.family for each in recipe.columns
@@ -60,7 +60,9 @@ def _frame(
     notes = [note for _, some in read for note in some]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more columns have such cells."]
-    return pd.DataFrame(columns, index=pd.RangeIndex(table.rows)), notes
+    # A copy gathers the numbers into one array, which a long table of mixed kinds has no use for.
+    long_and_mixed = table.rows > 100_000 and any(each.levels for each in recipe.columns)
+    return pd.DataFrame(columns, index=pd.RangeIndex(table.rows), copy=not long_and_mixed), notes
 
 
 def _matrix(

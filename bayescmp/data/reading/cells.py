@@ -55,7 +55,10 @@ class Cells:
         """The distinct spellings, and which of them each row has."""
         if pa.types.is_dictionary(self.column.type):
             return self.column.combine_chunks()
-        return numbers.as_strings(self.column).dictionary_encode().combine_chunks()
+        if not numbers.is_typed(self.column):
+            return numbers.as_strings(self.column).dictionary_encode().combine_chunks()
+        encoded = self.column.dictionary_encode().combine_chunks()
+        return pa.DictionaryArray.from_arrays(encoded.indices, encoded.dictionary.cast(pa.string()))
 
     @cached_property
     def spellings(self) -> list[str | None]:

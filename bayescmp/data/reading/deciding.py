@@ -13,7 +13,7 @@ from bayescmp.data.reading.cells import Cells, cells_of, each_column
 from bayescmp.data.reading.numbers import Marks
 from bayescmp.data.reading.raw import RawTable
 from bayescmp.data.reading.roles import Role
-from bayescmp.data.reading.spelling import MISSING, case_matters, variants
+from bayescmp.data.reading.spelling import case_matters, variants
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError, listing, unknown
@@ -47,8 +47,7 @@ def decide(
         raise UserError("There are no rows of data.")
     names, wishes = table.names, _wishes(table, options)
     table, sparse_family = _settle_matrix(table, wishes)
-    missing = MISSING if options.missing is None else options.missing
-    cells = cells_of(table, missing, marks)
+    cells = cells_of(table, options.missing_marks, marks)
     ignored = dict.fromkeys(wishes.drop - {wishes.target}, "dropped")
     if wishes.groups:
         ignored[wishes.groups] = "the groups"
@@ -69,7 +68,7 @@ def decide(
         names=tuple(names),
         named=table.named,
         separator=table.separator,
-        missing=missing,
+        missing=options.missing_marks,
         target=label_column,
         whole_labels=whole,
         groups=wishes.groups,

@@ -1,7 +1,10 @@
 """Numbers as people write them: 1,234.5 and 1.234,5 and 1 234,5 and $12 and 5%."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +13,11 @@ import pyarrow.compute as pc
 from bayescmp.data.reading.raw import RawTable
 
 _HEAD_CELLS = 50_000  # that show how a file writes numbers
+_NO_CELLS = pa.chunked_array([], pa.string())
 _OTHER = {".": ",", ",": "."}
 # Among numbers, and only there, these too say "no value".
 _BLANKS = r"(?i)^([-–—.?*]*|n\.?/?[ad]\.?|nan|none|null|nil|missing|unknown)$"
+_MEASURE = re.compile(r"[+-]?[\d.,]*\d ?((?:[^\W\d_]|[°/]){1,7}[23²³]?)")
 _ORNAMENTS = r"^[\p{Sc}\s]+|[\p{Sc}%\s\x00]+$"
 
 
@@ -30,21 +35,27 @@ class Parsed(NamedTuple):
 
 def parse(column: pa.ChunkedArray, decimal: str, missing: Collection[str]) -> Parsed:
     """The numbers in a column of strings or typed values."""
-    strays = pa.chunked_array([], pa.string())
+    values: Any
+    strays = _NO_CELLS
     if is_typed(column):
-        values = column.cast(pa.float64(), safe=False).to_numpy()
-    elif (values := plain(column := as_strings(column), decimal)) is None:
+        values = np.asarray(
+            column if column.type == "double" else column.cast("double", safe=False)
+        )
+    elif (values := _plain(column := as_strings(column), decimal)) is None:
         strings = without_missing(column, missing)
-        if (values := plain(strings, decimal)) is None:
+        if (values := _plain(strings, decimal)) is None:
             values, strays = _written(strings, decimal)
-    if marks := [
-        float(mark) for mark in missing if mark.lstrip("-").replace(".", "", 1).isdecimal()
-    ]:
+    if marks := _numbers_among(tuple(missing)):
         values = np.where(np.isin(values, marks), np.nan, values)
     if (infinite := np.isinf(values)).any():
         strays = pa.chunked_array([*strays.chunks, pa.array(values[infinite]).cast(pa.string())])
         values = np.where(infinite, np.nan, values)
     return Parsed(values, strays)
+
+
+@cache
+def _numbers_among(marks: tuple[str, ...]) -> list[float]:
+    return [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d*)?", mark)]
 
 
 def is_typed(column: pa.ChunkedArray) -> bool:
@@ -74,21 +85,22 @@ def without_missing(strings: pa.ChunkedArray, missing: Collection[str]) -> pa.Ch
     return pc.if_else(marked, pa.scalar(None, strings.type), strings)
 
 
-def plain(column: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
+def _plain(column: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
     """The quick way, for numbers as programs write them."""
     if decimal == ",":
         if _may_hold(column, b"."):
             return None
         column = pc.replace_substring(column, ",", ".")
     try:
-        column[:50].cast(pa.float64())  # a cast that fails is slow, so fail early
+        if len(column) > 2_000:
+            column[:200].cast(pa.float64())  # a cast that fails is slow, so fail early
         return np.asarray(column.cast(pa.float64()))
     except pa.ArrowException:
         return None
 
 
 def _bare(strings: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without currency and per cent signs, and with ASCII digits, spaces and minus."""
+    """Without currency, per cent signs or a unit, and with ASCII digits, spaces and minus."""
     if not pc.all(pc.string_is_ascii(strings), min_count=0).as_py():
         strings = pc.utf8_normalize(strings, "NFKC")
         strings = pc.replace_substring(pc.replace_substring(strings, "−", "-"), "’", "'")
@@ -96,7 +108,16 @@ def _bare(strings: pa.ChunkedArray) -> pa.ChunkedArray:
         strings = pc.replace_substring_regex(strings, r"^\((.*\d.*)\)$", r"-\1")
         strings = pc.replace_substring_regex(strings, r"^-\p{Sc}", "-")
         strings = pc.replace_substring_regex(strings, _ORNAMENTS, "")
+    if suffix := unit(strings):
+        strings = pc.utf8_rtrim_whitespace(pc.replace_substring(strings, suffix, ""))
     return strings
+
+
+def unit(strings: pa.ChunkedArray) -> str | None:
+    """The unit, as in "39.1 mm", where nearly all the first cells end in the same one."""
+    head = strings[:100].to_pylist()
+    units = Counter(found[1] for cell in head if (found := _MEASURE.fullmatch(cell)))
+    return next((name for name, count in units.items() if count >= 0.9 * len(head)), None)
 
 
 def _written(strings: pa.ChunkedArray, decimal: str) -> Parsed:

@@ -64,14 +64,15 @@ def concatenate(tables: Sequence[RawTable]) -> RawTable:
     """Successive chunks of one source as one table."""
     if len(tables) == 1:
         return tables[0]
-    cells = {
-        name: pa.chunked_array(
-            [c for table in tables for c in table.cells[name].chunks], first.type
-        )
-        for name, first in tables[0].cells.items()
-    }
+    cells = {name: _joined([table.cells[name] for table in tables]) for name in tables[0].cells}
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
     return replace(tables[0], cells=cells, notes=notes)
+
+
+def _joined(pieces: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    if len({piece.type for piece in pieces}) > 1:  # numbers, then a block with a stray word
+        pieces = [piece.cast(pa.string()) for piece in pieces]
+    return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
 
 
 def unique_names(header: Iterable[object]) -> list[str]:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayescmp.data.labels import FEW
 from bayescmp.data.reading import numbers
 from bayescmp.data.reading.cells import Cells
-from bayescmp.data.reading.spelling import key
+from bayescmp.data.reading.spelling import case_matters, variants
 
 _ID_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|guid)([ _.-]?(no|num|number))?$|^id[ _.-]|编号|序号"
@@ -20,6 +19,8 @@ _INDEX_NAME = re.compile(r"(?i)(index|idx|no\.?|nr\.?|#|row|unnamed: 0|column1)$
 _TEXT_NAME = re.compile(r"(?i)text|review|message|comment|tweet|sentence|document|title|评论|文本")
 _DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]Date$|日期")
 _UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
+_NUMERAL = re.compile(r"\W*\d")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d*)?"
 _DAYS = (
@@ -29,7 +30,7 @@ _DAYS = (
     rf"\d{{1,2}}[-. ]*{_MONTH}[-., ]*\d{{2,4}}",
     rf"{_MONTH}\.? \d{{1,2}},? \d{{4}}",
 )
-_DATE = rf"(?i)^(([a-z]{{3,9}},? )?({'|'.join(_DAYS)})([t ,]+{_TIME})?|{_TIME})$"
+_DATE = re.compile(rf"(?i)^(([a-z]{{3,9}},? )?({'|'.join(_DAYS)})([t ,]+{_TIME})?|{_TIME})$")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]\S*")  # two characters make a word
 
 
@@ -65,10 +66,8 @@ def _is_numeric(cells: Cells) -> bool:
     """A few stray words leave a column numeric, but "5more" among 2, 3 and 4 is a level."""
     if numbers.is_typed(cells.column):
         return True
-    if numbers.plain(cells.column[:20], ".") is None:
-        values, words = numbers.parse(cells.sample, cells.marks.decimal or ".", ())
-        if len(words) > np.isfinite(values).sum():
-            return False
+    if not _PLAIN.fullmatch(str(cells.column[0].as_py())) and not _sample_is_numeric(cells):
+        return False
     count, strays = len(cells.finite), len(cells.parsed.strays)
     if not strays:
         return True
@@ -76,6 +75,17 @@ def _is_numeric(cells: Cells) -> bool:
         return count >= 3
     few_words = len(cells.parsed.strays.unique()) <= 3
     return len(np.unique(cells.finite)) > 10 and strays <= count * (1 if few_words else 0.1)
+
+
+def _sample_is_numeric(cells: Cells) -> bool:
+    """Spares a column of words from being parsed whole."""
+    distinct = cells.sample.unique().to_pylist()
+    if not any(map(_NUMERAL.match, distinct)):
+        return False
+    if len(distinct) <= 10 and numbers.unit(cells.sample):
+        return False  # "36 months" and "60 months"
+    values, words = numbers.parse(cells.sample, cells.marks.decimal or ".", ())
+    return bool(len(words) <= np.isfinite(values).sum())
 
 
 def _numeric_role(cells: Cells, rows: int) -> Role:
@@ -89,7 +99,7 @@ def _numeric_role(cells: Cells, rows: int) -> Role:
         return Role("gaussian", None, True)
     if (low, high) == (0, 1):
         return Role("bernoulli", None, True)
-    rising = len(values) > 2 and (values[1:] > values[:-1]).all()
+    rising = len(values) > 2 and values[0] == low and (values[1:] > values[:-1]).all()
     counter = rising and high - low < 1.1 * rows and low in (0, 1) and len(values) >= 10
     if counter or (rising and high - low < 2 * rows and _INDEX_NAME.match(cells.name)):
         return Role("gaussian", "a row number", True)
@@ -111,9 +121,9 @@ def is_whole(values: np.ndarray) -> bool:
 def _string_role(cells: Cells) -> Role:
     if not len(sample := cells.sample):
         return Role("categorical", "empty")
-    if pc.match_substring_regex(sample, _DATE).to_numpy().mean() > 0.9:
-        return Role("categorical", "a date")
     distinct = sample.unique()
+    if np.mean([bool(_DATE.match(value)) for value in sample[:100].to_pylist()]) > 0.9:
+        return Role("categorical", "a date")
     words = [_WORD.findall(value[:200]) for value in distinct[:100].to_pylist()]
     length = sum(map(len, words)) / len(words)
     varied = len(distinct) > min(len(sample) / 2, 100)
@@ -137,7 +147,7 @@ def _levels_role(cells: Cells) -> Role:
     if cells.declared is None and len(cells.encoded.dictionary) > max(filled / 2, 1_000):
         return Role("categorical", "an identifier")  # known without tidying every spelling
     distinct, filled = len(cells.counts), cells.counts.total()
-    if distinct <= FEW and len(set(map(key, cells.counts))) <= 1:
+    if distinct <= FEW and len(variants(cells.counts, case_matters(cells.counts, least=1))) <= 1:
         return Role("categorical", "constant" if distinct else "empty")
     if _ID_NAME.search(cells.name):
         identifier = distinct > min(FEW, filled / 2)

@@ -58,7 +58,7 @@ def tables(source: Source, options: ReadOptions, known: Collection[str] = ()) ->
     else:
         path = Path(source).expanduser()
         try:
-            reader = import_module(f"bayescmp.data.formats.{_format(path, options)}")
+            reader = import_module(f"bayescmp.data.formats.{format_of(path, options)}")
             yield from reader.read(path, options, known)
         except FileNotFoundError:
             raise _not_found(path) from None
@@ -72,7 +72,7 @@ def _unpacked(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in streams.COMPRESSED else path
 
 
-def _format(path: Path, options: ReadOptions) -> str:
+def format_of(path: Path, options: ReadOptions) -> str:
     if path.is_dir():
         return "folder"
     if path.exists() and not path.is_file():

@@ -4,10 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
-MISSING = (
-    *("?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", r"\N"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-)
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0{4,})?")
 _IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")

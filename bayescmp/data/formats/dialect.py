@@ -1,0 +1,73 @@
+"""How a delimited file separates and quotes its cells, judged from its first lines."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from bayescmp.data import limits
+from bayescmp.data.reading.spelling import name_key
+
+_SEPARATORS = "\t;|,"  # where several fit, the earlier is likelier to be meant
+_ONE_COLUMN = "\x1f"
+
+
+class Dialect(NamedTuple):
+    sep: str
+    quotes: bool
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
+        return csv.reader(
+            map(str.strip, lines) if self.sep == " " else lines,
+            delimiter=self.sep,
+            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
+        )
+
+
+def sniff(
+    lines: list[str], sep: str | None, quotes: bool | None, known: Collection[str]
+) -> Dialect:
+    """Whatever of the dialect is not given. `known` are the names that a header may hold."""
+    sep = sep or _separator(lines[:500], known)
+    return Dialect(sep, _quoted(lines, sep) if quotes is None else quotes)
+
+
+def _separator(lines: list[str], known: Collection[str]) -> str:
+    """The separator that cuts the most lines into one number of cells."""
+    lines = [line for line in lines if line.strip()]
+    if not lines or name_key(lines[0].strip().strip('"')) in map(name_key, known):
+        return _ONE_COLUMN
+    lines = lines[: max(10, 2**17 // len(lines[-1]))]
+
+    def fit(sep: str) -> tuple[float, float]:
+        """The shares of rows that have the commonest width, and that are cut at all."""
+        widths = [len(row) for row in Dialect(sep, _quoted(lines, sep)).reader(lines)]
+        cut = Counter(width for width in widths if width > 1)
+        return max(cut.values(), default=0) / len(widths), cut.total() / len(widths)
+
+    fits = {sep: fit(sep) for sep in _SEPARATORS}
+    best = max(fits, key=lambda sep: fits[sep][0])
+    if fits["\t"][1] > 0.9 or fits[best][0] < 0.5:
+        best = max(fits, key=lambda sep: fits[sep][1])
+    if fits[best][0] >= 0.5 or fits[best][1] > 0.9:
+        return best
+    return " " if fit(" ")[0] > 0.9 else _ONE_COLUMN
+
+
+def _quoted(lines: list[str], sep: str) -> bool:
+    """Whether quotation marks enclose cells. In tab-separated text they are often just text."""
+    if sep != "\t":
+        return True
+    if not any('"' in line for line in lines):
+        return False
+    try:
+        rows = sum(map(bool, Dialect(sep, True).reader(lines, strict=True)))
+    except csv.Error as error:
+        rows = 0
+        if "end of data" not in str(error):  # which may be only the end of the sample
+            return False
+    tabs = [line.count(sep) for line in lines if line != "\n"]
+    return rows == len(tabs) or len(set(tabs)) > 1

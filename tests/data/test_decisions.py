@@ -1,0 +1,157 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayescmp import Text, UserError, load
+
+ROWS = 60
+RNG = np.random.default_rng(0)
+REALS = [f"{value:.3f}" for value in RNG.normal(size=ROWS)]
+SHUFFLED = RNG.permutation(ROWS)
+
+
+def cycle(*values):
+    return [values[row % len(values)] for row in range(ROWS)]
+
+
+@pytest.fixture
+def read(write):
+    """Loads a CSV file of these columns, beside a measurement and a label."""
+
+    def read(columns, target=None, **options):
+        frame = pd.DataFrame({"x": REALS, **columns})
+        frame["class"] = columns.get("class", cycle("a", "b"))
+        return load(write(frame.to_csv(index=False)), target, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "fate"),
+    [
+        ("v", REALS, "gaussian"),
+        ("v", SHUFFLED * 7, "gaussian"),
+        ("v", cycle(0, 1, 1), "bernoulli"),
+        ("v", [*REALS[1:], "broken"], "gaussian"),
+        ("v", [*cycle(1, 2, 3)[1:], "two"], "gaussian"),
+        ("v", [*REALS[20:], *["<LOD"] * 20], "gaussian"),
+        ("v", cycle("2", "3", "4", "5more"), "categorical"),
+        ("v", cycle("36 months", "60 months"), "categorical"),
+        ("v", cycle("None", "Some", "Much"), "categorical"),
+        ("v", cycle("Agree", "Neither agree nor disagree", "Disagree"), "categorical"),
+        ("v", [f"this is remark number {n}" for n in SHUFFLED], Text()),
+        ("v", [f"味道很好送得很快{n}" for n in SHUFFLED], Text()),
+        ("v", [f"Smith, Mr. John A{n}" for n in SHUFFLED], "an identifier"),
+        ("v", [f"K-{n}" for n in SHUFFLED], "an identifier"),
+        ("patient_id", SHUFFLED * 7, "an identifier"),
+        ("store_id", cycle(11, 25, 32), "categorical"),
+        ("humid", SHUFFLED * 7, "gaussian"),
+        ("v", range(1, ROWS + 1), "a row number"),
+        ("v", cycle("2024-01-31", "2024-02-01T10:00:00Z"), "a date"),
+        ("v", cycle("31/01/2024", "1 Feb 2024", "March 3, 2024"), "a date"),
+        ("Order date", SHUFFLED + 45_000, "a date"),
+        ("v", cycle("same", "Same", "?"), "constant"),
+        ("v", cycle(5), "constant"),
+        ("v", cycle("", "NA"), "empty"),
+    ],
+)
+def test_the_fate_of_a_column(name, values, fate, read):
+    dataset = read({name: values})
+    assert (dataset.families | dataset.ignored)[name] == fate
+    assert (name in dataset.ignored) == any(f"Set aside {name!r}" in n for n in dataset.notes)
+
+
+def test_a_stray_word_is_missing_and_is_named(read):
+    dataset = read({"v": ["broken", "inf", *REALS[2:]]})
+    np.testing.assert_array_equal(dataset.X["v"], [np.nan, np.nan, *map(float, REALS[2:])])
+    assert "'broken', 'inf'" in dataset.notes[-1]
+
+
+def test_spellings_of_one_label_or_level_are_merged(read):
+    spellings = cycle("Not spam", "Not spam", " not  SPAM.", "Café", "Café", "Cafe\u0301")
+    dataset = read({"v": spellings, "class": spellings})
+    assert list(dataset.y) == list(dataset.X["v"]) == cycle(*["Not spam"] * 3, *["Café"] * 3)
+    assert "'not SPAM.' as 'Not spam'" in dataset.notes[-1]
+    assert read({"class": spellings}, keep_case=True).y.nunique() == 3
+
+
+def test_case_is_kept_in_codes_but_not_in_yes_and_no(read):
+    X = read({"gene": cycle("AA", "Aa", "aa"), "smokes": cycle("Y", "y", "N", "n")}).X
+    assert (X["gene"].nunique(), X["smokes"].nunique()) == (3, 2)
+    assert read({"class": cycle(*"abcdeABCDE")}).y.nunique() == 10
+
+
+def test_whole_labels_are_integers_however_written(read):
+    assert read({"class": cycle("1", "+1", "1.0", "-1", "10")}).y.tolist() == cycle(1, 1, 1, -1, 10)
+
+
+def test_rows_without_a_label_are_dropped(read):
+    dataset = read({"class": cycle("a", "", "b", "?"), "g": cycle(*"pqrst")}, groups="g")
+    assert list(dataset.X["x"]) == list(map(float, REALS[::2]))
+    assert list(dataset.groups) == cycle(*"pqrst")[::2]
+    assert "Dropped 30 rows without a label." in dataset.notes
+
+
+def test_marks_of_missing_cells_can_be_replaced(read):
+    X = read({"region": cycle("NA", "EU"), "v": cycle("-999", "2", "3.5")}, missing=["-999"]).X
+    assert (X["region"][0], X["v"].isna().sum()) == ("NA", 20)
+
+
+def test_overrides(read):
+    columns = {"id": range(ROWS), "w_a": cycle(0, 2), "w_b": cycle(0), "n": cycle(1, 2, 3)}
+    columns |= {"ok": cycle("yes", "No"), "note": cycle("hi", "ho"), "junk": REALS}
+    families = {"w_*": "multinomial", "N": "categorical", "ok": "bernoulli", "note": "text"}
+    dataset = read(columns, families=families, keep="id", drop="junk,x", ngrams=2)
+    assert dataset.families == {
+        "id": "gaussian",
+        "w_a": "multinomial",
+        "w_b": "multinomial",
+        "n": "categorical",
+        "ok": "bernoulli",
+        "note": Text(ngrams=2),
+    }
+    assert list(dataset.X["ok"][:2]) == [1, 0]
+    assert list(dataset.X["n"][:2]) == ["1", "2"]
+
+
+def test_the_target_is_named_or_the_only_plausible_one(frame):
+    assert load(frame.rename(columns={"city": "Label"})).target == "Label"
+    assert load(frame.drop(columns="city")).target == "kind"
+    assert load(frame, 3).target == load(frame, " CITY").target == "city"
+    with pytest.raises(UserError, match=r"any of: city, kind.*--target"):
+        load(frame)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "cause"),
+    [
+        ({}, {"target": "clas"}, "Did you mean 'class'"),
+        ({}, {"target": "x"}, "continuous"),
+        ({"class": SHUFFLED * 37}, {}, "continuous"),
+        ({"class": [f"k{n}" for n in SHUFFLED]}, {}, "too many to be classes"),
+        ({"class": cycle("a", "A")}, {}, "only one class"),
+        ({}, {"families": {"x": "gausian"}}, "Did you mean 'gaussian'"),
+        ({"v": cycle("p", "q", "r")}, {"families": {"v": "poisson"}}, "cannot be poisson"),
+        ({"v": cycle("p", "q", "r")}, {"families": {"v": "bernoulli"}}, "3 levels"),
+        ({"v": cycle("p", "")}, {"groups": "v"}, "missing in 30 rows"),
+        ({}, {"drop": "x"}, "No column is left"),
+        ({}, {"seperator": ";"}, "Unknown option"),
+        ({}, {"encoding": "utf-9"}, "Unknown encoding"),
+        ({}, {"knobs": {"rows": 5}}, "simulators"),
+    ],
+)
+def test_mistakes_are_named(columns, options, cause, read):
+    with pytest.raises(UserError, match=cause):
+        read(columns, **options)
+
+
+def test_fractions_can_be_declared_classes(read):
+    dataset = read({"class": cycle(0.5, 1.5)}, families={"class": "categorical"})
+    assert dataset.recipe.classes == ["0.5", "1.5"]
+
+
+def test_a_missing_file_gets_a_suggestion(write):
+    with pytest.raises(UserError, match=r"No such file.*Did you mean 'birds.csv'"):
+        load(write("", "birds.csv").with_name("bird.csv"))
+    with pytest.raises(UserError, match="Did you mean 'penguins'"):
+        load("pengiuns")
