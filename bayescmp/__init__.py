@@ -17,10 +17,14 @@ _HOMES = {
     "UserError": "errors",
     "WeightedNB": "models.weighted",
     "compare": "comparison",
+    "contributions": "models.explain",
     "correlated_t_test": "analysis.gaps",
+    "credible_intervals": "models.explain",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
+    "load_model": "models.saving",
     "open_results": "store.results",
+    "save_model": "models.saving",
     "signed_rank_test": "analysis.ranks",
 }
 __all__ = list(_HOMES)
@@ -37,8 +41,12 @@ if TYPE_CHECKING:
     from bayescmp.evaluation.loo import leave_one_out as leave_one_out
     from bayescmp.families.base import Prior as Prior
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
+    from bayescmp.models.explain import contributions as contributions
+    from bayescmp.models.explain import credible_intervals as credible_intervals
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
+    from bayescmp.models.saving import load_model as load_model
+    from bayescmp.models.saving import save_model as save_model
     from bayescmp.models.weighted import WeightedNB as WeightedNB
     from bayescmp.store.results import open_results as open_results
 

@@ -34,6 +34,8 @@ def over_folds(values: np.ndarray, test_share: float) -> Estimate:
 def over_rows(values: np.ndarray, scored: Scored) -> Estimate:
     """One value per prediction. Those for one row, or for one group, count as one observation."""
     unit = scored.row if scored.group is None else scored.group
+    if unit.max() > 8 * len(unit):  # a sample of a large file: count only the rows that it holds
+        unit = np.unique(unit, return_inverse=True)[1]
     mean = values.mean()
     units = np.count_nonzero(np.bincount(unit))
     squares = (np.bincount(unit, values - mean) ** 2).sum()

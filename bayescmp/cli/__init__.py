@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bayescmp import __version__
-from bayescmp.cli import data, studies
+from bayescmp.cli import data, model, studies
 from bayescmp.cli.console import note
 from bayescmp.errors import UserError
 
@@ -19,6 +19,8 @@ app = typer.Typer(
 for command in (
     studies.compare,
     data.inspect,
+    model.fit,
+    model.predict,
     studies.run,
     studies.sweep,
     studies.report,

@@ -51,6 +51,11 @@ class Repeat(NamedTuple):
     tested: list[np.ndarray]  # each fold's rows
 
 
+def by_fold(whole: Statistics, classes: int) -> list[Statistics]:
+    """Each fold's share of statistics in which every class of every fold is a class of its own."""
+    return [whole.of_classes(slice(at, at + classes)) for at in range(0, len(whole.rows), classes)]
+
+
 def complements(schema: Schema, folds: list[Statistics]) -> Iterator[Statistics]:
     """For each fold, the merge of all the others: those before it with those after it."""
     after = list(accumulate(reversed(folds[1:]), schema.merge))
@@ -171,8 +176,7 @@ class Validation:
         size = folds * classes * sum(block.encoding.width for block in schema.blocks)
         if folds > 1 and self.protocol.train_size is None and size <= _MOST_KEPT:
             whole = self.design.statistics(repeat.fold * classes + self.y, None, folds * classes)
-            each = [whole.of_classes(slice(f * classes, (f + 1) * classes)) for f in range(folds)]
-            statistics = complements(schema, each)
+            statistics = complements(schema, by_fold(whole, classes))
         else:
             sets = (self._training(repeat, fold, split + fold) for fold in range(folds))
             statistics = (self.design.take(s).statistics(self.y[s], None, classes) for s in sets)

@@ -1,61 +1,98 @@
-"""Class probabilities under draws of the parameters: how far a prediction could be from the truth."""
+"""Class probabilities under many draws of the parameters at once.
 
-from collections.abc import Callable
+A family handles any number of classes in one pass, so each (draw, class) stands in as a class.
+"""
+
+from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from bayescmp import threads
 from bayescmp.errors import UserError
+from bayescmp.families.base import Part
 from bayescmp.models.design import Design
-from bayescmp.models.fit import Fit, Predictor
+from bayescmp.models.fit import Fit, normalise
 from bayescmp.models.sampled import ConjugateFit
 
 _USUAL_DRAWS, _LEAST_DRAWS = 1000, 100
-_MOST_DRAWN = 2**24  # draws x parameters: no more are drawn by default, and no more are kept
+_MOST_HELD = 2**24  # draws x parameters, and draws x rows x classes
+_BATCHES, _BATCH_CELLS = 8, 2**21
+
+
+def draw(part: Part, conjugate: Any, draws: int, rng: np.random.Generator) -> Any:
+    """(draws, classes, slots) points from the part's prior or posterior."""
+    shape = draws, *part.family.support(part.stats).shape
+    wide = type(conjugate)(*(np.broadcast_to(field, shape) for field in conjugate))
+    return part.family.draw(wide, rng)
+
+
+def as_classes(point: Any) -> Any:
+    """(draws, classes, slots) as (draws · classes, slots)."""
+    return type(point)(*(np.concatenate(field) for field in point))
+
+
+def log_prob_by_draw(fit: Fit, points: Sequence[Any], design: Design) -> np.ndarray:
+    """(rows, draws, classes) log p(class | x, θ), given (draws, classes, slots) for each part."""
+    learnt = fit.class_prior is None
+    shares = points[0].probability[:, 0] if learnt else fit.class_prior
+    joint = np.empty((design.rows, len(points[0][0]) if points else 1, len(fit.schema.classes)))
+    with np.errstate(divide="ignore"):
+        joint[:] = np.log(shares)
+    pairs = zip(fit.schema.blocks, points[learnt:], strict=True)
+    scorers = fit.weighed([family.density(as_classes(point)) for family, point in pairs])
+    for scorer, read in zip(scorers, design.readers, strict=True):
+        scorer.add(read(slice(None)), joint.reshape(design.rows, -1))
+    normalise(joint.reshape(-1, joint.shape[2]), fit.predictor.log_prior, True)
+    return joint
 
 
 class Draws:
-    """Plug-in models at seeded draws from a fit's posterior, the same ones for any rows.
+    """Seeded draws from a fit's posterior, the same ones for any rows.
 
-    Given the hyperparameters the posterior is conjugate, so it is drawn from directly, with no
-    PyMC. By default there are 1,000 draws, and as few as 100 of a large vocabulary.
+    Given any hyperparameters the posterior is conjugate, so it is drawn from directly, with no
+    PyMC. There are 1,000 draws, and as few as 100 of a large vocabulary.
     """
 
-    def __init__(self, fit: Fit, count: int | None = None, seed: int = 0) -> None:
+    def __init__(self, fit: Fit, seed: int = 0) -> None:
         if not isinstance(fit, ConjugateFit):
             raise UserError(
                 "Credible intervals need a posterior, and this model is a point estimate. "
                 "Fit a Bayesian method, such as exact."
             )
         self._fit, self._seed = fit, seed
-        self._posteriors = [part.posterior() for part in fit.parts]
-        self._shapes = [part.family.support(part.stats).shape for part in fit.parts]
-        self._hyper = fit.hyper or [None] * len(fit.parts)
-        affordable = _MOST_DRAWN // max(sum(classes * slots for classes, slots in self._shapes), 1)
-        self.count = count or int(np.clip(affordable, _LEAST_DRAWS, _USUAL_DRAWS))
-        self.predictor: Callable[[int], Predictor] = self._draw
-        if self.count <= affordable:
-            self.predictor = cache(self._draw)
+        size = max(sum(part.family.support(part.stats).size for part in fit.parts), 1)
+        self.count = int(np.clip(_MOST_HELD // size, _LEAST_DRAWS, _USUAL_DRAWS))
+        step = int(np.clip(_BATCH_CELLS // size, 1, self.count // _BATCHES))
+        self._batches = [range(self.count)[at : at + step] for at in range(0, self.count, step)]
+        self._points = cache(self._draw) if self.count * size <= _MOST_HELD else self._draw
+        # Each call prepares every parameter again, so many parameters ask for many rows at once.
+        cells = int(np.clip(4 * self.count * size, _BATCH_CELLS, _MOST_HELD))
+        self.rows_at_once = max(cells // (self.count * len(fit.schema.classes)), 1)
 
-    def probabilities(self, design: Design, logs: bool = False, dtype: type = float) -> np.ndarray:
-        """(draws, rows, classes) p(class | x, parameters), or its logarithm."""
+    def sorted_logs(self, design: Design) -> np.ndarray:
+        """(rows, classes, draws) log p(class | x, θ), ascending.
+
+        Logarithms keep their digits in single precision, for probabilities near 0 and near 1.
+        """
         rows = design.held()
-        drawn: np.ndarray = np.empty((self.count, rows.rows, len(self._fit.schema.classes)), dtype)
+        logs = np.empty((rows.rows, len(self._fit.schema.classes), self.count), np.float32)
 
-        def fill(draw: int) -> None:
-            drawn[draw] = self.predictor(draw).predict(rows, logs)[0]
+        def fill(batch: range) -> None:
+            log_prob = log_prob_by_draw(self._fit, self._points(batch), rows)
+            logs[..., batch.start : batch.stop] = log_prob.swapaxes(1, 2)
 
-        list(threads.spread(fill, range(self.count)))
-        return drawn
+        list(threads.spread(fill, self._batches))
+        list(threads.spread(np.ndarray.sort, np.array_split(logs, _BATCHES)))
+        return logs
 
-    def _draw(self, draw: int) -> Predictor:
-        rng, points = np.random.default_rng([self._seed, draw]), []
-        each = zip(self._fit.parts, self._posteriors, self._hyper, self._shapes, strict=True)
-        for part, posterior, hyper, shape in each:
+    def _draw(self, batch: range) -> list[Any]:
+        fit, points = self._fit, []
+        rng = np.random.default_rng([self._seed, batch.start])
+        for part, hyper in zip(fit.parts, fit.hyper or [None] * len(fit.parts), strict=True):
             if hyper is not None:
-                rule = part.rule._replace(hyper=hyper[:, draw * hyper.shape[1] // self.count])
-                posterior = part.family.posterior(part.stats, rule)
-            whole = type(posterior)(*(np.broadcast_to(field, shape) for field in posterior))
-            points.append(part.family.draw(whole, rng))
-        return self._fit.predictor_at(points)
+                some = hyper[:, np.array(batch) * hyper.shape[1] // self.count]
+                part = part._replace(rule=part.rule._replace(hyper=some))
+            points.append(draw(part, part.posterior(), len(batch), rng))
+        return points

@@ -8,12 +8,16 @@ from typing import Any, NamedTuple
 
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.large import Stream, is_large
+from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
 from bayescmp.evaluation.splits import Protocol
+from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
 from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
+from bayescmp.runner.analyses.streamed import run_streamed
 from bayescmp.runner.plan import Cell, Plan, digest
 from bayescmp.store.cells import Record
 
@@ -29,13 +33,18 @@ class Bench:
     def __init__(self, progress: Callable[..., object] | None = None) -> None:
         self.progress = progress
         self._kept: list[_Kept] = []
+        self._large: dict[str, bool] = {}
 
     def compute(self, cell: Cell) -> Record:
         context = self._context(cell)
         start = time.perf_counter()
         if refusal := self._refusal(context):
             return Record({}, {}, [f"{cell.method} was left out: {refusal}"], 0.0)
-        output = ANALYSES[cell.analysis].run(context)
+        if isinstance(context.validation, StreamedValidation):
+            output = run_streamed(cell.analysis, context)
+            cell.source.origin.check_unchanged()
+        else:
+            output = ANALYSES[cell.analysis].run(context)
         notes = [*context.dataset.notes, *context.validation.notes] * (cell.analysis == "scores")
         seconds = time.perf_counter() - start
         return Record(output.tables, output.arrays, [*notes, *output.notes], seconds)
@@ -63,6 +72,36 @@ class Bench:
         return context.validation.refusal(context.estimator()) if context.method else None
 
     def _context(self, cell: Cell) -> Context:
+        dataset, validation = self._in_chunks(cell) or self._in_memory(cell)
+
+        def make() -> Context:
+            # Every method gets the same splits, and random numbers that depend on its name alone.
+            seed = int(digest([cell.seed, cell.method])[:7], 16)
+            return Context(dataset, validation, cell.settings, seed, cell.method, self.progress)
+
+        return self._reuse(3, (cell.method, cell.settings), make)
+
+    def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
+        """A large file under k folds. Any other protocol needs the rows in memory."""
+        source, protocol, options = cell.source, cell.protocol, ReadOptions(**cell.options)
+        if source.test or protocol["folds"] == "loo" or protocol.keys() - {"folds", "repeats"}:
+            if options.stream:
+                raise UserError("Only k-fold validation can read a file in chunks. Drop --stream.")
+            return None
+        key = "chunks", source.name, cell.options
+        if (seen := repr(key)) not in self._large:
+            self._large[seen] = is_large(source.origin.content, options)
+        if not self._large[seen]:
+            return None
+        stream = self._reuse(0, key, lambda: Stream.of(source.origin.content, options))
+        validation = self._reuse(
+            1,
+            (protocol, cell.seed),
+            lambda: StreamedValidation(stream, Protocol(**protocol, seed=cell.seed)),
+        )
+        return self._reuse(2, None, lambda: (validation.dataset, validation))
+
+    def _in_memory(self, cell: Cell) -> tuple[Dataset, Validation]:
         protocol = cell.protocol
         # `resized` would turn leave-one-out into folds, where `Validation` refuses the pair.
         size = None if protocol["folds"] == "loo" else protocol.pop("train_size", None)
@@ -74,14 +113,7 @@ class Bench:
             (protocol, cell.seed),
             lambda: Validation(data[0], Protocol(**protocol, seed=cell.seed), data[1]),
         )
-        validation = self._reuse(2, size, lambda: whole.resized(size) if size else whole)
-
-        def make() -> Context:
-            # Every method gets the same splits, and random numbers that depend on its name alone.
-            seed = int(digest([cell.seed, cell.method])[:7], 16)
-            return Context(data[0], validation, cell.settings, seed, cell.method, self.progress)
-
-        return self._reuse(3, (cell.method, cell.settings), make)
+        return data[0], self._reuse(2, size, lambda: whole.resized(size) if size else whole)
 
     def _reuse[T](self, depth: int, key: object, make: Callable[[], T]) -> T:
         """What is kept at one depth is made from that above it, and is dropped with it."""

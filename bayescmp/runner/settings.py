@@ -115,7 +115,7 @@ def _knob(name: str, value: Any) -> float:
 _READING_FORMS: dict[str, Reader] = {
     "families": _families,
     **dict.fromkeys(("drop", "keep", "missing"), _names),
-    **dict.fromkeys(("keep_case", "header", "quotes", "presence"), _flag),
+    **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _flag),
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
 }
 READING: dict[str, Reader] = {

@@ -8,13 +8,17 @@ from bayescmp.analysis.totals import Totals
 from bayescmp.runner.analyses.accuracy import scores
 from bayescmp.runner.analyses.base import Context, Output
 
-SKIPPED = (
+_SKIPPED = (
     "The file was read in chunks, so there are scores but no other analyses, which need all the "
     "rows at once. If it fits in memory, pass --no-stream."
 )
 
 
-def streamed_scores(context: Context) -> Output:
+def run_streamed(analysis: str, context: Context) -> Output:
+    return _scores(context) if analysis == "scores" else Output(notes=(_SKIPPED,))
+
+
+def _scores(context: Context) -> Output:
     """`scores`, which sees only the predictions that are kept, corrected by the sums over all."""
     validation: Any = context.validation
     costs = context.settings.get("costs")

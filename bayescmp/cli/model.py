@@ -1,0 +1,128 @@
+"""The commands that use a model: `fit` saves one, and `predict` applies it to new rows."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bayescmp.cli.console import note, say, status
+from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
+from bayescmp.cli.studies import ClassPrior, Costs, Set
+from bayescmp.data.options import ReadOptions
+from bayescmp.errors import UserError, listing, unknown
+from bayescmp.models.methods import METHODS, make_estimator
+from bayescmp.runner.settings import read_setting
+
+
+@with_read_options
+def fit(
+    data: Data,
+    options: ReadOptions,
+    out: Annotated[Path, Option(help="The file to save the model in.", metavar="MODEL")],
+    method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.", metavar="M")] = "exact",
+    class_prior: ClassPrior = None,
+    seed: Annotated[int, Option(min=0, help="Seed of the sampler.", metavar="N")] = 0,
+    settings: Set = None,
+) -> None:
+    """Fit one method to all the rows, and save the model.
+
+    \b
+    Examples:
+      bayescmp fit penguins --out penguins.nc
+      bayescmp fit mail.csv --target label --method smoothed --set smoothing=0.1 --out mail.nc
+    """
+    given = pairs(settings or (), "--set") | ({"class_prior": class_prior} if class_prior else {})
+    chosen = _settings(method, given)
+    with status(f"Fitting {method}"):
+        from bayescmp.data.labels import counted
+        from bayescmp.data.large import Stream, is_large
+        from bayescmp.data.loading import load
+        from bayescmp.evaluation.streaming import fit_in_chunks, rows_refusal
+        from bayescmp.models.saving import save_model, writable
+
+        writable(out)
+        model = make_estimator(method, chosen, seed)
+        if not is_large(data, options):
+            dataset = load(data, **vars(options))
+            _notes(dataset.notes)
+            model.fit(dataset)
+        elif reason := rows_refusal(model):
+            raise UserError(reason)
+        else:
+            _notes(fit_in_chunks(model, Stream.of(data, options)))
+        save_model(model, out)
+    _warn_of_sampler(model)
+    schema, rows = model.fit_.schema, int(model.fit_.statistics.rows.sum())
+    shape = f"{counted(rows, 'row')} and {counted(schema.width, 'column')}"
+    say(f"Saved {out}: {method}, fitted to {shape}, for the classes {listing(schema.classes)}.")
+
+
+@with_file_options
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` saved.")],
+    data: Data,
+    options: ReadOptions,
+    intervals: Annotated[
+        bool, Option("--intervals", help="Add each probability's credible interval.")
+    ] = False,
+    level: Annotated[
+        float | None, Option(help="Add intervals of this probability, not 0.95.", metavar="P")
+    ] = None,
+    contributions: Annotated[
+        bool, Option("--contributions", help="Add each column's share of the log odds.")
+    ] = False,
+    costs: Costs = None,
+    seed: Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")] = 0,
+) -> None:
+    """Print each row's predicted class and class probabilities as CSV, in the rows' order.
+
+    \b
+    Examples:
+      bayescmp predict penguins.nc new.csv > predictions.csv
+      bayescmp predict penguins.nc new.csv --intervals --contributions
+    """
+    if intervals or level is not None:
+        level = _setting("level", 0.95 if level is None else level)
+    from bayescmp.analysis.costs import read_costs
+    from bayescmp.cli.predictions import Predictions
+    from bayescmp.models.saving import load_model
+
+    fitted = load_model(model)
+    _warn_of_sampler(fitted)
+    table = Predictions(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
+    try:
+        _notes(table.write(data, options, sys.stdout.buffer))
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _settings(method: str, given: dict[str, str]) -> dict[str, Any]:
+    """A setting that would have no effect is refused, since the user expects one."""
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    settings = {key: _setting(key, value) for key, value in given.items()}
+    if idle := [key for key in settings if key not in METHODS[method].settings]:
+        known = ", ".join(METHODS[method].settings)
+        raise UserError(f"The method {method} has no setting {idle[0]}. It takes {known}.")
+    return settings
+
+
+def _setting(key: str, value: object) -> Any:
+    try:
+        return read_setting(key, value)
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
+
+
+def _notes(notes: Iterable[str]) -> None:
+    for text in notes:
+        note(f"Note: {text}")
+
+
+def _warn_of_sampler(model: Any) -> None:
+    if (diagnostics := model.fit_.diagnostics) and diagnostics.problems:
+        problems = " ".join(diagnostics.problems)
+        note(f"Warning: the sampler failed its checks. {problems} Fit with more: --set draws=N.")

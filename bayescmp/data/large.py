@@ -1,0 +1,94 @@
+"""Files that are read in chunks, because they may not fit in memory."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from bayescmp.data.dataset import Dataset
+from bayescmp.data.formats.streams import COMPRESSED
+from bayescmp.data.labels import counted
+from bayescmp.data.loading import chunks
+from bayescmp.data.options import ReadOptions
+from bayescmp.data.reading import sources
+from bayescmp.data.recipe import Recipe
+from bayescmp.data.survey import survey
+from bayescmp.errors import UserError
+
+LARGE = 2**28  # bytes, once unpacked
+_USUAL_EXPANSION = 4  # of compressed text, whose true size is known only at its end
+_COUNT = re.compile(r"(?<= )([\d,]+) (row|cell)s?\b")
+
+
+def is_large(source: sources.Source, options: ReadOptions) -> bool:
+    """Whether to read this in chunks: as `options.stream` says, or else by its size."""
+    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    form = path and path.is_file() and options.stream is not False and _form(path, options)
+    if not path or form not in ("delimited", "parquet"):
+        if options.stream:
+            raise UserError("Only CSV and Parquet files can be read in chunks. Drop --stream.")
+        return False
+    return options.stream or _unpacked_size(path, form) > LARGE
+
+
+def _form(path: Path, options: ReadOptions) -> str | None:
+    try:
+        return sources.format_of(path, options)
+    except OSError:  # reading the file will say what is wrong
+        return None
+
+
+def _unpacked_size(path: Path, form: object) -> int:
+    size = path.stat().st_size
+    if form != "parquet":
+        return size * (_USUAL_EXPANSION if path.suffix.lower() in COMPRESSED else 1)
+    from pyarrow import ArrowException, parquet
+
+    try:
+        layout = parquet.read_metadata(path)
+    except (ArrowException, OSError):  # as above
+        return size
+    return max(size, 8 * layout.num_rows * layout.num_columns)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A labelled file that can be read any number of times, one `Dataset` after another."""
+
+    source: sources.Source
+    options: ReadOptions
+    recipe: Recipe
+    notes: tuple[str, ...]  # on what was decided; each chunk has its own, on its cells
+
+    @classmethod
+    def of(cls, source: sources.Source, options: ReadOptions) -> Self:
+        """Takes one pass, to decide on the columns and to find every class and level."""
+        recipe, _, notes = survey(source, options)
+        return cls(source, options, recipe, notes)
+
+    def __iter__(self) -> Iterator[Dataset]:
+        return chunks(self.source, self.recipe, self.options)
+
+    def labels(self) -> Self:
+        """The same rows without their features, which are then not converted."""
+        return replace(self, recipe=replace(self.recipe, columns=()))
+
+
+def merged_notes(notes: Iterable[str]) -> list[str]:
+    """The notes of many chunks, each once, with their counts added up.
+
+    >>> merged_notes(["Dropped 1 row.", "Read as tabs.", "Dropped 1,200 rows.", "Read as tabs."])
+    ['Dropped 1,201 rows.', 'Read as tabs.']
+    """
+    merged: dict[str, tuple[str, int]] = {}
+    for note in notes:
+        count = _COUNT.search(note)
+        opening = note[: count.start()] if count else note
+        first, total = merged.get(opening, (note, 0))
+        merged[opening] = first, total + (int(count[1].replace(",", "")) if count else 0)
+    return [
+        _COUNT.sub(lambda found, total=total: counted(total, found[2]), note, count=1)  # type: ignore[misc]
+        for note, total in merged.values()
+    ]

@@ -1,0 +1,101 @@
+"""How sure a prediction is, and which columns made it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp import threads
+from bayescmp.families.base import Family, Scorer
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.design import Design
+from bayescmp.models.draws import Draws
+from bayescmp.models.parameters import tails
+
+
+def credible_intervals(
+    model: NaiveBayes, X: Any, level: float = 0.95, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (rows, classes) lower and upper ends of each probability's equal-tailed interval.
+
+    They are quantiles of p(class | x, parameters) over the posterior of the parameters. A row's
+    interval does not depend on the other rows.
+
+    >>> from bayescmp import BayesianNB
+    >>> model = BayesianNB("exact").fit([["u"], ["u"], ["v"]], ["a", "a", "b"])
+    >>> lower, upper = credible_intervals(model, [["u"]])
+    >>> bool(lower[0, 0] < model.predict_proba([["u"]])[0, 0] < upper[0, 0])
+    True
+    """
+    return bounds(Draws(model.fitted, seed=seed), model.encode(X), level)
+
+
+def bounds(draws: Draws, design: Design, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """`credible_intervals` of encoded rows, for a caller that keeps its draws between batches."""
+    # The k-th smallest of n draws has on average k / (n + 1) of the posterior below it.
+    ranks = np.rint(np.multiply(tails(level), draws.count + 1)).clip(1, draws.count).astype(int) - 1
+    ends = np.empty((design.rows, len(design.schema.classes), 2))
+    for start in range(0, design.rows, draws.rows_at_once):
+        rows = np.arange(start, min(start + draws.rows_at_once, design.rows))
+        ends[rows] = draws.sorted_logs(design.take(rows))[..., ranks]
+    return np.exp(ends[..., 0]), np.exp(ends[..., 1])
+
+
+def contributions(model: NaiveBayes, X: Any) -> pd.DataFrame:
+    """Each row's log odds of its likeliest class against the runner-up, and where they come from.
+
+    `log_odds` is the sum of `prior_log_odds` and of a `log_odds_NAME` for each column. The words
+    of a text count as one column, as do a multinomial block and a block of over 500 columns.
+
+    >>> from bayescmp import FrequentistNB
+    >>> model = FrequentistNB(1).fit(pd.DataFrame({"sky": ["sun", "sun", "rain"]}), [1, 1, 0])
+    >>> contributions(model, pd.DataFrame({"sky": ["sun"]})).round(3)
+       likeliest  runner_up  log_odds  prior_log_odds  log_odds_sky
+    0          1          0     1.216           0.405         0.811
+    """
+    table = split_log_odds(model, model.encode(X))
+    return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+
+def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
+    """`contributions` of encoded rows."""
+    schema, predictor = design.schema, model.fitted.predictor
+    log_prob = predictor.predict(design)[0]
+    pair = np.argsort(-log_prob, axis=1, kind="stable")[:, [0, min(len(schema.classes) - 1, 1)]]
+    terms = [list(_terms(*each)) for each in zip(schema.blocks, predictor.scorers, strict=True)]
+    names = list(dict.fromkeys(name for _, name in sorted(t[:2] for each in terms for t in each)))
+    odds, place = np.zeros((len(names), design.rows)), {name: at for at, name in enumerate(names)}
+
+    def fill(rows: slice) -> None:
+        possible = np.ones(rows.stop - rows.start, bool)
+        for read, scorers in zip(design.readers, terms, strict=True):
+            x = read(rows)
+            for _, name, scorer in scorers:
+                scorer.add(x, scores := np.zeros_like(log_prob[rows]))
+                first, second = np.take_along_axis(scores, pair[rows], axis=1).T
+                possible &= first > -np.inf
+                with np.errstate(invalid="ignore"):
+                    odds[place[name], rows] += first - second
+        # A row that is impossible under every class has the class prior, and nothing else.
+        odds[:, rows][:, ~possible] = 0
+
+    list(threads.spread(fill, design.chunks(len(schema.classes))))
+    front = {
+        "likeliest": schema.classes[pair[:, 0]],
+        "runner_up": schema.classes[pair[:, 1]],
+        "log_odds": np.subtract(*np.take_along_axis(log_prob, pair, axis=1).T),
+        "prior_log_odds": np.subtract(*predictor.log_prior[pair].T),
+    }
+    return pd.DataFrame(front | {f"log_odds_{name}": odds[place[name]] for name in names})
+
+
+def _terms(family: Family, scorer: Scorer) -> Iterator[tuple[int, str, Scorer]]:
+    """Each term's position among the columns, its name, and a scorer of that term alone."""
+    columns, names = family.encoding.columns, family.term_names()
+    if family.tied or family.terms == 1:
+        whole = names[0] if len(columns) == 1 else f"{len(columns):,} {family.name} columns"
+        yield int(columns[0]), whole, scorer
+    else:
+        for column, name, alone in zip(columns.tolist(), names, np.eye(family.terms), strict=True):
+            yield column, name, scorer.scaled(alone)
