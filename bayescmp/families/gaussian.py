@@ -23,7 +23,7 @@ from bayescmp.families.scorers import Sum
 from bayescmp.kernels import formula, kernel, log, where
 
 FLOOR = 1e-9  # a class's zero variance becomes this share of its own column's variance
-PRIOR_SHARE = 0.25  # the default prior expects a class to have this share of the column's variance
+PRIOR_SHARE = 0.5  # the default prior expects a class to have this share of the column's variance
 _CANCELS = 1e-5  # removing a row that leaves less of a sum of squares has cancelled too much
 _LOG_2PI = float(np.log(2 * np.pi))
 

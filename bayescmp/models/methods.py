@@ -58,7 +58,7 @@ METHODS = {
         "complement naive Bayes for counts", "ComplementNB", ("smoothing",), {"families": None}
     ),
 }
-DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc")
+DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted")
 
 
 def make_estimator(name: str, settings: Mapping[str, Any] = {}, seed: int = 0) -> "NaiveBayes":

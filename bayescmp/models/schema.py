@@ -105,14 +105,11 @@ def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]
         if len(columns := groups.pop(name, ())):
             encoding, reader = family.encoder.learn(table, np.asarray(columns))
             blocks.append((family(encoding), reader))
-    for column, text in sorted(pair for text, each in groups.items() for pair in _each(each, text)):
+    texts = {int(column): text for text, columns in groups.items() for column in columns}
+    for column, text in sorted(texts.items()):
         words, reader = Words.count(table, np.array([column]), text)
         blocks.append((FAMILIES[text.family](words), reader))
     return blocks
-
-
-def _each(columns: np.ndarray, text: Text) -> list[tuple[int, Text]]:
-    return [(column, text) for column in columns.tolist()]
 
 
 def _group(table: Table, families: Families) -> dict[Any, Any]:

@@ -1,0 +1,87 @@
+"""The weights of a model's terms: a penalised multinomial logistic regression on those terms.
+
+    score(class) = log prior(class) + offset(class) + Σ weight(t) · term(t, class)
+
+A density raised to a power no longer integrates to 1, and by a different factor in each class. The
+offsets stand for those factors.
+"""
+
+import numpy as np
+from scipy import optimize
+
+from bayescmp.models.fit import normalise
+
+HEAVIEST = 10.0
+# A weight's distance from the mean weight costs SPREAD_COST · gap² while the gap is small against
+# SPREAD_KNEE, and grows only linearly after that: a few columns may deserve far more than the rest.
+SPREAD_COST, SPREAD_KNEE = 6.0, 0.15
+TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # holds the mean weight where the classes separate fully
+OFFSET_COST = 0.4
+_TOLERANCE = 2e-5  # relative fall in the objective at which to stop
+
+
+def learn_weights(
+    terms: np.ndarray, priors: np.ndarray, y: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the offsets, from (rows, classes, terms) held-out log-likelihoods.
+
+    `priors[y]` is each row's log class prior, and `counts` how many rows each stands for.
+    """
+    rows, classes, size = terms.shape
+    flat, truth = terms.reshape(-1, size), np.arange(rows) * classes + y
+
+    def probabilities(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        scores = (priors + offsets).take(y, axis=0)
+        scores += (flat @ weights.astype(flat.dtype)).reshape(rows, classes)
+        normalise(scores, offsets, False)
+        return scores
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        both = scaled * units
+        weights, offsets = both[:size], both[size:]
+        errors = probabilities(weights, offsets)
+        hits = errors.take(truth)
+        loss = -counts @ np.log(np.maximum(hits, 1e-300))
+        # A row past that floor adds a constant to the loss, and so nothing to its gradient.
+        errors.ravel()[truth] = hits - 1
+        errors *= (counts * (hits > 1e-300))[:, None]
+        cost, slope = _penalty(weights)
+        slopes = slope + errors.ravel().astype(flat.dtype) @ flat, errors.sum(axis=0)
+        gradient = np.concatenate([slopes[0], slopes[1] + 2 * OFFSET_COST * offsets])
+        return loss + cost + OFFSET_COST * offsets @ offsets, gradient * units
+
+    start = np.r_[np.full(size, min(TEMPERATURE, 1.5 / np.sqrt(size))), np.zeros(classes)]
+    units = _units(terms, probabilities(start[:size], start[size:]), counts)
+    lower = np.r_[np.zeros(size), np.full(classes, -np.inf)]
+    upper = np.r_[np.full(size, HEAVIEST), np.full(classes, np.inf)]
+    found = optimize.minimize(
+        objective,
+        start / units,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=optimize.Bounds(lower, upper / units),
+        options={"ftol": _TOLERANCE, "maxiter": 200},
+    )
+    both = found.x * units
+    return both[:size], both[size:]
+
+
+def _penalty(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The cost of the weights, and its gradient. The spread's is a pseudo-Huber loss."""
+    mean = weights.sum() / len(weights)
+    gaps, heat = weights - mean, mean - TEMPERATURE
+    reach, steepest = np.hypot(SPREAD_KNEE, gaps), 2 * SPREAD_COST * SPREAD_KNEE
+    slope = steepest * gaps / reach
+    cost = steepest * (reach - SPREAD_KNEE).sum() + TEMPERATURE_COST * heat**2
+    return cost, slope + (2 * TEMPERATURE_COST * heat - slope.sum()) / len(weights)
+
+
+def _units(terms: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """One over the root of each parameter's curvature: in these units the search is far shorter."""
+    some = slice(None, None, max(terms.size // 2**20, 1))
+    terms, chance = terms[some], probabilities[some]
+    weight = counts[some] * (counts.sum() / counts[some].sum())
+    means = (chance[:, None, :] @ terms)[:, 0]
+    spread = (weight[:, None] * chance).ravel() @ (terms**2).reshape(-1, terms.shape[2])
+    of_weights = np.maximum(spread - weight @ means**2, 0) + 2 * SPREAD_COST
+    return np.r_[of_weights, weight @ (chance * (1 - chance)) + 2 * OFFSET_COST] ** -0.5
