@@ -46,10 +46,14 @@ class Fit:
         """From one scorer for each part."""
         if self.class_prior is not None:
             with np.errstate(divide="ignore"):
-                return Predictor(np.log(self.class_prior), scorers)
+                return Predictor(np.log(self.class_prior), self.weighed(scorers))
         log_prior = np.zeros((len(self.schema.classes), 1))
         scorers[0].add(np.arange(len(log_prior), dtype=np.int32).reshape(-1, 1), log_prior)
-        return Predictor(log_prior.ravel(), scorers[1:])
+        return Predictor(log_prior.ravel(), self.weighed(scorers[1:]))
+
+    def weighed(self, scorers: Sequence[Scorer]) -> Sequence[Scorer]:
+        """The blocks' scorers as the model counts them: in naive Bayes, each term once."""
+        return scorers
 
     def predictor_at(self, points: Sequence[Any]) -> "Predictor":
         """The plug-in model at one point for each part, such as a posterior draw."""

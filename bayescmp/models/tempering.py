@@ -17,7 +17,7 @@ HEAVIEST = 10.0
 SPREAD_COST, SPREAD_KNEE = 6.0, 0.15
 TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # holds the mean weight where the classes separate fully
 OFFSET_COST = 0.4
-_TOLERANCE = 2e-5  # relative fall in the objective at which to stop
+_TOLERANCE = 1e-4  # relative fall in the objective at which to stop
 
 
 def learn_weights(

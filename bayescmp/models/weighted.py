@@ -36,9 +36,10 @@ class WeightedFit(ConjugateFit):
 
     def predictor_from(self, scorers: Sequence[Scorer]) -> Predictor:
         plain = super().predictor_from(scorers)
-        pairs = zip(plain.scorers, self.weights, strict=True)
-        weighted = [scorer.scaled(weights) for scorer, weights in pairs]
-        return Predictor(plain.log_prior + self.offsets, weighted)
+        return Predictor(plain.log_prior + self.offsets, plain.scorers)
+
+    def weighed(self, scorers: Sequence[Scorer]) -> Sequence[Scorer]:
+        return [scorer.scaled(each) for scorer, each in zip(scorers, self.weights, strict=True)]
 
 
 class WeightedNB(PosteriorNB):
