@@ -5,6 +5,7 @@ import numpy as np
 from bayescmp.data import limits
 from bayescmp.errors import UserError
 
+LABEL_NAMES = {"class", "classes", "classlabel", "label", "labels", "target", "类别", "标签"}
 FEW = 20  # up to this many distinct values can always be classes or levels
 
 

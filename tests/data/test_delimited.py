@@ -80,6 +80,7 @@ FORMS = {
     "xz": lambda f: lzma.compress(text(f).encode()),
     "zip": lambda f: zipped(text(f)),
     "title": lambda f: "Birds, as counted in 2024\n\n" + text(f),
+    "title full of commas": lambda f: "Birds, big, small, tame, wild, all\n" + text(f),
     "padded title": lambda f: "Birds;;;\nRows;40;;\n;;;\n" + text(f, sep=";"),
     "title, no header": lambda f: "Birds\n" + text(f, header=False),
     "comments": lambda f: "# made by: a, b\n# on Monday\n" + text(f),
@@ -159,8 +160,9 @@ def test_csv_spectrum(public_data):
         assert cells(path) == expected.replace("\r\n", "\n", regex=True).to_dict("list"), path.name
 
 
-@pytest.mark.parametrize("names", [["0", "1", "2", "3"], ["2019", "2020", "2021", "kind"]])
+@pytest.mark.parametrize("names", ["0 1 2 3", "2019 2020 2021 kind", "400.5 7 410 kind"])
 def test_numbers_can_be_column_names(names, write):
+    names = names.split()
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3))).assign(y=[0, 1] * 10)
     assert load(write(text(frame, header=names)), names[-1]).X.shape == (20, 3)
 
@@ -168,6 +170,14 @@ def test_numbers_can_be_column_names(names, write):
 @pytest.mark.parametrize("header", [True, False])
 def test_a_header_is_found_with_no_numbers_to_go_by(header, frame, write):
     assert len(load(write(text(frame[["city", "kind"]], header=header)), "last").y) == 40
+
+
+def test_a_header_may_share_its_names_with_levels(write):
+    assert len(load(write("a,b,class\n" + "a,b,p\nb,a,q\nb,b,p\n" * 5)).y) == 15
+
+
+def test_quotes_may_be_escaped_by_backslashes(write):
+    assert cells(write('t,y\n"say \\"no, no\\" now",a\n"fine",b\n'))["t"][0] == 'say "no, no" now'
 
 
 def test_a_short_row_keeps_its_place(write):
@@ -181,6 +191,7 @@ def test_a_short_row_keeps_its_place(write):
     [
         ("", "empty"),
         ("x,class\n", "no rows"),
+        ("<html><table></table></html>", "HTML"),
         ("x\n1\n2\n", "--target|only one column"),
         ("x,class\n1,a\n2,b\n3,5,a\n4,b\n", "Line 4 has 3 cells"),
         ('class,x\na,one\nb,"two\na,three\nb,four\n', "Line 3 opens a quote.*--no-quotes"),

@@ -18,8 +18,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bayescmp import threads
+from bayescmp.data import limits
 from bayescmp.data.formats import layout, streams
-from bayescmp.data.formats.dialect import Dialect, sniff
+from bayescmp.data.formats.dialect import SEPARATORS, Dialect, sniff
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable, unique_names
 from bayescmp.errors import UserError
@@ -51,6 +52,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
     with streams.open_utf8(path, options.encoding) as (stream, notes):
         line = sum(1 for _ in islice(streams.lines(stream), options.skip or 0))
         head = stream.read(_HEAD) + streams.read_line(stream)
+        widest = max(head.partition(b"\n")[0].count(sep.encode()) for sep in SEPARATORS)
+        limits.check(widest + 1, limits.COLUMNS, "columns")
         head += b"".join(islice(streams.lines(stream), max(0, 10 - head.count(b"\n"))))
         lines = _text(head).readlines()
         form, start, above = _read_head(lines, options, known, large=len(head) >= _HEAD)
@@ -88,7 +91,7 @@ def _read_head(
     for row in islice(reader, layout.HEAD):
         rows.append(row)
         starts.append(reader.line_num)
-    header, start, notes = layout.locate(rows, options.header, known)
+    header, start, notes = layout.locate(rows, options, known)
     names = _names(header, rows[start:])
     line = lines[starts[rows.index(header)]].rstrip("\n").encode() if header else None
     pointed = options.decimal == "." or not (options.decimal or dialect.sep == ";")
@@ -153,7 +156,11 @@ def _parse(data: bytes, rest: Iterator[bytes], form: _Form, line: int) -> _Block
 def _regular(data: bytes, form: _Form) -> _Block | None:
     sep, names = form.dialect.sep, form.names
     quoted = form.dialect.quotes and b'"' in data
-    if sep == " " or (quoted and b" " in data and f'{sep} "'.encode() in data):
+    if (
+        sep == " "
+        or form.dialect.escape
+        or (quoted and b" " in data and f'{sep} "'.encode() in data)
+    ):
         return None
     try:
         table = pyarrow.csv.read_csv(

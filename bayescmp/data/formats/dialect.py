@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from bayescmp.data import limits
 from bayescmp.data.reading.spelling import name_key
 
-_SEPARATORS = "\t;|,"  # where several fit, the earlier is likelier to be meant
+SEPARATORS = "\t;,|"  # where several fit, the earlier is likelier to be meant
 _ONE_COLUMN = "\x1f"
 
 
 class Dialect(NamedTuple):
     sep: str
     quotes: bool
+    escape: str | None = None
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
@@ -22,6 +23,7 @@ class Dialect(NamedTuple):
             map(str.strip, lines) if self.sep == " " else lines,
             delimiter=self.sep,
             quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            escapechar=self.escape,
             skipinitialspace=True,
             strict=strict,
         )
@@ -32,7 +34,7 @@ def sniff(
 ) -> Dialect:
     """Whatever of the dialect is not given. `known` are the names that a header may hold."""
     sep = sep or _separator(lines[:500], known)
-    return Dialect(sep, _quoted(lines, sep) if quotes is None else quotes)
+    return _quoting(lines, sep) if quotes is None else Dialect(sep, quotes)
 
 
 def _separator(lines: list[str], known: Collection[str]) -> str:
@@ -44,11 +46,11 @@ def _separator(lines: list[str], known: Collection[str]) -> str:
 
     def fit(sep: str) -> tuple[float, float]:
         """The shares of rows that have the commonest width, and that are cut at all."""
-        widths = [len(row) for row in Dialect(sep, _quoted(lines, sep)).reader(lines)]
+        widths = [len(row) for row in _quoting(lines, sep).reader(lines)]
         cut = Counter(width for width in widths if width > 1)
         return max(cut.values(), default=0) / len(widths), cut.total() / len(widths)
 
-    fits = {sep: fit(sep) for sep in _SEPARATORS}
+    fits = {sep: fit(sep) for sep in SEPARATORS}
     best = max(fits, key=lambda sep: fits[sep][0])
     if fits["\t"][1] > 0.9 or fits[best][0] < 0.5:
         best = max(fits, key=lambda sep: fits[sep][1])
@@ -57,17 +59,25 @@ def _separator(lines: list[str], known: Collection[str]) -> str:
     return " " if fit(" ")[0] > 0.9 else _ONE_COLUMN
 
 
-def _quoted(lines: list[str], sep: str) -> bool:
+def _quoting(lines: list[str], sep: str) -> Dialect:
     """Whether quotation marks enclose cells. In tab-separated text they are often just text."""
+    literal, doubled, escaped = Dialect(sep, False), Dialect(sep, True), Dialect(sep, True, "\\")
     if sep != "\t":
-        return True
-    if not any('"' in line for line in lines):
-        return False
-    try:
-        rows = sum(map(bool, Dialect(sep, True).reader(lines, strict=True)))
-    except csv.Error as error:
-        rows = 0
-        if "end of data" not in str(error):  # which may be only the end of the sample
-            return False
+        backslashes = any('\\"' in line for line in lines) and not _records(lines, doubled)
+        return escaped if backslashes and _records(lines, escaped) else doubled
+    if not any('"' in line for line in lines) or not (records := _records(lines, doubled)):
+        return literal
     tabs = [line.count(sep) for line in lines if line != "\n"]
-    return rows == len(tabs) or len(set(tabs)) > 1
+    return doubled if records == len(tabs) or len(set(tabs)) > 1 else literal
+
+
+def _records(lines: list[str], dialect: Dialect) -> int:
+    """How many records the lines hold, or 0 where they break the dialect's rules."""
+    count = 0
+    try:
+        for row in dialect.reader(lines, strict=True):
+            count += bool(row)
+    except csv.Error as error:
+        if "end of data" not in str(error):  # which may be only the end of the sample
+            return 0
+    return count

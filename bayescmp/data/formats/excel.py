@@ -32,7 +32,7 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
             row[left : left + 1] = rows[top][left : left + 1]
     margin = (sheet.start or (0, 0))[1]
     rows = [row[margin:] for row in rows[options.skip or 0 :]]
-    header, start, above = layout.locate(_shown(rows[: layout.HEAD]), options.header, known)
+    header, start, above = layout.locate(_shown(rows[: layout.HEAD]), options, known)
     count, below = layout.footer(_shown(rows[start:][-layout.TAIL :]))
     body = [row for row in rows[start : len(rows) - count] if row.count("") < len(row)]
     names = unique_names(header or [""] * len(rows[0]))

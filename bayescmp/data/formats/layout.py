@@ -7,8 +7,9 @@ from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from bayescmp.data.labels import counted
-from bayescmp.data.options import MISSING
+from bayescmp.data.labels import LABEL_NAMES, counted
+from bayescmp.data.options import MISSING, ReadOptions
+from bayescmp.data.reading.naming import position
 from bayescmp.data.reading.spelling import name_key
 from bayescmp.errors import UserError
 
@@ -39,16 +40,12 @@ class _Votes(NamedTuple):
 
     @property
     def data(self) -> bool:
-        if self.novel + self.words and not self.seen and _counts_up(self.numbers, least=2):
-            return False  # columns named by year or wavelength
-        if len(self.numbers) > 2 and self.numbers == [str(n) for n in range(len(self.numbers))]:
-            return False
         if self.words != len(self.numbers):
             return self.words + self.novel < len(self.numbers) + self.seen or not self.words
         return self.seen > self.novel
 
 
-def locate(rows: Sequence[Row], header: bool | None, known: Collection[str] = ()) -> Layout:
+def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) -> Layout:
     """Find the header and the first data row. `known` are names that a header should hold."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     used = [index for index, count in enumerate(filled) if count]
@@ -56,55 +53,82 @@ def locate(rows: Sequence[Row], header: bool | None, known: Collection[str] = ()
         raise UserError("The file is empty.")
     votes = dict(zip(used, _vote([rows[index] for index in used]), strict=False))
     typical = median_high(filled[index] for index in used[len(used) // 2 :])
-    at = None if header is False else _named(rows, votes, known)
-    if at is None and header is not False:
-        at = _header(rows, votes, filled, typical)
-        if at is not None and known and not votes[at].words:
-            at = None  # a few rows to predict cannot show which levels are usual
-    if at is None and header:
-        at = next(index for index in used if 2 * filled[index] > typical)
+    full = {index: vote for index, vote in votes.items() if 2 * filled[index] > typical}
+    at, notes = None, []
+    if options.header is not False:
+        at = _by_names(rows, votes if known else full, known, options.target)
+        if at is None:
+            # A few rows to predict cannot show which levels are usual, so only numbers count there.
+            at = _by_looks(rows, full, filled, typical, by_levels=not known)
+        if at is None and options.header:
+            at = next(iter(full), used[0])
+        if at is None and not known:
+            notes.append("Found no header row; if there is one, pass --header.")
     if at is None:
         titles = {i for i in votes if filled[i] == 1 < typical and not votes[i].data}
-        start = next(index for index in used if index not in titles)
-        notes = (
-            []
-            if header is False or known
-            else ["Found no header row; if there is one, pass --header."]
-        )
-        above = used.index(start)
+        first = start = next(index for index in used if index not in titles)
     else:
-        start, notes, above = at + 1, [], used.index(at)
+        first, start = at, at + 1
         if start in votes and _units(rows[start], votes[start]):
             start += 1
             notes.append("Skipped a row of units below the header.")
-    if above:
+    if above := used.index(first):
         notes.append(f"Skipped {counted(above, 'row')} above the table.")
     return Layout(None if at is None else rows[at], start, tuple(notes))
 
 
-def _named(rows: Sequence[Row], lead: Collection[int], known: Collection[str]) -> int | None:
-    keys = set(map(name_key, known))
-    hits = {index: len(keys.intersection(map(name_key, rows[index]))) for index in lead if keys}
-    named = [i for i, hit in hits.items() if hit and 2 * hit >= min(len(keys), len(rows[i]))]
-    return max(named, key=lambda index: hits[index], default=None)
+def _by_names(
+    rows: Sequence[Row], lead: Collection[int], known: Collection[str], target: str | None
+) -> int | None:
+    """The row that holds most of the known names, or else the first that holds the target's."""
+    if known:
+        keys = set(map(name_key, known))
+        hits = {index: len(keys.intersection(map(name_key, rows[index]))) for index in lead}
+        named = [i for i, hit in hits.items() if hit and 2 * hit >= min(len(keys), len(rows[i]))]
+        return max(named, key=lambda index: hits[index], default=None)
+    if target is None or position(target):
+        return None
+    wanted = target.strip().casefold()
+    return next((i for i in lead if any(c.strip().casefold() == wanted for c in rows[i])), None)
 
 
-def _header(
-    rows: Sequence[Row], votes: dict[int, _Votes], filled: list[int], typical: int
+def _by_looks(
+    rows: Sequence[Row], lead: dict[int, _Votes], filled: list[int], typical: int, by_levels: bool
 ) -> int | None:
     """The fullest row above the data that does not look like data."""
-    ranks = {}
-    for order, (index, vote) in enumerate(votes.items()):
+    width, ranks = median_high(map(len, rows[len(rows) // 2 :])), {}
+    for index, vote in lead.items():
         row = rows[index]
-        if not vote.data and 2 * filled[index] > typical:
+        data = vote.data and not (
+            _is_scale(vote, unique=rows.count(row) == 1)
+            or (not (ranks or vote.numbers) and LABEL_NAMES.intersection(map(name_key, row)))
+        )
+        if not data and (by_levels or vote.words):
             unnamed_index = not row[0].strip() and filled[index] >= typical - 1
+            fullness = filled[index] + unnamed_index if len(row) <= width + 1 else 0
+            wordy = not any(_NUMBER.fullmatch(cell.strip()) for cell in row)
             # Of two equal rows, a gap between them marks the first as part of the title.
-            ranks[index] = filled[index] + unnamed_index, len(set(row)), index - order, -index
-        following = votes.get(index + 1)
-        ends_title = following is None or not (following.data or any(rows[index + 1]))
-        if 4 * filled[index] >= 3 * typical and (vote.data or not vote.words) and not ends_title:
+            ranks[index] = fullness, wordy, len(set(row)), filled[:index].count(0), -index
+        gap_follows = filled[index + 1 : index + 2] == [0]
+        if 4 * filled[index] >= 3 * typical and (data or not (vote.words or gap_follows)):
             break
     return max(ranks, key=lambda index: ranks[index], default=None)
+
+
+def _is_scale(vote: _Votes, unique: bool) -> bool:
+    """Whether a row's numbers name columns, as 0, 1, 2 or years or wavelengths do."""
+    try:
+        values = list(map(float, vote.numbers))
+    except ValueError:
+        return False
+    if len(values) < 2 or vote.seen or not unique:
+        return False
+    steps = [after - before for before, after in pairwise(values)]
+    counting = set(steps) == {1}
+    if not vote.novel + vote.words:
+        return counting and values[0] == 0 and len(values) > 2
+    steady = len(values) > 3 and (min(steps) > 0 or max(steps) < 0)
+    return steady or (counting and (len(values) > 2 or not 0 < values[0] < 1_000))
 
 
 def _units(row: Row, vote: _Votes) -> bool:
@@ -117,9 +141,10 @@ def _vote(rows: Sequence[Row]) -> list[_Votes]:
     width = max(map(len, rows))
     words, novel, seen = Counter[int](), Counter[int](), Counter[int]()
     numbers: list[list[str]] = [[] for _ in rows[:_LEAD]]
-    copies = [rows.count(row) for row in rows[:_LEAD]]
-    for position in sorted({*range(width)[:_EDGE], *range(width)[-_EDGE:]}):
-        cells = {i: row[position].strip() for i, row in enumerate(rows) if position < len(row)}
+    # A header that comes again a few times, as in joined files, is still novel.
+    copies = [count if count < 4 else 1 for count in map(rows.count, rows[:_LEAD])]
+    for column in sorted({*range(width)[:_EDGE], *range(width)[-_EDGE:]}):
+        cells = {i: row[column].strip() for i, row in enumerate(rows) if column < len(row)}
         cells = {i: cell for i, cell in cells.items() if cell and cell not in MISSING}
         body = [cell for i, cell in cells.items() if i >= len(rows) // 2]
         numeric = sum(bool(_NUMBER.fullmatch(cell)) for cell in body) > 0.7 * len(body)
@@ -131,21 +156,9 @@ def _vote(rows: Sequence[Row]) -> list[_Votes]:
             elif numeric:
                 words[index] += 1
             elif repeating:
-                # A header that is repeated further down, as in joined files, is still novel.
-                again = counts[cells[index].casefold()] > (
-                    copies[index] if copies[index] < 4 else 1
-                )
+                again = counts[cells[index].casefold()] > copies[index]
                 (seen if again else novel)[index] += 1
     return [_Votes(words[i], numbers[i], novel[i], seen[i]) for i in range(len(numbers))]
-
-
-def _counts_up(numbers: list[str], least: int) -> bool:
-    """Whether the numbers rise or fall in equal steps."""
-    try:
-        steps = {round(float(b) - float(a), 6) for a, b in pairwise(numbers)}
-    except ValueError:
-        return False
-    return len(steps) == 1 and steps != {0} and (len(numbers) > least or steps == {1})
 
 
 def footer(rows: Sequence[Row]) -> tuple[int, tuple[str, ...]]:

@@ -20,14 +20,19 @@ def find(given: str, names: Sequence[str]) -> str:
         return given
     wanted = name_key(given)
     alike = [name for name in names if name_key(name) == wanted]
-    position = {"first": "1", "last": "-1"}.get(given.lower(), given)
-    if position.removeprefix("-").isdecimal() and 0 < abs(index := int(position)) <= len(names):
+    if 0 < abs(index := position(given)) <= len(names):
         return names[index - (index > 0)]
     if len(alike) == 1:
         return alike[0]
     if given == "0":
         raise UserError("Columns are counted from 1: the first is '1', or 'first'.")
     raise unknown("column", given, names)
+
+
+def position(given: str) -> int:
+    """Counted from 1, or back from -1. It is 0 where `given` is no position."""
+    given = {"first": "1", "last": "-1"}.get(given.lower(), given)
+    return int(given) if given.removeprefix("-").isdecimal() else 0
 
 
 def is_pattern(given: str, names: Sequence[str]) -> bool:
@@ -47,10 +52,10 @@ def select(given: str, names: Sequence[str]) -> list[str]:
 def align(table: RawTable, recipe: Recipe, labelled: bool, positional: bool) -> RawTable:
     """The table with the recipe's names. `positional` allows columns to be matched by order."""
     needed = [*recipe.features, *([recipe.target.name] if labelled else [])]
-    present = set(table.names)
+    present, wanted = set(table.names), set(needed)
     if table.named and present.issuperset(needed):
         return table
-    spare = {name_key(name): name for name in table.names if table.named and name not in needed}
+    spare = {name_key(name): name for name in table.names if table.named and name not in wanted}
     renamed = {
         spare[k]: name for name in needed if name not in present and (k := name_key(name)) in spare
     }

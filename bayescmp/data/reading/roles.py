@@ -126,9 +126,9 @@ def _string_role(cells: Cells) -> Role:
         return Role("categorical", "a date")
     words = [_WORD.findall(value[:200]) for value in distinct[:100].to_pylist()]
     length = sum(map(len, words)) / len(words)
-    varied = len(distinct) > min(len(sample) / 2, 100)
+    varied = len(distinct) > min(len(sample) / 2, 50)
     # People and places have every word capitalised.
-    names = length < 6 and sum(w[0].isupper() for each in words for w in each) > 0.7 * length * len(
+    names = length < 5 and sum(w[0].isupper() for each in words for w in each) > 0.7 * length * len(
         words
     )
     prose = length >= 6 or (varied and length >= 3 and not names)

@@ -88,6 +88,8 @@ def format_of(path: Path, options: ReadOptions) -> str:
     with streams.open_bytes(path) as stream:
         # Every opening is ASCII, which this leaves of UTF-16 too.
         head = stream.read(2**16).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+    if re.match(r"(?i)\s*<(!doctype|html|\?xml|table)", head):
+        raise UserError(f"{path.name} holds HTML or XML. Save its table as CSV or xlsx.")
     opened = (name for name, opening in _OPENINGS.items() if opening.match(head))
     return "delimited" if options.sep else next(opened, _SUFFIXES.get(suffix, "delimited"))
 

@@ -8,20 +8,19 @@ import numpy as np
 from bayescmp.data import labels, limits
 from bayescmp.data.reading.cells import Cells
 from bayescmp.data.reading.roles import Role, is_whole
-from bayescmp.data.reading.spelling import case_matters, key, variants
+from bayescmp.data.reading.spelling import case_matters, key, name_key, variants
 from bayescmp.data.recipe import Column
 from bayescmp.errors import UserError, listing
 
-_NAMES = {"class", "classes", "classlabel", "label", "labels", "target", "y", "类别", "标签"}
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 
 
 def guess(cells: Mapping[str, Cells], roles: Mapping[str, Role], named: bool) -> str:
     """The label column of a source that does not say which it is."""
     plausible = [name for name, role in roles.items() if _plausible(cells[name], role)]
-    called = [name for name in roles if re.sub(r"[ _-]", "", name.lower()) in _NAMES]
     # "y" is as often a coordinate. The other names stand even where the labels are unusable.
-    called = [name for name in called if name in plausible or name.lower() != "y"]
+    called = [name for name in roles if name_key(name) in labels.LABEL_NAMES]
+    called = called or [name for name in plausible if name.lower() == "y"]
     for candidates in called, plausible:
         if len(candidates) == 1:
             return candidates[0]
@@ -50,7 +49,8 @@ def describe(cells: Cells, role: Role, keep_case: bool, forced: bool) -> tuple[C
     name = cells.name
     if role.numeric and not forced:
         _object(name, np.unique(cells.finite), len(cells.finite))
-    limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"different labels in {name!r}")
+    if (spellings := len(cells.encoded.dictionary)) > limits.LEVELS:  # too many to merge first
+        limits.check(spellings, limits.CLASSES, f"classes in {name!r}")
     # Letters of the alphabet, in both cases, are a usual set of classes.
     keep_case = keep_case or cells.declared is not None or case_matters(cells.counts, least=5)
     groups = [[v] for v in cells.counts] if cells.declared else variants(cells.counts, keep_case)
