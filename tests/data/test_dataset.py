@@ -17,6 +17,14 @@ def test_arrays_and_frames_are_not_copied():
     assert np.shares_memory(Dataset.from_arrays(matrix, Y).X.data, matrix.data)
 
 
+def test_only_a_polars_enum_declares_its_levels():
+    columns = {
+        "seen": pl.Series(Y, dtype=pl.Categorical),
+        "declared": pl.Series(Y, dtype=pl.Enum(list("abc"))),
+    }
+    assert list(Dataset.from_arrays(pl.DataFrame(columns), Y).X.dtypes) == ["str", "category"]
+
+
 def test_mixed_lists_and_polars_keep_their_types():
     rows = [[1.5, "u"], [2.5, "v"], [0.5, "u"], [1.0, None]]
     for features in rows, pl.DataFrame(rows, orient="row"):

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from bayescmp.data import limits
 from bayescmp.data.formats import layout
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.reading.raw import RawTable, column_of, unique_names
+from bayescmp.data.reading.raw import RawTable, column_of, shown, unique_names
 from bayescmp.errors import UserError, listing, unknown
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -65,15 +65,16 @@ def _sheet_name(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[
         if wanted.casefold() not in choices:
             raise unknown("sheet", wanted, names)
         return choices[wanted.casefold()], ()
-    shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible] or names
-    if len(shown) == 1:
-        return shown[0], ()
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
-    chosen = next((s.name for s in sheets if s.width > 1 and s.height > 3), shown[0])
-    others = listing(name for name in shown if name != chosen)
+    visible = [
+        s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+    ] or names
+    if len(visible) == 1:
+        return visible[0], ()
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    chosen = next((s.name for s in sheets if s.width > 1 and s.height > 3), visible[0])
+    others = listing(name for name in visible if name != chosen)
     return chosen, (f"Read the sheet {chosen!r}; --sheet picks from: {others}.",)
 
 
 def _shown(rows: list[list[Any]]) -> list[list[str]]:
-    """Cells as the spreadsheet shows them: it stores the year 2024 as 2024.0."""
-    return [[f"{v:.15g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    return [list(map(shown, row)) for row in rows]

@@ -96,7 +96,8 @@ def _by_looks(
     rows: Sequence[Row], lead: dict[int, _Votes], filled: list[int], typical: int, by_levels: bool
 ) -> int | None:
     """The fullest row above the data that does not look like data."""
-    width, ranks = median_high(map(len, rows[len(rows) // 2 :])), {}
+    width = median_high(map(len, rows[len(rows) // 2 :]))
+    ranks: dict[int, tuple[int, ...]] = {}
     for index, vote in lead.items():
         row = rows[index]
         data = vote.data and not (

@@ -59,9 +59,8 @@ def align(table: RawTable, recipe: Recipe, labelled: bool, positional: bool) -> 
     renamed = {
         spare[k]: name for name in needed if name not in present and (k := name_key(name)) in spare
     }
-    absent = [
-        n for n in needed if not table.named or (n not in present and n not in renamed.values())
-    ]
+    matched = present.union(renamed.values()) if table.named else set()
+    absent = [name for name in needed if name not in matched]
     if absent and positional:
         unlabelled = [name for name in recipe.names if name != recipe.target.name]
         for names in [recipe.names] if labelled else [recipe.names, unlabelled, needed]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from bayescmp.data import limits
+from bayescmp.data.columns import _from_polars
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,24 +103,25 @@ def column_of(values: Sequence[Any]) -> pa.ChunkedArray:
     try:
         return _chunked(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError):
-        strings = [None if value is None else str(value) for value in values]
-        return pa.chunked_array([strings], pa.string())
+        return pa.chunked_array([[v if v is None else shown(v) for v in values]], pa.string())
+
+
+def shown(value: object) -> str:
+    """A value as a spreadsheet shows it, which stores the year 2024 as 2024.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _chunked(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def from_arrow(arrow: pa.Table | pa.RecordBatch, target: str | None = None) -> RawTable:
+def from_arrow(arrow: pa.RecordBatch) -> RawTable:
     columns = map(_chunked, arrow.columns)
-    return RawTable(
-        dict(zip(unique_names(arrow.column_names), columns, strict=True)), target=target
-    )
+    return RawTable(dict(zip(unique_names(arrow.column_names), columns, strict=True)))
 
 
 def from_frame(frame: Any, target: str | None = None) -> RawTable:
     """A pandas or polars frame, without its index."""
-    if hasattr(frame, "to_arrow"):
-        return from_arrow(frame.to_arrow(), target)
+    frame = frame if isinstance(frame, pd.DataFrame) else _from_polars(frame)
     columns = [column_of(column) for _, column in frame.items()]
     return RawTable(dict(zip(unique_names(frame.columns), columns, strict=True)), target=target)

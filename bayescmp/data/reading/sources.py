@@ -45,7 +45,7 @@ def tables(source: Source, options: ReadOptions, known: Collection[str] = ()) ->
     """The source's cells, in chunks where its format allows. `known` are the expected columns."""
     if options.knobs and not (is_built_in(source) and source in catalog.SIMULATORS):
         raise UserError(f"Knobs are for simulators, and {name_of(source)!r} is not one.")
-    if hasattr(source, "columns"):
+    if hasattr(source, "columns") and hasattr(source, "dtypes"):
         yield from_frame(source)
     elif not isinstance(source, str | os.PathLike):
         raise UserError(
