@@ -16,10 +16,10 @@ type Looks = Mapping[str, Look]
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's. Warm is frequentist and cool is Bayesian.
 METHOD_LOOKS = {
     "mle": Look("#d55e00", "s"),
-    "smoothed": Look("#e69f00", "D", (0, (4, 1.5))),
+    "smoothed": Look("#e69f00", "D", (0, (3, 3))),
     "map": Look("#cc79a7", "v", (0, (1, 1))),
     "exact": Look("#56b4e9", "o"),
-    "pymc": Look("#0072b2", "^", (0, (2, 1.5))),
+    "pymc": Look("#0072b2", "^", (0, (1.5, 2))),
     "hierarchical": Look("#332288", "P", (0, (5, 1.5, 1, 1.5))),
     "weighted": Look("#009e73", "X"),
     "complement": Look("#666666", "<", (0, (1, 1))),
@@ -49,5 +49,6 @@ def method_looks(methods: Mapping[str, str]) -> Looks:
 
 
 def other_looks(names: Iterable[str]) -> Looks:
-    """Looks for classes, chains and the like, apart from those that the methods keep."""
-    return dict(zip(dict.fromkeys(names), cycle(_SPARE)))
+    """Looks for classes, chains and the like, in colours other than those that the methods keep."""
+    looks = map(Look, cycle(look.colour for look in _SPARE), cycle("o^sDvPX"))
+    return dict(zip(dict.fromkeys(names), looks, strict=False))

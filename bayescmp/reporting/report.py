@@ -30,7 +30,7 @@ from bayescmp.reporting.sections import (
     recovery,
     sweep,
 )
-from bayescmp.reporting.study import FEW_DATASETS, Case, Study, named
+from bayescmp.reporting.study import FEW_DATASETS, Case, Study
 from bayescmp.reporting.wording import counted
 from bayescmp.store.results import Results
 
@@ -84,13 +84,13 @@ def _chapter(case: Case) -> list[Section]:
     study = case.study
     title = case.title
     if study.keys and study.points:
-        title += f" at {named(study.points[study.best_point])}"
+        title += f" at {study.best_setting}"
     sections = section("In short", case, _in_short) + _in_detail(case)
     return [Section(title, sections, case.dataset)] if sections else []
 
 
 def _in_short(case: Case) -> Iterator[Block]:
-    return map(Paragraph, [*one.prediction(case), *one.parameters(case)])
+    return map(Paragraph, one.findings(case))
 
 
 def _answer(study: Study) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,18 @@ FEW_DATASETS = 6  # up to this many, each is shown on its own
 type Point = Mapping[str, Any]  # swept key -> value
 
 
+def _remembered[R](method: Callable[..., R]) -> "cached_property[Callable[..., R]]":
+    """Cache a method's results on its instance. A plain `cache` would keep the instance alive."""
+    return cached_property(lambda self: cache(partial(method, self)))
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     results: Results
 
-    @cached_property
-    def table(self) -> Callable[[str], pd.DataFrame]:
-        """A table from every cell, read once."""
-        return cache(self.results.table)
+    @_remembered
+    def table(self, name: str) -> pd.DataFrame:
+        return self.results.table(name)
 
     @cached_property
     def methods(self) -> dict[str, str]:
@@ -75,11 +79,13 @@ class Study:
         firsts = self.scores.drop_duplicates("point")
         return {row["point"]: {key: row[key] for key in self.keys} for _, row in firsts.iterrows()}
 
+    @_remembered
     def wide(self, metric: str) -> pd.DataFrame:
         """Datasets x (point, method), in the plan's order."""
         rows = self.scores[self.scores["metric"] == metric]
         return rows.set_index(["dataset", "point", "method"])["mean"].pipe(_unstacked)
 
+    @_remembered
     def profile(self, metric: str) -> pd.DataFrame:
         """Points x methods, averaged over the same datasets throughout."""
         table = comparable(self.wide(metric))
@@ -103,6 +109,7 @@ class Study:
         first = {key: values[0] for key, values in grid.items()}
         return first | dict(self.points.get(self.best_point, {}))
 
+    @_remembered
     def along(self, *keys: str) -> pd.DataFrame:
         """The points that differ from the focus in these keys alone, in their order."""
         points = pd.DataFrame.from_dict(self.points, orient="index")
@@ -110,6 +117,10 @@ class Study:
         held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
         return points.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
+
+    @property
+    def best_setting(self) -> str:
+        return named(self.points[self.best_point])
 
     def board(self, metric: str) -> pd.DataFrame:
         """Datasets x methods at the focus."""
@@ -121,6 +132,7 @@ class Study:
         losses = comparable(self.board("log_loss"))
         return losses[losses.round(10).rank(axis=1).mean().sort_values(kind="stable").index]
 
+    @_remembered
     def signed_rank(self, a: str, b: str, metric: str) -> pd.Series:
         """`p_better, p_equivalent, p_worse` for `a`, across the datasets at the focus."""
         sign = 1 if METRICS[metric].higher_is_better else -1
@@ -171,12 +183,9 @@ class Case:
     def title(self) -> str:
         return self.about.get("title") or self.dataset
 
-    @cached_property
-    def table(self) -> Callable[[str], pd.DataFrame]:
+    @_remembered
+    def table(self, name: str) -> pd.DataFrame:
         """A table from the first seed that has it, without the columns that say where it is."""
-        return cache(self._read)
-
-    def _read(self, name: str) -> pd.DataFrame:
         table = self.results.table(name)
         if len(table):
             table = table[table["seed"] == table["seed"].iloc[0]].reset_index(drop=True)

@@ -73,6 +73,15 @@ def counted(many: float, noun: str, plural: str = "") -> str:
     return f"{count(many)} {noun if many == 1 else plural or noun + 's'}"
 
 
+def top(shown: int, total: int, noun: str, plural: str, best: str) -> str:
+    """How much of something is shown.
+
+    >>> top(8, 30, "class", "classes", "hardest"), top(3, 3, "class", "classes", "hardest")
+    ('the 8 hardest of 30 classes', 'each class')
+    """
+    return f"each {noun}" if shown >= total else f"the {shown} {best} of {total:,} {plural}"
+
+
 def joined(names: Iterable[str], most: int = 8) -> str:
     """Names as in a sentence.
 

@@ -19,20 +19,18 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def _sentences(study: Study) -> Iterator[str]:
-    alone = study.cases[0] if len(study.cases) == 1 else None
-    if not study.scores.empty:
+    cases, scored = study.cases, not study.scores.empty
+    alone = len(cases) == 1 and not study.keys
+    if alone:
+        yield from one.findings(cases[0])
+    elif scored:
         if study.keys:
             yield from sweep.trends(study)
-        if alone:
-            yield from sweep.at_best(alone) if study.keys else one.prediction(alone)
-        else:
-            yield from across.ranking(study)
-            if len(study.cases) <= FEW_DATASETS and not study.keys:
-                yield from across.each(study)
+        yield from sweep.at_best(cases[0]) if len(cases) == 1 else across.ranking(study)
+        if len(cases) <= FEW_DATASETS and not study.keys:
+            yield from across.each(study)
     yield from recovery.coverage(study)
-    if alone and not study.keys:
-        yield from one.parameters(alone)
-    yield from trust(alone if alone and not study.keys else study)
+    yield from trust(cases[0] if alone else study)
     yield from recovery.calibration(study)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import SURE
 from bayescmp.reporting.answer import one
-from bayescmp.reporting.study import Study, geometric_mean, named
+from bayescmp.reporting.study import Study, geometric_mean
 from bayescmp.reporting.wording import chance, counted, fixed, joined, number
 
 FEWEST_TO_TEST = 5  # datasets
@@ -23,9 +23,7 @@ def ranking(study: Study) -> Iterator[str]:
     over = counted(len(losses), "dataset")
     if len(losses) < len(study.cases):
         over = f"the {over} that every ranked method scored"
-    opening = (
-        f"At {named(study.points[study.best_point])}, over {over}" if study.keys else f"Over {over}"
-    )
+    opening = f"At {study.best_setting}, over {over}" if study.keys else f"Over {over}"
     best, means = losses.columns[0], geometric_mean(losses)
     if losses.shape[1] == 1:
         yield (
@@ -64,7 +62,7 @@ def _tests(study: Study, best: str) -> Iterator[str]:
         yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
     if smoothed and integrated:
         ratio = _against(study, integrated, smoothed)
-        yield f"Integration on top of smoothing: the log loss of {integrated} is {ratio}."
+        yield f"The priors together with integration: the log loss of {integrated} is {ratio}."
 
 
 def _against(study: Study, a: str, b: str) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.analysis.verdict import verdict
 from bayescmp.reporting.study import Case
-from bayescmp.reporting.wording import counted, estimate, shortened
+from bayescmp.reporting.wording import count, counted, estimate, joined, shortened
 
 
 def prediction(case: Case) -> list[str]:
@@ -12,7 +13,27 @@ def prediction(case: Case) -> list[str]:
     return verdict(case.runs, case.study.methods, case.study.rope) if case.runs else []
 
 
-def parameters(case: Case) -> Iterator[str]:
+def findings(case: Case) -> Iterator[str]:
+    yield from prediction(case)
+    yield from _ruled_out(case)
+    yield from _parameters(case)
+
+
+def _ruled_out(case: Case) -> Iterator[str]:
+    """Such rows can make up most of a gap in log loss, whose size is then the clip's doing."""
+    scores = case.results.summary
+    scores = scores[(scores["metric"] == "impossible_rows") & (scores["mean"] > 0)]
+    if len(scores):
+        run = next(iter(case.runs.values()))
+        counts = joined(f"by {x.method} on {count(x.mean)}" for x in scores.itertuples())
+        yield (
+            f"The true class is all but ruled out {counts} of the "
+            f"{count(len(run.row) / run.repeats)} held-out rows. Each counts as a log loss of "
+            f"{-LOG_FLOOR:.1f}, where it is clipped."
+        )
+
+
+def _parameters(case: Case) -> Iterator[str]:
     if (table := case.table("parameters")).empty:
         return
     top = next(table.itertuples())

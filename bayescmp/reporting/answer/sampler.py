@@ -40,13 +40,19 @@ def trust(subject: Case | Study) -> Iterator[str]:
         )
     if len(sound := worst[worst["failed"] == 0]):
         ess = sound[["ess_bulk", "ess_tail"]].min(axis=None)
-        divergences = counted(sound["divergences"].sum(), "divergence")
         yield (
             f"The sampler can be trusted for {joined(sound['method'])}: over "
-            f"{counted(sound['fits'].sum(), 'fit')} it had {divergences}, an R-hat of at most "
+            f"{counted(sound['fits'].sum(), 'fit')} it had no divergences, an R-hat of at most "
             f"{fixed(sound['r_hat'].max())} and an effective sample size of at least {ess:,.0f}."
-            f"{_against_exact(subject) if isinstance(subject, Case) else ''}"
+            f"{_direct(fits)}{_against_exact(subject) if isinstance(subject, Case) else ''}"
         )
+
+
+def _direct(fits: pd.DataFrame) -> str:
+    if not (direct := (fits["sampler"] == "direct").sum()):
+        return ""
+    which = "All" if direct == len(fits) else f"{direct} of them"
+    return f" {which} drew directly from the conjugate posterior, not by NUTS."
 
 
 def _against_exact(case: Case) -> str:

@@ -5,11 +5,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from bayescmp.reporting.figures.export import FAINT, FONT_SIZE, GREY
 from bayescmp.reporting.figures.layout import LINE, logarithmic, panels, style, wrapped
-from bayescmp.reporting.looks import Looks
+from bayescmp.reporting.looks import Look, Looks
 from bayescmp.reporting.wording import ems, setting, shortened
 
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
@@ -28,8 +30,8 @@ def curves(
 ) -> Figure:
     """A line for each `series` through (`x`, `y`), in each `panel` if there is that column.
 
-    Columns `lower` and `upper` add a band. An axis named in `log` is logarithmic where its values
-    are positive and span a factor of ten. An `x` that is not numeric is spaced evenly.
+    Columns `lower` and `upper` add error bars. An axis named in `log` is logarithmic where its
+    values are positive and span a factor of ten. An `x` that is not numeric is spaced evenly.
     Panels share their vertical axis if `ylim` is given.
     """
     points = points if "panel" in points else points.assign(panel="")
@@ -43,18 +45,9 @@ def curves(
         if panel["x"].dtype.kind not in "fiu":
             panel = panel.assign(x=_spaced_evenly(ax, panel["x"]))
         _scale(ax, panel, log)
-        for name, line in panel.sort_values("x", kind="stable").groupby("series", sort=False):
-            look, x = looks[str(name)], line["x"].to_numpy(float)
-            options: dict[str, Any] = {"markevery": -(-len(x) // _MOST_MARKERS)}
-            if look.dashes == "none":
-                options = {"alpha": 0.7, "markersize": 4}
-            elif steps:
-                options = {"drawstyle": "steps-mid", "linewidth": 1}
-            layer = 2 if look.dashes == "-" else 3  # so that lines which coincide both show
-            ax.plot(x, line["y"].to_numpy(float), **style(look), **options, zorder=layer)
-            if "lower" in line:
-                band = line["lower"].to_numpy(float), line["upper"].to_numpy(float)
-                ax.fill_between(x, *band, color=look.colour, alpha=0.13, linewidth=0)
+        lines = panel.sort_values("x", kind="stable").groupby("series", sort=False)
+        for position, (name, line) in enumerate(lines):
+            _line(ax, line, looks[str(name)], steps, 1.5 * (position - (len(lines) - 1) / 2))
         if guide == "diagonal":
             ax.plot((0, 1), (0, 1), **_GUIDE)
         elif guide is not None:
@@ -65,12 +58,33 @@ def curves(
     return figure
 
 
-def banded(scores: pd.DataFrame, x: str, series: str) -> pd.DataFrame:
-    """Points for `curves` from a `mean` and its `se`."""
+def _line(ax: Axes, line: pd.DataFrame, look: Look, steps: bool, aside: float) -> None:
+    """Its error bars stand `aside` by some points, clear of the other lines'."""
+    x = line["x"].to_numpy(float)
+    options: dict[str, Any] = {"markevery": -(-len(x) // _MOST_MARKERS)}
+    if look.dashes == "none":
+        options = {"alpha": 0.7}
+    elif steps:
+        options = {"drawstyle": "steps-mid", "linewidth": 1}
+    layer = 2 if look.dashes == "-" else 3  # so that lines which coincide both show
+    ax.plot(x, line["y"].to_numpy(float), **style(look), **options, zorder=layer)
+    if "lower" in line:
+        ends = np.stack([np.c_[x, line["lower"]], np.c_[x, line["upper"]]], axis=1)
+        shift = offset_copy(ax.transData, ax.get_figure(root=True), x=aside, units="points")
+        bars = LineCollection(list(ends), colors=look.colour, linewidths=0.8, transform=shift)
+        ax.add_collection(bars, autolim=False).set(alpha=0.55, zorder=1)
+        ax.update_datalim(ends.reshape(-1, 2))
+
+
+def barred(scores: pd.DataFrame, x: str, series: str) -> pd.DataFrame:
+    """Points for `curves` from a `mean`, which cannot be negative, and its `se`."""
     mean, se = scores["mean"], scores["se"]
-    return scores.assign(
-        x=scores[x], series=scores[series], y=mean, lower=mean - se, upper=mean + se
-    )
+    is_share = scores["metric"].isin(["accuracy", "coverage"])
+    ends = {
+        "lower": (mean - se).clip(lower=0),
+        "upper": (mean + se).mask(is_share & (mean + se > 1), 1),
+    }
+    return scores.assign(x=scores[x], series=scores[series], y=mean, **ends)
 
 
 def _spaced_evenly(ax: Axes, values: pd.Series) -> np.ndarray:
@@ -87,7 +101,7 @@ def _scale(ax: Axes, panel: pd.DataFrame, log: str) -> None:
         if len(values) and 0 < 10 * values.min() <= values.max():
             ax.set(**{f"{name}scale": "log"})
             logarithmic(getattr(ax, f"{name}axis"), values.min(), values.max())
-            if name == "y":  # a band that reaches zero has no end on this scale
+            if name == "y":  # a bar that reaches zero has no end on this scale
                 ax.set_ylim(values.min() / 1.6, values.max() * 1.6)
 
 
@@ -110,7 +124,7 @@ def forest(
     texts = [wrapped(str(label), room) for label in labels]
     pitch = max(max(map(len, texts)) * LINE + 2, 5 * seats.max() + 7, min(110 / len(labels), 26))
     keyed = seats.max() > 1 or not set(rows["series"]) <= set(labels)
-    legend = {name: looks[name] for name in rows["series"] if name and keyed}
+    legend = {name: looks[name]._replace(dashes="-") for name in rows["series"] if name and keyed}
     figure, (ax,) = panels(
         [""], xlabel, "", height=pitch * len(labels), left=room + 8, legend=legend
     )
@@ -123,12 +137,12 @@ def forest(
     low, high = (drawn.min(), drawn.max()) if len(drawn) else (0, 1)
     pad = 0.05 * (high - low or abs(high) or 1)
     ax.set(xlim=(low - pad, high + pad), ylim=(len(labels) - 0.5, -0.5), yticks=[])
-    ax.locator_params(axis="x", nbins=4)
+    ax.locator_params(axis="x", nbins=5)
     for name in rows["series"].unique():
         chosen, look = (rows["series"] == name).to_numpy(), looks[name]
         ends = np.clip([lower[chosen], upper[chosen]], low - 2 * pad, high + 2 * pad)
         ax.hlines(y[chosen], *ends, color=look.colour, linewidth=1.5)
-        ax.plot(value[chosen], y[chosen], **style(look._replace(dashes="none")), markersize=5.5)
+        ax.plot(value[chosen], y[chosen], **style(look._replace(dashes="none")), markersize=5)
 
     beside = ax.get_yaxis_transform()
     for place, lines in enumerate(texts):

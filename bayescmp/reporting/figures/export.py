@@ -1,5 +1,6 @@
 """A figure's theme, and its SVG and PDF: small, and the same bytes every time."""
 
+import gc
 import io
 import re
 import warnings
@@ -64,7 +65,12 @@ def theme() -> Iterator[None]:
     """Draw and export within this, whatever style the user has set for their own plots."""
     with matplotlib.style.context(["default", _THEME]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+        # Figures make much garbage, and each collection would go through all that is imported.
+        gc.freeze()
+        try:
+            yield
+        finally:
+            gc.unfreeze()
 
 
 def svg(figure: Figure, name: str) -> str:

@@ -21,6 +21,8 @@ WIDTH = 324
 LINE = 11  # the height of a line of text
 MARGIN = 10
 GAP = 12
+_HANDLE = 20  # the width of a legend's sample of a line
+_KEY_EMS = 30
 
 
 def panels(
@@ -45,8 +47,7 @@ def panels(
     height = height or (170 if columns == 1 else max(0.8 * width, 80))
     above = 1.5 * LINE if any(titles) else 4
     legend = legend or {}
-    key_columns = _key_columns(legend)
-    key_height = math.ceil(len(legend) / key_columns) * (LINE + 1.5) + 4 * bool(legend)
+    key_height = len(_key_rows(legend)) * (LINE + 2) + 4 * bool(legend)
     body = rows * (above + height + below)
     total = key_height + body + LINE + 3
 
@@ -59,7 +60,9 @@ def panels(
         ax = figure.add_axes((x / WIDTH, y / total, width / WIDTH, height / total))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_label_coords(0, 0)  # a fixed place spares measuring every tick
-            axis.set_major_locator(MaxNLocator(6 if columns == 1 else 3, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(6 if columns == 1 else 4, steps=[1, 2, 5, 10]))
+        if columns > 1:
+            ax.locator_params(axis="x", nbins=3)
         if shared and column:
             ax.tick_params(labelleft=False)
         if title:
@@ -68,13 +71,12 @@ def panels(
         axes.append(ax)
 
     xlabel = shortened(xlabel, (WIDTH - MARGIN) / FONT_SIZE)
-    centre = min((left + WIDTH - right) / 2, WIDTH - ems(xlabel) * FONT_SIZE / 2)
+    centre = min((left + WIDTH - right) / 2, WIDTH - 4 - ems(xlabel) * FONT_SIZE / 2)
     figure.text(centre / WIDTH, 4 / total, xlabel, ha="center")
     middle = (LINE + 3 + below + (body - above - below) / 2) / total
     ylabel = shortened(ylabel, body / FONT_SIZE)
     figure.text(9 / WIDTH, middle, ylabel, ha="center", rotation=90, rotation_mode="anchor")
-    if legend:
-        _key(figure, legend, key_columns)
+    _key(figure, legend, total)
     return figure, axes
 
 
@@ -84,30 +86,25 @@ def across(titles: Sequence[str], narrow: bool = False) -> int:
     return 3 if three else min(len(titles), 2)
 
 
-def _key_columns(legend: Looks) -> int:
-    """As few rows as fit, evenly filled."""
-    widths = [(min(ems(one_line(name)), 28) + 3.4) * FONT_SIZE for name in legend]
-    for rows in range(1, len(widths)):
-        columns = math.ceil(len(widths) / rows)
-        if (sum(widths) if rows == 1 else columns * max(widths)) <= WIDTH:
-            return columns
-    return 1
+def _key_rows(legend: Looks) -> list[dict[str, float]]:
+    """The legend's names and their widths, in rows that fit."""
+    rows: list[dict[str, float]] = []
+    for name in legend:
+        width = ems(shortened(name, _KEY_EMS)) * FONT_SIZE + _HANDLE + 7
+        if not rows or sum(rows[-1].values()) + width > WIDTH:
+            rows.append({})
+        rows[-1][name] = width
+    return rows
 
 
-def _key(figure: Figure, legend: Looks, columns: int) -> None:
-    figure.legend(
-        [Line2D([], [], **style(look)) for look in legend.values()],
-        [shortened(name, 28) for name in legend],
-        loc="upper center",
-        ncols=columns,
-        frameon=False,
-        borderaxespad=0.1,
-        borderpad=0.1,
-        labelspacing=0.35,
-        columnspacing=1,
-        handlelength=1.9,
-        handletextpad=0.4,
-    )
+def _key(figure: Figure, legend: Looks, total: float) -> None:
+    for number, row in enumerate(_key_rows(legend)):
+        x, y = (WIDTH - sum(row.values())) / 2 + 2, total - (number + 0.5) * (LINE + 2)
+        for name, width in row.items():
+            handle = [(x + share * (_HANDLE - 4)) / WIDTH for share in (0, 0.5, 1)], [y / total] * 3
+            figure.add_artist(Line2D(*handle, markevery=[1], **style(legend[name])))
+            figure.text((x + _HANDLE) / WIDTH, (y - 3) / total, shortened(name, _KEY_EMS))
+            x += width
 
 
 def style(look: Look) -> dict:

@@ -97,7 +97,7 @@ def _colour_bar(figure: Figure, beside: Axes, image: AxesImage, label: str) -> N
     box, total = beside.get_position(), figure.get_figheight() * 72
     height = min(max(box.height, 60 / total), box.y1 - 4 / total)
     ax = figure.add_axes((box.x1 + 6 / WIDTH, box.y1 - height, 6 / WIDTH, height))
-    figure.colorbar(image, ax, ticks=MaxNLocator(3, steps=[1, 2, 5, 10])).outline.set_linewidth(0.4)
+    figure.colorbar(image, ax, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])).outline.set_linewidth(0.4)
     half = ems(label) * FONT_SIZE / 2 / total
     middle = min(box.y1 - height / 2, 1 - half)
     figure.text(1 - 4 / WIDTH, middle, label, ha="center", rotation=90, rotation_mode="anchor")
@@ -106,7 +106,10 @@ def _colour_bar(figure: Figure, beside: Axes, image: AxesImage, label: str) -> N
 def regions(
     grids: Mapping[str, pd.DataFrame], points: pd.DataFrame, looks: Looks, xlabel: str, ylabel: str
 ) -> Figure:
-    """For each grid (`x` fastest, `y`, `class`, `probability`), where each class wins."""
+    """For each grid (`x` fastest, `y`, `class`, `probability`), where each class wins.
+
+    Classes that are too many for a legend are named on their regions.
+    """
     legend = {name: look._replace(dashes="none") for name, look in looks.items()}
     keys = legend if len(legend) <= _MOST_KEYS else None
     figure, axes = panels(list(grids), xlabel, ylabel, legend=keys, shared=True)
@@ -117,8 +120,26 @@ def regions(
         for name in grid["class"].unique():
             field = np.where(grid["class"] == name, margin, -margin).reshape(len(y), len(x))
             ax.contourf(x, y, field, [0, 1], colors=[looks[name].colour], alpha=0.25)
+            if keys is None and len(inside := grid[grid["class"] == name]) > len(grid) / 60:
+                middle = inside.iloc[_central(inside[["x", "y"]])]
+                text = shortened(name, 4)
+                ax.text(
+                    middle["x"],
+                    middle["y"],
+                    text,
+                    size=_SMALL,
+                    ha="center",
+                    va="center",
+                    clip_on=True,
+                )
         _scatter(ax, points, looks, x, y)
     return figure
+
+
+def _central(places: pd.DataFrame) -> int:
+    """The row nearest the middle, which itself may lie outside a region that is in two pieces."""
+    ranks = places.rank().to_numpy()
+    return int(np.abs(ranks - ranks.mean(axis=0)).sum(axis=1).argmin())
 
 
 def surface(

@@ -14,7 +14,7 @@ from bayescmp.reporting.document import Block, Figure, Paragraph, Section, secti
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.study import HEADLINE_METRICS, Case
 from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
-from bayescmp.reporting.wording import ABSENT, count, counted, fixed, p_value, sentence
+from bayescmp.reporting.wording import ABSENT, count, counted, fixed, p_value, sentence, top
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
@@ -124,7 +124,7 @@ def _reliability(case: Case) -> Iterator[Block]:
     bins = bins.assign(x=bins["confidence"], y=bins["accuracy"], panel=bins["series"])
     yield Figure(
         "reliability",
-        "Reliability, with 95% bands. Below the diagonal a method is surer than it should be.",
+        "Reliability, with 95% intervals. Below the diagonal a method is surer than it should be.",
         partial(
             charts.curves,
             bins,
@@ -142,10 +142,8 @@ def _recall(case: Case) -> Iterator[Block]:
         return
     rows = pd.concat(classes.recall(run).assign(series=x) for x, run in case.runs.items())
     means = rows.groupby("class", sort=False)["recall"].mean()
-    which = "each class"
-    if len(means) > _MOST_RECALLS:
-        which = f"the {_MOST_RECALLS} hardest of {len(means)} classes"
-        rows = pd.concat(rows[rows["class"] == x] for x in means.nsmallest(_MOST_RECALLS).index)
+    which = top(_MOST_RECALLS, len(means), "class", "classes", "hardest")
+    rows = pd.concat(rows[rows["class"] == x] for x in means.nsmallest(_MOST_RECALLS).index)
     rows = rows.assign(label=rows["class"], value=rows["recall"])
     yield Figure(
         "recall",
@@ -183,17 +181,17 @@ def _confusion(case: Case) -> Iterator[Block]:
 
 
 def _learning_curves(case: Case) -> Iterator[Block]:
-    if (table := case.table("learning_curve")).empty:
+    if (table := case.table("learning_curve")).empty or table["train_rows"].nunique() < 2:
         return
     for metric in HEADLINE_METRICS:
         rows, title = table[table["metric"] == metric], METRICS[metric].title
         yield Figure(
             f"learning-{title}",
             f"{sentence(title)} ± one standard error as the training set grows "
-            f"({direction(metric)}). A prior matters most on the left.",
+            f"({direction(metric)}).",
             partial(
                 charts.curves,
-                charts.banded(rows, x="train_rows", series="method"),
+                charts.barred(rows, x="train_rows", series="method"),
                 case.study.looks,
                 "Training rows",
                 sentence(title),

@@ -14,7 +14,6 @@ from bayescmp.reporting.study import (
     HEADLINE_METRICS,
     Study,
     geometric_mean,
-    named,
 )
 from bayescmp.reporting.tables import chances, direction, grid, tabulate
 from bayescmp.reporting.wording import counted, p_value, sentence
@@ -28,9 +27,7 @@ def of_study(study: Study) -> list[Section]:
 
 def _setting(study: Study) -> Iterator[Block]:
     if study.keys:
-        yield Paragraph(
-            f"Here the methods are compared at {named(study.points[study.best_point])}."
-        )
+        yield Paragraph(f"Here the methods are compared at {study.best_setting}.")
 
 
 def _testable(study: Study) -> bool:

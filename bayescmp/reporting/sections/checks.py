@@ -11,7 +11,8 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, other_looks
 from bayescmp.reporting.study import Case, Study
 from bayescmp.reporting.tables import cut, plus_minus, tabulate
-from bayescmp.reporting.wording import count, counted, fixed, number, p_value
+from bayescmp.reporting.wording import count, counted, fixed, number, p_value, top
+from bayescmp.sampling.diagnostics import LEAST_ESS, MOST_R_HAT
 
 _MOST_ROWS = 8
 _MOST_DOTS = 300
@@ -41,11 +42,12 @@ def _diagnostics(subject: Case | Study) -> Iterator[Block]:
         )
     yield tabulate(
         "sampler",
-        "The worst value of each diagnostic over every fit and parameter. R-hat should be near 1, "
-        f"and effective sample sizes (ESS) in the hundreds or more.{cut(shown, worst)}",
+        "The worst value of each diagnostic over every fit and parameter. A fit passes with no "
+        f"divergences, an R-hat under {MOST_R_HAT} and effective sample sizes (ESS) of "
+        f"{LEAST_ESS} or more.{cut(shown, worst)}",
         fits,
         ({"Dataset": shown["dataset"]} if many else {})
-        | {"Method": shown["method"], "Sampler": shown["sampler"]},
+        | {"Method": shown["method"], "Sampler": shown["sampler"].replace("nuts", "NUTS")},
         {
             "Parameters": map(count, shown["parameters"]),
             "R-hat": map(fixed, shown["r_hat"]),
@@ -92,11 +94,11 @@ def _against_exact(case: Case) -> Iterator[Block]:
         rows = rows.assign(x=x, y=y, series=label)[np.isfinite(x + y)]
         if len(rows):
             shown = rows.loc[np.hypot(rows["x"], rows["y"] - 1).nlargest(_MOST_DOTS).index]
-            which = f"The {len(shown)} furthest off of {len(rows):,} parameters"
+            which = top(len(shown), len(rows), "parameter", "parameters", "worst")
             yield Figure(
                 f"{label}-against-exact",
-                f"{which if len(shown) < len(rows) else 'Each parameter'}, as sampled, against "
-                "the exact posterior. A perfect sampler would put every point at (0, 1).",
+                f"Sampled against exact posterior, for {which}. A perfect sampler would "
+                "put every point at (0, 1).",
                 partial(
                     charts.curves,
                     shown[["series", "x", "y"]],

@@ -11,7 +11,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
 from bayescmp.reporting.study import Case
 from bayescmp.reporting.tables import cut, estimates, tabulate
-from bayescmp.reporting.wording import count, fixed
+from bayescmp.reporting.wording import count, fixed, top
 
 _MOST_SHOWN = 12
 _MOST_DOTS = 400
@@ -54,10 +54,10 @@ def _estimates(case: Case) -> Iterator[Block]:
     )
     is_share = table["parameter"] == "probability"
     if len(rows := table[is_share].head(8)):
+        which = top(8, is_share.sum(), "probability", "probabilities", "most disputed")
         yield Figure(
             "probabilities",
-            f"The {len(rows)} most disputed of {is_share.sum():,} probabilities. Where the two "
-            "intervals differ, the prior matters.",
+            f"Both intervals for {which}. Points far apart mean that the prior matters.",
             partial(charts.forest, _side_by_side(rows), _SCHOOLS, "Probability"),
         )
     if len(rows := table[~is_share].head(8)):
@@ -66,15 +66,15 @@ def _estimates(case: Case) -> Iterator[Block]:
         centre = np.tile(rows["mean"].where(np.isfinite(rows["mean"]), rows["mle"]), 2)
         unit = np.tile((rows["eti_upper"] - rows["eti_lower"]) / 2, 2)
         ends = {name: (pairs[name] - centre) / unit for name in ("value", "lower", "upper")}
+        which = top(8, (~is_share).sum(), "other parameter", "other parameters", "most disputed")
         yield Figure(
             "numeric-parameters",
-            f"The {len(rows)} most disputed of {(~is_share).sum():,} parameters of numeric "
-            "columns, each on its own scale. Where the two intervals differ, the prior matters.",
+            f"Both intervals for {which}, scaled so that each credible interval is 2 wide.",
             partial(
                 charts.forest,
                 pairs.assign(**ends),
                 _SCHOOLS,
-                "From the posterior mean, in half-widths of the credible interval",
+                "Distance from the posterior mean",
                 guide=0,
                 within=(-4, 4),
             ),
@@ -94,13 +94,14 @@ def _curves(case: Case) -> Iterator[Block]:
         points = table.melt(["name", "x"], list(_CURVES), "series", "y")
         yield Figure(
             "prior-likelihood-posterior",
-            "The posterior is the likelihood, whose peak is the MLE, weighed by the prior.",
+            "The posterior is the likelihood weighed by the prior. Each curve is scaled to its "
+            "highest point in view.",
             partial(
                 charts.curves,
                 points.assign(panel=points["name"]),
                 _CURVES,
                 "Value of the parameter",
-                "Height, relative to the peak",
+                "Relative height",
                 ylim=(0, 1.06),
             ),
         )
@@ -109,22 +110,26 @@ def _curves(case: Case) -> Iterator[Block]:
 def _shrinkage(case: Case) -> Iterator[Block]:
     if (table := case.table("parameters")).empty:
         return
-    rows = table[(table["count"] > 0) & np.isfinite(table["shrinkage"])]
-    rows = rows.drop_duplicates(["parameter", "count", "shrinkage"]).sort_values("count")
-    if len(rows):
-        rows = rows.iloc[:: -(-len(rows) // _MOST_DOTS)]
-        kinds = other_looks(rows["parameter"])
+    # A ratio suits what is positive: a Gaussian's mean has no natural zero.
+    rows = table[(table["parameter"] != "mean") & (table["count"] > 0) & (table["mle"] > 0)]
+    rows = pd.DataFrame(
+        {"series": rows["parameter"], "x": rows["count"], "y": rows["mean"] / rows["mle"]}
+    )
+    rows = rows[np.isfinite(rows["y"])].drop_duplicates().sort_values("x", kind="stable")
+    if rows["x"].nunique() > 2:
+        kinds = other_looks(sorted(rows["series"]))
         yield Figure(
             "shrinkage",
-            "How far the prior pulls each estimate from its MLE. The pull fades as counts grow.",
+            "Shrinkage against count. The further a parameter is from the dashed line, the more "
+            "the prior has moved it. An MLE of 0 has no ratio, and is left out.",
             partial(
                 charts.curves,
-                rows.assign(x=rows["count"], y=rows["shrinkage"], series=rows["parameter"]),
+                rows.iloc[:: -(-len(rows) // _MOST_DOTS)],
                 {name: look._replace(dashes="none") for name, look in kinds.items()},
                 "Count behind the estimate",
-                "Shrinkage",
-                guide=0,
-                log="x",
+                "Posterior mean / MLE",
+                guide=1.0,
+                log="xy",
             ),
         )
 
@@ -138,7 +143,7 @@ def _sensitivity(case: Case) -> Iterator[Block]:
             "strengthened. Where the line is flat, the choice does not matter.",
             partial(
                 charts.curves,
-                charts.banded(rows, x="strength", series="series"),
+                charts.barred(rows, x="strength", series="series"),
                 {"": BAYESIAN},
                 "Strength of the prior, as a multiple of the one used",
                 "Log loss",
@@ -162,7 +167,7 @@ def _words(case: Case) -> Iterator[Block]:
             charts.forest,
             rows.assign(label=labels, series="", value=rows["log_ratio"]),
             {"": BAYESIAN},
-            "Log ratio of its probability in the class to that in the rest",
+            "Log of P(word | class) / P(word | other classes)",
             guide=0,
         ),
     )
@@ -183,8 +188,9 @@ def _weights(case: Case) -> Iterator[Block]:
         return
     for label, table in weights.groupby("method", sort=False):
         yield Paragraph(
-            f"{label} multiplies each column's log-likelihood term by a weight, fitted to the "
-            "training rows' leave-one-out log loss. The result is a generalised posterior: it is "
+            f"{label} multiplies each column's log-likelihood by a weight and adds an offset for "
+            "each class, all fitted to the training rows' leave-one-out log loss. "
+            "The result is a generalised posterior: it is "
             "tuned to predict, and is not the posterior of a probability model of the data. Plain "
             "naive Bayes gives each column a weight of 1; less discounts a column that repeats "
             "others or misleads."
@@ -192,12 +198,12 @@ def _weights(case: Case) -> Iterator[Block]:
         totals = table.groupby("column", sort=False)["weight"].sum()
         heaviest = totals.nlargest(_MOST_SHOWN).index
         rows = pd.concat(table[table["column"] == name] for name in heaviest)
-        which = f"the {len(heaviest)} heaviest of {len(totals):,} columns"
-        terms = other_looks(table["term"])
+        which = top(len(heaviest), len(totals), "column", "columns", "heaviest")
+        terms = other_looks(sorted(table["term"]))
+        two = " A numeric column has two terms." if len(table) > len(totals) else ""
         yield Figure(
             "weights",
-            f"The weights of {which if len(heaviest) < len(totals) else 'every column'}. A "
-            "numeric column has two terms, which share its say.",
+            f"The weight of {which}; the dashed line is plain naive Bayes.{two}",
             partial(
                 charts.forest,
                 rows.assign(

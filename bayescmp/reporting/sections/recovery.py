@@ -47,8 +47,10 @@ def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
     looks = {x: kinds.get(x, METHOD_LOOKS["smoothed"]) for x in table["interval"].unique()}
     curves = partial(charts.curves, xlabel="Rows", log="x")
     for truth, rows in table.groupby("truth", sort=False):
-        points = charts.banded(
-            rows.assign(mean=rows["coverage"], se=2 * rows["coverage_se"]), "rows", "interval"
+        points = charts.barred(
+            rows.assign(metric="coverage", mean=rows["coverage"], se=2 * rows["coverage_se"]),
+            "rows",
+            "interval",
         )
         yield Figure(
             f"coverage-{truth}",

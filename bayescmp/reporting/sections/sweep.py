@@ -9,12 +9,13 @@ import pandas as pd
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.study import FEW_DATASETS, HEADLINE_METRICS, Study, comparable, named
+from bayescmp.reporting.study import HEADLINE_METRICS, Study, comparable
 from bayescmp.reporting.tables import cut, direction, grid, tabulate
 from bayescmp.reporting.wording import counted, number, sentence
 
 _MOST_ROWS = 30
 _MOST_MAPS = 3
+_MOST_PANELS = 10
 
 
 def of_study(study: Study) -> list[Section]:
@@ -24,7 +25,7 @@ def of_study(study: Study) -> list[Section]:
 
 
 def _introduction(study: Study) -> Iterator[Block]:
-    text = "Bands are ± one standard error."
+    text = "Bars are ± one standard error."
     if len(study.cases) > 1:
         sets = counted(len(comparable(study.wide("log_loss"))), "dataset")
         text = (
@@ -32,7 +33,7 @@ def _introduction(study: Study) -> Iterator[Block]:
             "means."
         )
     yield Paragraph(
-        f"{text} The methods do best together at {named(study.points[study.best_point])}, and "
+        f"{text} The methods do best together at {study.best_setting}, and "
         "whatever does not vary a key holds it there. That setting was chosen on the same rows "
         "that score it, which flatters it a little."
     )
@@ -48,7 +49,7 @@ def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
 def _points_by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
-    return charts.banded(rows, key, "method").assign(panel=rows["dataset"])
+    return charts.barred(rows, key, "method").assign(panel=rows["dataset"])
 
 
 def _curves(study: Study) -> Iterator[Block]:
@@ -61,7 +62,7 @@ def _curves(study: Study) -> Iterator[Block]:
             draw = partial(curves, ylabel=sentence(title), log=log)
             if len(points := _points(study, metric, key)):
                 yield Figure(f"{title}-by-{key}", caption, partial(draw, points))
-        if 1 < len(study.cases) <= FEW_DATASETS:
+        if 1 < len(study.cases) <= _MOST_PANELS:
             yield Figure(
                 f"each-dataset-by-{key}",
                 f"Each dataset's log loss ± one standard error against {key}; lower is better.",
