@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from bayescmp.runner.execution import Executor, Progress
+from bayescmp.runner.execution import Executor
 from bayescmp.runner.plan import Cell, Plan, digest, provenance
+from bayescmp.runner.progress import Progress
 from bayescmp.store.folder import SUMMARY, Folder, claim
 from bayescmp.store.manifest import Manifest, cell_path, read_manifest, write_manifest
 

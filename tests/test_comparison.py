@@ -7,6 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from bayescmp import Prior, UserError, compare, load
 from bayescmp.data.dataset import Dataset
+from bayescmp.models.methods import METHODS
 from bayescmp.runner.bench import Bench
 from bayescmp.store.results import open_results
 
@@ -67,6 +68,14 @@ def test_saved_results_open_as_they_were(tmp_path):
     for name in opened.tables:
         pd.testing.assert_frame_equal(opened.table(name), comparison.results.table(name))
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "summary.csv"), comparison.summary)
+
+
+def test_a_method_that_cannot_run_is_left_out_unless_it_was_named(monkeypatch):
+    for name in ("pymc", "hierarchical"):
+        monkeypatch.delitem(METHODS, name)
+    comparison = compare(X, y, methods="all", folds=2)
+    assert set(comparison.summary["method"]) == METHODS.keys() - {"complement"}
+    assert comparison.scores.notes["note"].str.contains("complement was left out").any()
 
 
 def test_a_comparison_shows_its_scores_and_verdict():

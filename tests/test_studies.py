@@ -229,8 +229,8 @@ class Killer(Silent):
     def __init__(self, workers):
         self.workers, self.killed = workers, False
 
-    def advance(self, done, total, text):
-        if done == 10:
+    def advance(self, share, text):
+        if share > 0.1 and not self.killed:
             self.workers()[0].kill()
             self.killed = True
 
@@ -263,7 +263,7 @@ def test_a_dead_worker_costs_no_cell(finish):
     assert killer.killed
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(finish, tmp_path_factory):
+def test_a_dask_cluster_survives_losing_a_worker(finish, tmp_path, tmp_path_factory):
     distributed = pytest.importorskip("distributed")
     elsewhere = tmp_path_factory.mktemp("worker")
     options = {"host": "127.0.0.1", "dashboard_address": None, "processes": True}
@@ -276,4 +276,8 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_summary(finish, tmp_p
             eventually(lambda: len(cluster.scheduler.workers) == 2)
             finish(scheduler=address, progress=(killer := Killer(lambda: [first])))
             assert killer.killed and len(cluster.scheduler.workers) == 1
+            # A file that is read in chunks is never loaded in order to be sent.
+            data = write_data(elsewhere / "data.csv", shift=2)
+            plan = Plan(make_study({"datasets": data, "methods": "mle", "stream": True}))
+            assert not run_plan(plan, tmp_path / "chunks", "", Silent(), None, address).failures
     assert not list(elsewhere.rglob("*.zip"))

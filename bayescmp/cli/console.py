@@ -40,7 +40,8 @@ class Display:
     """What is going on: a live bar on a terminal, and a line now and then in a log."""
 
     def __init__(self) -> None:
-        self._started = self._printed = time.monotonic()
+        self._printed = time.monotonic()
+        self._first: tuple[float, float] | None = None  # the stage's first time and share of work
         self._bar = None
         if _errors.is_interactive:
             from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
@@ -55,25 +56,26 @@ class Display:
         note(text)
 
     def stage(self, text: str) -> None:
-        self._started = self._printed = time.monotonic()
+        self._printed, self._first = time.monotonic(), None
         if self._bar:
             self._bar.remove_task(self._task)
             self._task = self._bar.add_task(_printable(text), total=None)
         else:
             note(f"{text}...")
 
-    def advance(self, done: float, total: int, text: str) -> None:
+    def advance(self, share: float, text: str) -> None:
         now = time.monotonic()
-        line = f"{int(done):,}/{total:,}"
-        if done >= 1:
-            minutes, seconds = divmod(round((now - self._started) * (total - done) / done), 60)
-            line += f", about {minutes}:{seconds:02} left"
-        line += f"  {text}"
+        if self._first is None:
+            # The pace is measured from here, which leaves out imports and compilation.
+            self._first = (now, share) if share else None
+        elif (elapsed := now - self._first[0]) > 1 and share > self._first[1]:
+            minutes, seconds = divmod(round(elapsed * (1 - share) / (share - self._first[1])), 60)
+            text += f" (about {minutes}:{seconds:02} left)"
         if self._bar:
-            self._bar.update(self._task, completed=done, total=total, description=_printable(line))
+            self._bar.update(self._task, completed=share, total=1, description=_printable(text))
         elif now - self._printed > _SECONDS_BETWEEN_LINES:
             self._printed = now
-            note(line)
+            note(text)
 
     def close(self) -> None:
         if self._bar:

@@ -7,14 +7,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from bayescmp.cli.console import note, print_table, say, status
+from bayescmp.cli.flags import (
+    Analyses,
+    DryRun,
+    Grid,
+    Jobs,
+    Out,
+    Scheduler,
+    Set,
+    StudyFlags,
+    with_study_flags,
+)
 from bayescmp.cli.options import Data, pairs, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
-from bayescmp.models.methods import DEFAULT_METHODS, METHODS
-from bayescmp.runner.analyses import ANALYSES
 
 if TYPE_CHECKING:
     from bayescmp.runner.config import Study
@@ -24,48 +33,12 @@ if TYPE_CHECKING:
 _MOST_ROWS, _MOST_NOTES = 120, 12
 
 
-def _text(help: str, metavar: str) -> Any:
-    return Option(help=help, metavar=metavar, show_default=False)
-
-
-_METHODS = f"Any of {', '.join(METHODS)}; or all. Default: {','.join(DEFAULT_METHODS)}."
-_ANALYSES = f"Any of {', '.join(ANALYSES)}; or default, or all."
-Methods = Annotated[str | None, _text(_METHODS, "A,B")]
-Analyses = Annotated[str, Option(help=_ANALYSES, metavar="A,B")]
-Folds = Annotated[str | None, _text("Number of folds, or loo to leave one out. Default: 10.", "K")]
-Repeats = Annotated[int | None, _text("Times to reshuffle and score again. Default: 1.", "N")]
-Holdout = Annotated[float | None, _text("Score on this share of the rows, not on folds.", "SHARE")]
-Test = Annotated[str | None, _text("Score on this test set, not on folds.", "FILE")]
-Seed = Annotated[str, Option(help="Seed of splits and samplers. Several: 0,1,2.", metavar="N")]
-ClassPrior = Annotated[str | None, _text("uniform, or probabilities: a=0.7,b=0.3.", "PRIOR")]
-Costs = Annotated[str | None, _text("Cost matrix: true classes down, decisions across.", "FILE")]
-Rope = Annotated[float | None, _text("Largest gap of no practical weight. Default: 0.01.", "GAP")]
-Set = Annotated[
-    list[str] | None,
-    Option("--set", help="Any setting, such as prior.alpha=0.5. Repeatable.", metavar="KEY=VALUE"),
-]
-Out = Annotated[Path | None, _text("Folder for the results. Default: results/NAME.", "DIR")]
-Jobs = Annotated[
-    int | None,
-    Option(min=1, metavar="N", help="Worker processes. Default: one per core and dataset."),
-]
-Scheduler = Annotated[str | None, _text("Run on the Dask scheduler at this address.", "ADDRESS")]
-DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and run nothing.")]
-
-
 @with_read_options
+@with_study_flags
 def compare(
     data: Data,
     options: ReadOptions,
-    methods: Methods = None,
-    folds: Folds = None,
-    repeats: Repeats = None,
-    holdout: Holdout = None,
-    test: Test = None,
-    seed: Seed = "0",
-    class_prior: ClassPrior = None,
-    costs: Costs = None,
-    rope: Rope = None,
+    flags: StudyFlags,
     analyses: Analyses = "default",
     settings: Set = None,
     out: Out = None,
@@ -77,26 +50,19 @@ def compare(
       bayescmp compare penguins
       bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
     """
-    study = _study(locals() | {"analyses": f"scores,{analyses}"}, [data])
+    study = _study([data], options, flags, f"scores,{analyses}", pairs(settings or (), "--set"))
     _run(study, out or _default_folder(study.sources[0].name), jobs=1)
 
 
 @with_read_options
+@with_study_flags
 def sweep(
-    data: Annotated[list[str], Argument(help="Files, patterns or built-in names.")],
+    data: Annotated[
+        list[str], Argument(metavar="DATA...", help="Files, patterns or built-in names.")
+    ],
     options: ReadOptions,
-    grid: Annotated[
-        list[str] | None, _text("KEY=V1,V2 or KEY=log:FIRST:LAST:STEPS. Repeatable.", "KEY=VALUES")
-    ] = None,
-    methods: Methods = None,
-    folds: Folds = None,
-    repeats: Repeats = None,
-    holdout: Holdout = None,
-    test: Test = None,
-    seed: Seed = "0",
-    class_prior: ClassPrior = None,
-    costs: Costs = None,
-    rope: Rope = None,
+    flags: StudyFlags,
+    grid: Grid = None,
     analyses: Analyses = "scores,data",
     settings: Set = None,
     out: Out = None,
@@ -111,7 +77,8 @@ def sweep(
       bayescmp sweep iris wine --methods mle,exact --grid train_size=10,30,100
       bayescmp sweep "data/*.arff" --methods smoothed --grid smoothing=log:0.01:100:9
     """
-    study = _study(locals(), data)
+    swept = {f"grid.{key}": values for key, values in pairs(grid or (), "--grid").items()}
+    study = _study(data, options, flags, analyses, pairs(settings or (), "--set") | swept)
     first, *others = (source.name for source in study.sources)
     name = "-".join(["sweep", first, *[f"and-{len(others)}-more"] * bool(others), *study.grid])
     _run(study, out or _default_folder(name), jobs, scheduler, dry_run)
@@ -152,20 +119,18 @@ def report(folder: Annotated[Path, Argument(help="A folder of results.")]) -> No
     _tell(outcome, folder)
 
 
-def _study(flags: dict[str, Any], sources: list[str]) -> "Study":
-    """Flags go by the names of a TOML file's keys."""
+def _study(
+    data: list[str], options: ReadOptions, flags: StudyFlags, analyses: str, typed: dict[str, str]
+) -> "Study":
     from bayescmp.runner.config import make_study
 
-    schemes = [name for name in ("folds", "holdout", "test") if flags[name] is not None]
-    if len(schemes) > 1:
+    declared = {key: value for key, value in vars(flags).items() if value is not None}
+    if len(schemes := [key for key in ("folds", "holdout", "test") if key in declared]) > 1:
         raise UserError(f"Give only one of --{schemes[0]} and --{schemes[1]}.")
-    names = "methods", "folds", "repeats", "holdout", "seed", "class_prior", "costs", "rope"
-    plain = vars(ReadOptions())
-    declared = {key: each for key, each in vars(flags["options"]).items() if each != plain[key]}
-    declared |= {name: flags[name] for name in (*names, "analyses")}
-    declared["grid"] = pairs(flags.get("grid") or (), "--grid")
-    declared["datasets"] = [{"source": source, "test": flags["test"]} for source in sources]
-    return make_study(declared, pairs(flags["settings"] or (), "--set"))
+    test, plain = declared.pop("test", None), vars(ReadOptions())
+    declared |= {key: value for key, value in vars(options).items() if value != plain[key]}
+    datasets = [{"source": source, "test": test} for source in data]
+    return make_study(declared | {"datasets": datasets, "analyses": analyses}, typed)
 
 
 def _default_folder(name: str) -> Path:

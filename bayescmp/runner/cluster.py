@@ -10,6 +10,8 @@ from typing import Any
 from uuid import uuid4
 
 import bayescmp
+from bayescmp.data.large import is_large
+from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
 from bayescmp.runner.bench import Bench, explained
 from bayescmp.runner.plan import Cell
@@ -23,17 +25,21 @@ _one_at_a_time = threading.Lock()  # PyTensor's compiler is not thread-safe, nor
 
 def run(
     queues: Sequence[Sequence[Cell]], address: str, note: Callable[[str], None]
-) -> Iterator[tuple[Cell, bytes | str]]:
-    """Yield each cell as it ends, with the bytes of its file or why it failed."""
+) -> Iterator[tuple[Cell, cells.Record | bytes | str]]:
+    """Yield each cell as it ends, with its record, the bytes of its file, or why it failed."""
     with connect(address) as client:
         from distributed import KilledWorker, as_completed
 
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}.")
         study, waiting = uuid4().hex, dict[str, Cell]()
+        unsent: list[Cell] = []
         ended = as_completed(loop=client.loop)
         for queue in queues:
             try:
+                if is_large(queue[0].source.origin.content, ReadOptions(**queue[0].options)):
+                    unsent += queue
+                    continue
                 source = _send(client, queue[0])
             except Exception as error:
                 yield from ((cell, explained(error)) for cell in queue)
@@ -56,6 +62,10 @@ def run(
                 outcome = explained(error)
             future.release()
             yield waiting[future.key], outcome
+    if unsent:
+        note("Files that are read in chunks are too large to send, so their cells run here.")
+    bench = Bench()
+    yield from ((cell, bench.attempt(cell)) for cell in unsent)
 
 
 def connect(address: str) -> Any:

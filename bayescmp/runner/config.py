@@ -45,7 +45,7 @@ class Study:
 
     sources: list[Source]
     contenders: list[Contender]
-    chosen: bool  # whether the user named the methods
+    chosen: bool  # whether the user named the methods one by one
     analyses: list[str]
     settings: Settings
     grid: dict[str, list[Any]]
@@ -117,10 +117,11 @@ class _Checker:
 
     def study(self, declared: Settings) -> Study:
         swept = {key: declared.pop(key) for key in list(declared) if key.startswith("grid.")}
+        methods = items(declared.get("methods", DEFAULT_METHODS))
         study = Study(
             self._sources(declared.get("datasets")),
-            self._contenders(declared.get("methods", DEFAULT_METHODS)),
-            "methods" in declared,
+            self._contenders(list(METHODS) if methods == ["all"] else methods),
+            "methods" in declared and methods != ["all"],
             self._analyses(declared.get("analyses", ["scores", "data"])),
             DEFAULTS | self._settings(declared, "", _STUDY_KEYS),
             self._grid(swept),
@@ -211,11 +212,10 @@ class _Checker:
         own = self._settings(table, f"{key}.", _DATASET_KEYS)
         return [Source(name or each.stem, each, test, title, description, own) for each in origins]
 
-    def _contenders(self, given: Any) -> list[Contender]:
+    def _contenders(self, entries: list[Any]) -> list[Contender]:
         contenders = []
         with self._at("methods"):
-            entries = _some(list(METHODS) if given in ("all", ["all"]) else items(given))
-            for number, entry in enumerate(entries, 1):
+            for number, entry in enumerate(_some(entries), 1):
                 plain = not isinstance(entry, Mapping)
                 with self._at(key := "methods" if plain else f"methods[{number}]"):
                     table = {"method": entry} if plain else flattened(entry)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from bayescmp import threads
 from bayescmp.files import atomic
 from bayescmp.runner import pool
 from bayescmp.runner.plan import Cell, Plan
+from bayescmp.runner.progress import Meter, Progress
 from bayescmp.store.manifest import cell_path
 
 if TYPE_CHECKING:
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
     from bayescmp.store.cells import Record
 
 type Endings = Iterator[tuple[Cell, str | None]]  # each cell, and why it failed if it did
-
-
-class Progress(Protocol):
-    def note(self, text: str) -> None: ...
-    def stage(self, text: str) -> None: ...
-    def advance(self, done: float, total: int, text: str) -> None: ...
 
 
 def store(folder: Path, cell: Cell, outcome: "Record | bytes | str") -> str | None:
@@ -63,8 +58,8 @@ class Executor:
     ) -> None:
         self._folder, self._progress = folder.absolute(), progress
         self._jobs, self._scheduler = jobs, scheduler
-        self._here = Worker(self._folder, self._show_splits)
-        self._done, self._total, self._doing = 0, 0, ""
+        self._meter = Meter(progress)
+        self._here = Worker(self._folder, self._meter.split)
 
     def check(self, plan: Plan) -> None:
         """Refuse what cannot work, before the folder is touched.
@@ -81,14 +76,12 @@ class Executor:
 
     def run(self, cells: Sequence[Cell]) -> dict[str, str]:
         """Returns the failures, by the cells' keys."""
-        self._total = len(cells)
-        self._progress.stage(f"Running {len(cells):,} cell{'s' * (len(cells) > 1)}")
+        self._meter.expect(cells)
         failures = {}
         for cell, failure in self._endings(cells):
             if failure:
                 failures[cell.key] = failure
-            self._done += 1
-            self._progress.advance(self._done, self._total, cell.source.name)
+            self._meter.end(cell)
         return failures
 
     def _endings(self, cells: Sequence[Cell]) -> Endings:
@@ -104,11 +97,5 @@ class Executor:
             yield from pool.run(Worker(self._folder), queues, jobs)
         else:
             for cell in cells:
-                self._doing = f"{cell.source.name}: {cell.analysis}"
-                self._doing += f" of {cell.method}" if cell.method else ""
-                self._progress.advance(self._done, self._total, self._doing)
+                self._meter.begin(cell)
                 yield cell, self._here(cell)
-
-    def _show_splits(self, done: int, splits: int) -> None:
-        text = f"{self._doing}, split {done} of {splits}"
-        self._progress.advance(self._done + 0.99 * done / splits, self._total, text)

@@ -38,7 +38,8 @@ class Origin:
     def files(self) -> list[Path]:
         if not isinstance(path := self.content, Path):
             return []
-        return sorted(each for each in path.rglob("*") if each.is_file()) or [path]
+        found = sorted(path.rglob("*")) if path.is_dir() else [path]
+        return [each for each in found if each.is_file()]  # hashing a pipe might never end
 
     @cached_property
     def stamps(self) -> list[tuple[int, int]]:
@@ -55,9 +56,12 @@ class Origin:
         if not isinstance(path := self.content, Path):
             return path if isinstance(path, str) else path.digest
         self.check_unchanged()
-        if path.is_file():
-            return file_hash(path)
-        listed = [(each.relative_to(path).as_posix(), file_hash(each)) for each in self.files]
+        try:
+            if path.is_file():
+                return file_hash(path)
+            listed = [(each.relative_to(path).as_posix(), file_hash(each)) for each in self.files]
+        except OSError as error:
+            raise UserError(f"Cannot read {self.typed}: {error.strerror}.") from error
         return hashlib.sha256(repr(listed).encode()).hexdigest()
 
     @property

@@ -8,7 +8,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,8 @@ class Folder:
         self._record({name: old.get(name, []) + new.get(name, []) for name in old | new})
         for name in ours - new.keys():
             (self.path / name).unlink()
+            with suppress(OSError):  # unless it holds more
+                (self.path / name).parent.rmdir()
         for name in new:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self.path / name)

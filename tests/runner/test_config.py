@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from bayescmp.errors import UserError
 from bayescmp.runner.config import make_study, read_study
 from bayescmp.runner.plan import Plan
-from bayescmp.runner.settings import SETTINGS
+from bayescmp.runner.settings import READING, SETTINGS, SIMULATION
 
 
 def study(folder, text, **overrides):
@@ -92,6 +94,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 def test_a_mistake_names_its_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         study(tmp_path, text)
+
+
+def test_the_manuals_study_is_valid(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
+    read = study(tmp_path, page.split("```toml")[1].split("```")[0])
+    assert [each.label for each in read.contenders] == ["mle", "exact", "Jeffreys"]
+    assert all(f"`{key}`" in page for key in SETTINGS.keys() - READING.keys() - SIMULATION.keys())
 
 
 KEYS = st.sampled_from([*SETTINGS, "datasets", "methods", "analyses", "seeds", "grid", "source"])

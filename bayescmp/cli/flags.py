@@ -1,0 +1,64 @@
+"""The flags that declare a study and say where it runs."""
+
+import inspect
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from bayescmp.cli.options import Command
+from bayescmp.models.methods import DEFAULT_METHODS, METHODS
+from bayescmp.runner.analyses import ANALYSES
+
+_METHODS = f"Any of {', '.join(METHODS)}; or all. Default: {','.join(DEFAULT_METHODS)}."
+_ANALYSES = f"Any of {', '.join(ANALYSES)}; or default, or all."
+
+
+def _flag(metavar: str, help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, metavar=metavar, show_default=False, **more)
+
+
+Analyses = Annotated[str, Option(help=_ANALYSES, metavar="A,B")]
+Grid = Annotated[
+    list[str] | None, _flag("KEY=VALUES", "KEY=V1,V2 or KEY=log:FIRST:LAST:STEPS. Repeatable.")
+]
+Set = Annotated[
+    list[str] | None, _flag("KEY=VALUE", "Any setting, as in prior.alpha=0.5. Repeatable.", "--set")
+]
+Out = Annotated[Path | None, _flag("DIR", "Folder for the results. Default: results/NAME.")]
+Jobs = Annotated[int | None, _flag("N", "Processes. Default: one per core and dataset.", min=1)]
+Scheduler = Annotated[str | None, _flag("ADDRESS", "Run on the Dask scheduler at this address.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and run nothing.")]
+
+
+@dataclass(frozen=True)
+class StudyFlags:
+    """Those that `compare` and `sweep` share, each named after its key in a TOML file."""
+
+    methods: Annotated[str | None, _flag("A,B", _METHODS)] = None
+    folds: Annotated[str | None, _flag("K", "Folds, or loo to leave one out. Default: 10.")] = None
+    repeats: Annotated[int | None, _flag("N", "Times to reshuffle the folds. Default: 1.")] = None
+    holdout: Annotated[float | None, _flag("SHARE", "Score on this share, not on folds.")] = None
+    test: Annotated[str | None, _flag("FILE", "Score on this test set, not on folds.")] = None
+    seed: Annotated[str | None, _flag("N", "One seed, or several: 0,1,2. Default: 0.")] = None
+    class_prior: Annotated[str | None, _flag("PRIOR", "uniform, or as in a=0.7,b=0.3.")] = None
+    costs: Annotated[str | None, _flag("FILE", "Costs: true class down, decision across.")] = None
+    rope: Annotated[float | None, _flag("GAP", "A gap too small to matter. Default: 0.01.")] = None
+
+
+def with_study_flags(command: Command) -> Command:
+    """Shows typer the fields of `StudyFlags` in place of a command's `flags` parameter."""
+    shared = inspect.signature(StudyFlags).parameters
+
+    @wraps(command)
+    def run(**arguments: Any) -> Any:
+        flags = StudyFlags(**{name: arguments.pop(name) for name in shared})
+        return command(**arguments, flags=flags)
+
+    own = list(inspect.signature(command).parameters.values())
+    at = [parameter.name for parameter in own].index("flags")
+    own[at : at + 1] = shared.values()
+    run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    return run

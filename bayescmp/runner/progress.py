@@ -1,0 +1,57 @@
+"""How far a run has come."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bayescmp.models.methods import METHODS
+from bayescmp.runner.plan import Cell
+
+_SAMPLING_EFFORT = 100  # roughly, next to a cell in closed form; it only shapes the time left
+
+
+class Progress(Protocol):
+    def note(self, text: str) -> None: ...
+    def stage(self, text: str) -> None: ...
+    def advance(self, share: float, text: str) -> None: ...
+
+
+class Meter:
+    """Turns the cells that begin and end into a share of the work, and a line of text."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._compiled: set[str | None] = set()
+
+    def expect(self, cells: Sequence[Cell]) -> None:
+        self._cells, self._effort = len(cells), sum(map(_effort, cells))
+        self._ended = self._spent = 0
+        self._progress.stage(f"Running {len(cells):,} cell{'s' * (len(cells) > 1)}")
+
+    def begin(self, cell: Cell) -> None:
+        """Known only of a cell that runs in this process, as are its splits."""
+        self._current = cell
+        if _samples(cell) and cell.method not in self._compiled:
+            self._compiled.add(cell.method)
+            self._progress.stage(f"Preparing the sampler for {cell.method}, slow the first time")
+        else:
+            self._show(cell, 0)
+
+    def split(self, done: int, splits: int) -> None:
+        self._show(self._current, done / splits, f", split {done} of {splits}")
+
+    def end(self, cell: Cell) -> None:
+        self._ended, self._spent = self._ended + 1, self._spent + _effort(cell)
+        self._show(cell, 0)
+
+    def _show(self, cell: Cell, part: float, detail: str = "") -> None:
+        work = f"{cell.analysis} of {cell.method}" if cell.method else cell.analysis
+        text = f"{self._ended:,}/{self._cells:,} {cell.source.name}: {work}{detail}"
+        self._progress.advance((self._spent + part * _effort(cell)) / self._effort, text)
+
+
+def _samples(cell: Cell) -> bool:
+    return cell.analysis == "scores" and METHODS[str(cell.method)].sampled
+
+
+def _effort(cell: Cell) -> int:
+    return _SAMPLING_EFFORT if _samples(cell) else 1
