@@ -21,6 +21,8 @@ def _flag(metavar: str, help: str, *names: str, **more: Any) -> Any:
 
 
 Analyses = Annotated[str, Option(help=_ANALYSES, metavar="A,B")]
+ClassPrior = Annotated[str | None, _flag("PRIOR", "uniform, or probabilities: a=0.7,b=0.3.")]
+Costs = Annotated[str | None, _flag("FILE", "Cost matrix: true classes down, decisions across.")]
 Grid = Annotated[
     list[str] | None, _flag("KEY=VALUES", "KEY=V1,V2 or KEY=log:FIRST:LAST:STEPS. Repeatable.")
 ]
@@ -43,8 +45,8 @@ class StudyFlags:
     holdout: Annotated[float | None, _flag("SHARE", "Score on this share, not on folds.")] = None
     test: Annotated[str | None, _flag("FILE", "Score on this test set, not on folds.")] = None
     seed: Annotated[str | None, _flag("N", "One seed, or several: 0,1,2. Default: 0.")] = None
-    class_prior: Annotated[str | None, _flag("PRIOR", "uniform, or as in a=0.7,b=0.3.")] = None
-    costs: Annotated[str | None, _flag("FILE", "Costs: true class down, decision across.")] = None
+    class_prior: ClassPrior = None
+    costs: Costs = None
     rope: Annotated[float | None, _flag("GAP", "A gap too small to matter. Default: 0.01.")] = None
 
 
