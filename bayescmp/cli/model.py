@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bayescmp.cli.console import note, say, status
+from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
-from bayescmp.cli.studies import ClassPrior, Costs, Set
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.models.methods import METHODS, make_estimator

@@ -67,7 +67,7 @@ class _Folds(NamedTuple):
     y: np.ndarray
     groups: np.ndarray | None
     fold: list[np.ndarray]  # for each repeat
-    count: int
+    k: int
 
 
 class _Training(NamedTuple):
@@ -100,9 +100,9 @@ class StreamedValidation:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        rows = sum(stats.rows for stats in self._training.statistics[: self._folds.count])
-        counts = np.rint(rows / (self._folds.count - 1))
-        return (*self._training.notes, *rarity_notes(self.classes, counts, self._folds.count))
+        rows = sum(stats.rows for stats in self._training.statistics[: self._folds.k])
+        counts = np.rint(rows / (self._folds.k - 1))
+        return (*self._training.notes, *rarity_notes(self.classes, counts, self._folds.k))
 
     @cached_property
     def _folds(self) -> _Folds:
@@ -130,8 +130,9 @@ class StreamedValidation:
     def _training(self) -> _Training:
         """Each class within each fold is summarised as a class of its own."""
         folds, classes, notes = self._folds, len(self.classes), list(self.stream.notes)
-        cells = np.arange(folds.count * classes)
-        schema, totals = replace(self._first_schema, classes=cells), []
+        cells = np.arange(folds.k * classes)
+        schema = replace(self._first_schema, classes=cells)
+        totals: list[Statistics] = []  # for each repeat
         for chunk, rows in self._chunks():
             notes += chunk.notes
             if not len(chunk.y):
@@ -141,7 +142,8 @@ class StreamedValidation:
             codes = (fold[rows].astype(np.int32) * classes + folds.y[rows] for fold in folds.fold)
             more = [design.statistics(each, None, len(cells)) for each in codes]
             totals = list(map(schema.merge, map(relayout, totals), more)) if totals else more
-        schema, statistics = replace(schema, classes=self.classes), []
+        schema = replace(schema, classes=self.classes)
+        statistics: list[Statistics] = []
         while totals:
             statistics += complements(schema, by_fold(totals.pop(0), classes))
         return _Training(schema, statistics, merged_notes(notes))
@@ -172,8 +174,8 @@ class StreamedValidation:
             design = Design.read(schema, table_of(chunk)).held()
             entries = slice(*kept.searchsorted([rows.start, rows.stop]))
             for repeat, fold in enumerate(folds.fold):
-                for at in range(folds.count):
-                    tested, split = np.flatnonzero(fold[rows] == at), repeat * folds.count + at
+                for at in range(folds.k):
+                    tested, split = np.flatnonzero(fold[rows] == at), repeat * folds.k + at
                     scores, lost = predictors[split].predict(design.take(tested))
                     impossible += lost
                     if self._watch and len(tested):
@@ -184,7 +186,7 @@ class StreamedValidation:
             if progress:
                 progress(len(predictors) * rows.stop // len(folds.y), len(predictors))
         splits = np.array([fold[kept] for fold in folds.fold], np.int32)
-        splits = (splits + folds.count * np.arange(len(splits))[:, None]).ravel()
+        splits = (splits + folds.k * np.arange(len(splits))[:, None]).ravel()
         order = splits.argsort(kind="stable")
         row = kept[order % len(kept)]
         return Predictions(
@@ -193,8 +195,8 @@ class StreamedValidation:
             row,
             splits[order],
             len(folds.fold),
-            1 / folds.count,
-            len(folds.y) * (1 - 1 / folds.count),
+            1 / folds.k,
+            len(folds.y) * (1 - 1 / folds.k),
             impossible,
             tuple(filter(None, diagnostics)),
             time.perf_counter() - start,

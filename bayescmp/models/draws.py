@@ -36,10 +36,10 @@ def as_classes(point: Any) -> Any:
 def log_prob_by_draw(fit: Fit, points: Sequence[Any], design: Design) -> np.ndarray:
     """(rows, draws, classes) log p(class | x, θ), given (draws, classes, slots) for each part."""
     learnt = fit.class_prior is None
-    shares = points[0].probability[:, 0] if learnt else fit.class_prior
+    shares: Any = points[0].probability[:, 0] if learnt else fit.class_prior
     joint = np.empty((design.rows, len(points[0][0]) if points else 1, len(fit.schema.classes)))
     with np.errstate(divide="ignore"):
-        joint[:] = np.log(shares)
+        joint[:] = np.log(shares) + getattr(fit, "offsets", 0.0)  # a weighted fit has them
     pairs = zip(fit.schema.blocks, points[learnt:], strict=True)
     scorers = fit.weighed([family.density(as_classes(point)) for family, point in pairs])
     for scorer, read in zip(scorers, design.readers, strict=True):
