@@ -37,7 +37,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and run nothi
 
 @dataclass(frozen=True)
 class StudyFlags:
-    """Those that `compare` and `sweep` share, each named after its key in a TOML file."""
+    """Those that `compare` and `sweep` share. All but the last two are keys of a TOML file."""
 
     methods: Annotated[str | None, _flag("A,B", _METHODS)] = None
     folds: Annotated[str | None, _flag("K", "Folds, or loo to leave one out. Default: 10.")] = None
@@ -48,6 +48,8 @@ class StudyFlags:
     class_prior: ClassPrior = None
     costs: Costs = None
     rope: Annotated[float | None, _flag("GAP", "A gap too small to matter. Default: 0.01.")] = None
+    settings: Set = None
+    out: Out = None
 
 
 def with_study_flags(command: Command) -> Command:

@@ -42,8 +42,6 @@ def compare(
     options: ReadOptions,
     flags: StudyFlags,
     analyses: Analyses = "default",
-    settings: Set = None,
-    out: Out = None,
 ) -> None:
     """Compare the methods on one dataset, and write a report.
 
@@ -52,8 +50,8 @@ def compare(
       bayescmp compare penguins
       bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
     """
-    study = _study([data], options, flags, f"scores,{analyses}", pairs(settings or (), "--set"))
-    _run(study, out or _default_folder(study.sources[0].name), jobs=1)
+    study = _study([data], options, flags, f"scores,{analyses}", {})
+    _run(study, flags.out or _default_folder(study.sources[0].name), jobs=1)
 
 
 @with_read_options
@@ -66,8 +64,6 @@ def sweep(
     flags: StudyFlags,
     grid: Grid = None,
     analyses: Analyses = "scores,data",
-    settings: Set = None,
-    out: Out = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     dry_run: DryRun = False,
@@ -80,10 +76,10 @@ def sweep(
       bayescmp sweep "data/*.arff" --methods smoothed --grid smoothing=log:0.01:100:9
     """
     swept = {f"grid.{key}": values for key, values in pairs(grid or (), "--grid").items()}
-    study = _study(data, options, flags, analyses, pairs(settings or (), "--set") | swept)
+    study = _study(data, options, flags, analyses, swept)
     first, *others = (source.name for source in study.sources)
     name = "-".join(["sweep", first, *[f"and-{len(others)}-more"] * bool(others), *study.grid])
-    _run(study, out or _default_folder(name), jobs, scheduler, dry_run)
+    _run(study, flags.out or _default_folder(name), jobs, scheduler, dry_run)
 
 
 def run(
@@ -122,11 +118,13 @@ def report(folder: Annotated[Path, Argument(help="A folder of results.")]) -> No
 
 
 def _study(
-    data: list[str], options: ReadOptions, flags: StudyFlags, analyses: str, typed: dict[str, str]
+    data: list[str], options: ReadOptions, flags: StudyFlags, analyses: str, swept: dict[str, str]
 ) -> "Study":
     from bayescmp.runner.config import make_study
 
     declared = {key: value for key, value in vars(flags).items() if value is not None}
+    declared.pop("out", None)
+    typed = pairs(declared.pop("settings", ()), "--set") | swept
     if len(schemes := [key for key in ("folds", "holdout", "test") if key in declared]) > 1:
         raise UserError(f"Give only one of --{schemes[0]} and --{schemes[1]}.")
     test, plain = declared.pop("test", None), vars(ReadOptions())
