@@ -60,7 +60,7 @@ def read_costs(path: Path) -> dict[str, dict[str, float]]:
     """A table file with true classes down its first column and decisions along its header."""
     from bayescmp.data.loading import load_frame
 
-    table = load_frame(path, header=True)
+    table = load_frame(path, header=True).dropna(axis=1, how="all")
     true, decided = [str(name) for name in table.iloc[:, 0]], list(table.columns[1:])
     if Counter(match_levels(true, decided, keep_case=False)) != Counter(decided):
         raise UserError(

@@ -15,11 +15,12 @@ from scipy import special
 
 from bayescmp.analysis.estimate import Estimate, average, over_folds
 from bayescmp.analysis.metrics import METRICS, log_losses
-from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.scored import LOG_FLOOR, Scored
 from bayescmp.errors import UserError
 
 ROPE = 0.01  # a point of accuracy; in log loss, 1% of the probability given to the true class
 SURE = 0.95
+_WIDEST = {"log_loss": -LOG_FLOOR, "accuracy": 1.0}  # no gap can be larger
 _OUTCOMES = ("better", "equivalent", "worse")
 _COLUMNS = "a b metric difference lower upper rope p_better p_equivalent p_worse p_value outcome"
 
@@ -73,7 +74,8 @@ def gaps(runs: Mapping[str, Scored], rope: float = ROPE, level: float = 0.95) ->
             chances = _chances(gap, rope)[:: 1 if METRICS[metric].higher_is_better else -1]
             outcome = _OUTCOMES[np.argmax(chances)] if max(chances) >= SURE else "unclear"
             tests = *chances, _p_value(gap), outcome
-            table.append((a, b, metric, gap.mean, *gap.interval(level), rope, *tests))
+            ends = np.clip(gap.interval(level), -_WIDEST[metric], _WIDEST[metric])
+            table.append((a, b, metric, gap.mean, *ends, rope, *tests))
     return pd.DataFrame(table, columns=_COLUMNS.split())
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.estimate import average
-from bayescmp.analysis.gaps import ROPE, gaps
+from bayescmp.analysis.gaps import ROPE, SURE, gaps
 from bayescmp.analysis.metrics import METRICS, log_losses
 from bayescmp.analysis.scored import Scored
 
 # Each rung adds one thing to the one before, and so is credited only with what that adds.
-_PLUG_INS = {"mle": "", "smoothed": "smoothing", "map": "the prior"}
+_PLUG_INS = {"mle": "", "smoothed": "smoothing", "map": "the priors"}
 _INTEGRATED = ("exact", "pymc")
 _LEARNT = {"hierarchical": "learning the priors", "weighted": "weighting the columns"}
 
@@ -71,10 +71,16 @@ def _sentence(gap: Any) -> str:
     if gap.outcome == "equivalent":
         pair = f"between {gap.a} and {gap.b}"
         return f"There is no practical difference in {title} {pair}: the probability is {within}."
+    odds = f"probability {ahead} that it is better and {within}"
+    if gap.outcome == "unclear" and gap.p_value < 1 - SURE:
+        return (
+            f"{leader} leads {other} in {title} by {lead}, but there is too little data to tell "
+            f"whether that matters, with {odds}."
+        )
     if gap.outcome == "unclear":
         return (
             f"There is too little data to tell {gap.a} from {gap.b} in {title}: {leader} leads by "
-            f"{lead}, with probability {ahead} that it is better and {within}."
+            f"{lead}, with {odds}."
         )
     return (
         f"{leader} predicts better than {other} in {title}, by {lead}; the probability that the "
@@ -86,14 +92,16 @@ def _credit(
     runs: Mapping[str, Scored], label_of: Mapping[str, str], loss: Mapping[str, float], rope: float
 ) -> Iterator[str]:
     """The change in log loss at each step from maximum likelihood to the fullest method."""
-    rungs = [(label_of[name], adds) for name, adds in _PLUG_INS.items() if name in label_of]
-    # A posterior mode no better than smoothing would hand smoothing's gain to the next step.
-    if {"smoothed", "map"} <= label_of.keys() and loss[rungs[-1][0]] >= loss[rungs[-2][0]]:
-        rungs.pop()
+    plug_ins = [name for name in _PLUG_INS if name in label_of]
+    # The mode smooths counts less than the predictive does. Where smoothing matters, a step from
+    # the one to the other would credit integration with it.
+    plain = [loss[label_of[name]] for name in ("mle", "smoothed") if name in label_of]
+    parted = "map" in plug_ins and len(plain) == 2 and np.ptp(plain) <= rope
+    plug_ins = [name for name in plug_ins if name != "map" or parted or not plain]
+    rungs = [(label_of[name], _PLUG_INS[name]) for name in plug_ins]
     if integrated := [label_of[name] for name in _INTEGRATED if name in label_of]:
-        adds = "integrating over the posterior"
-        if "smoothed" not in label_of:
-            adds = "the prior's smoothing together with integration (add smoothed to part them)"
+        rest = "the priors" if "smoothed" in label_of else "smoothing"
+        adds = "integration" if parted else f"{rest} together with integration"
         rungs.append((integrated[0], adds))
     for name, adds in _LEARNT.items():
         if name in label_of:
@@ -111,7 +119,7 @@ def _change(gap: Any) -> str:
     if abs(gap.difference) < 0.0005:
         return "changes nothing"
     doubt = {"equivalent": ", too little to matter", "unclear": ", which may be chance"}
-    if gap.outcome == "unclear" and gap.p_value < 0.05:
+    if gap.outcome == "unclear" and gap.p_value < 1 - SURE:
         doubt["unclear"] = ", which may be too little to matter"
     verb = "gains" if gap.difference < 0 else "loses"
     return f"{verb} {abs(gap.difference):.3f}{doubt.get(gap.outcome, '')}"

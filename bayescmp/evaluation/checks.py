@@ -9,10 +9,10 @@ import pandas as pd
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import as_classes, draw
 from bayescmp.evaluation.narrowing import narrowed
 from bayescmp.families.base import Family, Part, Prior, Rule, check_number
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.draws import as_classes, draw
 from bayescmp.models.parameters import tails
 
 ROWS, COLUMNS = 500, 30
@@ -21,7 +21,7 @@ _RANGES = ["prior_lower", "prior_upper", "posterior_lower", "posterior_upper"]
 
 
 def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The standard deviation and the skewness, which is 0 for fewer than three distinct rows."""
+    """The standard deviation and the skewness, rounded so that two rows give exactly 0."""
     centred = x - np.nanmean(x, axis=1, keepdims=True)
     squares = centred * centred
     sd = np.sqrt(np.nanmean(squares, axis=1))
@@ -66,9 +66,12 @@ def predictive_checks(
             _simulated(part, conjugate, like, y, len(classes), rng)
             for conjugate in (part.prior(), part.posterior())
         )
+        # Where a class has too few values, or a column is left out, an estimate is a stand-in.
+        intervals = part.family.intervals(part.stats, Rule("estimate"), level, False).values()
+        unknown = sum(0 * each.estimate * each.se for each in intervals)
         tables += [
-            _table(part.family, name, classes, observed[name][0], before[name], after[name], level)
-            for name in observed
+            _table(part.family, name, classes, each[0] + unknown, before[name], after[name], level)
+            for name, each in observed.items()
         ]
     if not tables:
         return pd.DataFrame(columns=[*_LABELS, *_RANGES, "p_value"])

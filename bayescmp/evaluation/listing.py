@@ -52,6 +52,11 @@ def busiest(fit: Fit, most: int | None) -> list[np.ndarray]:
     ]
 
 
+def complete(fit: Fit, slots: Sequence[np.ndarray]) -> bool:
+    """Whether these are all the slots of every part."""
+    return list(map(len, slots)) == list(map(len, busiest(fit, None)))
+
+
 def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
     """Columns `name, column, family, parameter, level, class, count`, indexed by (part, cell)."""
     places = {part.name: at for at, part in enumerate(fit.parts)}

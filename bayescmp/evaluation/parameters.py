@@ -40,7 +40,10 @@ def compare_parameters(
             shrinkage = cells.pick(family.prior_weight(part.prior(), posterior)[cells.parameter])
             apart = np.abs(mle - summary["mean"]) / (summary["eti_upper"] - summary["eti_lower"])
         return {
-            "mle": mle, "se": se, "ci_lower": lower, "ci_upper": upper,
+            "mle": mle,
+            "se": se,
+            "ci_lower": lower,
+            "ci_upper": upper,
             **summary,
             "shrinkage": shrinkage,
             "degenerate": degenerate,

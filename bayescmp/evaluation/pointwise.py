@@ -3,8 +3,8 @@
 The model is generative, so leaving row i out divides the posterior by the joint p(xᵢ, yᵢ | θ). But
 predicting yᵢ then conditions on xᵢ, which multiplies p(xᵢ | θ) back in. The importance ratio is
 therefore 1 / p(yᵢ | xᵢ, θ), and PSIS on these values estimates p(yᵢ | xᵢ, the other rows): the
-quantity that `leave_one_out` gives exactly. They differ only in that a prior scaled to the data, and
-the levels seen, are here those of all the rows.
+quantity that `leave_one_out` gives exactly. They differ only in that a prior scaled to the data,
+and the levels seen, are here those of all the rows.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescmp.errors import UserError
-from bayescmp.evaluation.draws import batches, log_prob_by_draw
+from bayescmp.evaluation.draws import batches
+from bayescmp.evaluation.listing import complete
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.draws import log_prob_by_draw
 from bayescmp.models.labels import encode_labels
 
 if TYPE_CHECKING:
@@ -23,12 +25,6 @@ if TYPE_CHECKING:
 _JITTER = 1e-7
 
 
-def wholly_drawn(fit: Any) -> bool:
-    """Whether the fit's sample holds every parameter."""
-    pairs = zip(fit.parts, fit.sample.slots, strict=True)
-    return all(len(slots) == part.family.support(part.stats).shape[1] for part, slots in pairs)
-
-
 def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     """`model.posterior_` with a `log_likelihood` group for X and y, some or all of its own rows."""
     import xarray as xr
@@ -36,7 +32,7 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     if not isinstance(model, BayesianNB):
         raise UserError("Only a BayesianNB has a pointwise log-likelihood. Use leave_one_out.")
     fit: Any = model.fitted
-    if not wholly_drawn(fit):
+    if not complete(fit, fit.sample.slots):
         raise UserError(
             "This model is too large to keep every draw. Use leave_one_out: it is exact."
         )

@@ -8,10 +8,10 @@ import pandas as pd
 
 from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import as_classes, draw
 from bayescmp.evaluation.narrowing import narrowed
 from bayescmp.families.base import Part, Prior, Rule, check_number
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.draws import as_classes, draw
 from bayescmp.models.parameters import by_distinct, tails
 
 SIZES = (5, 10, 20, 50, 100, 500)

@@ -8,11 +8,12 @@ import pandas as pd
 from scipy import special
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import as_classes, conjugate_fit, draw
+from bayescmp.evaluation.draws import conjugate_fit
 from bayescmp.evaluation.listing import Cells, busiest, extended, grouped, list_parameters
 from bayescmp.evaluation.narrowing import narrowed
 from bayescmp.families.base import Prior, check_number
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.draws import as_classes, draw
 from bayescmp.models.schema import Statistics
 
 _RANK_BINS = 20

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import special
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import batches, conjugate_fit, draw, log_prob_by_draw
+from bayescmp.evaluation.draws import batches, conjugate_fit
 from bayescmp.families.base import check_number
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.design import Design
+from bayescmp.models.draws import draw, log_prob_by_draw
 from bayescmp.models.parameters import tails
 
 if TYPE_CHECKING:

@@ -26,6 +26,7 @@ def test_risk_under_zero_one_loss_is_the_error_rate(predictions):
         b",ham,spam\nham,0,9.5\nspam,1,0\n",
         b"\xef\xbb\xbftrue;Spam; HAM\r\nspam ;0;1\r\nham;9,5;0\r\n\r\n",
         b"true\tham\tspam\nham\t\t9.5\nspam\t1\t\n",
+        b"true,ham,spam,\nham,0,9.5,\nspam,1,0,\n",
         b"true,ham,spam\nham,-,9.5\nspam,1,-\n",
         "x,ham,spam\nham,0,9.5\nspam,1,0\n".encode("utf-16"),
     ],

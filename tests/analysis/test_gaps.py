@@ -149,8 +149,21 @@ def test_verdict_gives_smoothing_its_due(predictions):
     text = " ".join(verdict(runs, {"laplace": "smoothed"}))
     assert "no practical difference in log loss between exact and laplace" in text
     assert "smoothing gains" in text
-    assert "integrating over the posterior changes nothing" in text
+    assert "the priors together with integration changes nothing" in text
     assert "exact and laplace coincide" in text
+
+
+@pytest.mark.parametrize(("blur", "credit"), [(0.5, "; integration gains"), (2, "together with")])
+def test_the_mode_parts_integration_from_the_priors_only_where_smoothing_is_idle(
+    predictions, blur, credit
+):
+    blurs = {"mle": blur, "smoothed": 0.5, "map": 0.4, "exact": 0}
+    assert credit in verdict({name: predictions(blur=each) for name, each in blurs.items()})[2]
+
+
+def test_a_real_gap_near_the_edge_of_equivalence_is_called_a_lead(predictions):
+    runs = {"mle": predictions(20_000, blur=0.21), "exact": predictions(20_000)}
+    assert verdict(runs)[0].startswith("exact leads mle in log loss")
 
 
 def test_verdict_admits_too_little_data(predictions):

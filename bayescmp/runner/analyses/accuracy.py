@@ -1,6 +1,7 @@
 """How well each method predicts rows that it has not seen."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from bayescmp.evaluation.validation import Validation
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
+REFIT_FOLDS = 3  # for the learning curve of a method that statistics alone do not determine
 
 
 def scores(context: Context) -> Output:
@@ -45,8 +47,13 @@ def scores(context: Context) -> Output:
 
 def learning_curve(context: Context) -> Output:
     """learning_curve: train_rows, metric, mean, se"""
-    validation, notes = _bounded(context, "The learning curve")
-    curve = studies.learning_curve(context.estimator(), validation)
+    model, (validation, notes) = context.estimator(), _bounded(context, "The learning curve")
+    protocol = validation.protocol
+    folded = protocol.holdout is None and validation.test is None
+    if model.needs_rows and folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS):
+        validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
+        notes += (f"The learning curve of {context.method} uses {REFIT_FOLDS} folds.",)
+    curve = studies.learning_curve(model, validation)
     return Output({"learning_curve": curve}, notes=notes)
 
 

@@ -1,6 +1,6 @@
 """What is known about the parameters."""
 
-from bayescmp.evaluation.listing import size
+from bayescmp.evaluation.listing import busiest, complete
 from bayescmp.evaluation.parameters import compare_parameters, parameter_curves
 from bayescmp.evaluation.recovery import recovery as recover
 from bayescmp.evaluation.words import telling_words
@@ -30,7 +30,8 @@ def parameters(context: Context) -> Output:
         f"The table of parameters lists the {len(table):,} best observed. "
         "model.parameters() gives them all."
     )
-    return Output(tables, notes=(note,) if len(table) < size(model.fitted) > MOST_LISTED else ())
+    whole = complete(model.fitted, busiest(model.fitted, MOST_LISTED))
+    return Output(tables, notes=() if whole else (note,))
 
 
 def weights(context: Context) -> Output:

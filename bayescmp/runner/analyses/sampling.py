@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.elpd import total_elpd
-from bayescmp.evaluation.listing import size
+from bayescmp.evaluation.listing import complete, size
 from bayescmp.evaluation.narrowing import at_most, some_rows
-from bayescmp.evaluation.pointwise import wholly_drawn, with_log_likelihood
+from bayescmp.evaluation.pointwise import with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
 from bayescmp.runner.analyses.accuracy import diagnosed, left_out, no_leave_one_out
 from bayescmp.runner.analyses.base import Context, Output
@@ -39,7 +39,7 @@ def psis(context: Context) -> Output:
 
     model, total = context.model, len(context.dataset.y)
     reason = no_leave_one_out(context)
-    if reason or not wholly_drawn(model.fitted):
+    if reason or not complete(model.fitted, model.fitted.sample.slots):
         reason = reason or "the model is too large to keep the draws of every parameter."
         return Output(notes=(f"There is no PSIS estimate: {reason}",))
     checked = model.diagnostics_
