@@ -1,0 +1,161 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from bayescmp import BayesianNB, contributions, credible_intervals, load, load_model, save_model
+from bayescmp.cli import main
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    penguins = load("penguins")
+    penguins.X.assign(species=penguins.y).to_csv("rows.csv", index=False)
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["bayescmp", *command.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    run("fit rows.csv --target species --out model.nc")
+    return run
+
+
+def frame(printed):
+    return pd.read_csv(io.StringIO(printed.out))
+
+
+def test_predictions_are_scikit_learns(run):
+    run("fit wine --method mle --out models/wine.nc")
+    table, wine = frame(run("predict models/wine.nc wine")), load("wine")
+    theirs = GaussianNB(var_smoothing=0).fit(wine.X, wine.y)
+    assert list(table) == ["prediction", *(f"p_{name}" for name in theirs.classes_)]
+    assert table["prediction"].tolist() == theirs.predict(wine.X).tolist()
+    np.testing.assert_allclose(table.iloc[:, 1:], theirs.predict_proba(wine.X), atol=1e-7)
+
+
+def test_columns_are_matched_by_name_and_every_row_keeps_its_place(run):
+    rows = pd.read_csv("rows.csv").drop(columns="species")[::-1]
+    rows.iloc[5] = None
+    rows.iloc[:, ::-1].assign(extra="x").to_csv("new.csv", sep=";", index=False)
+    expected = frame(run("predict model.nc rows.csv"))[::-1].reset_index(drop=True)
+    found = frame(run("predict model.nc new.csv"))
+    pd.testing.assert_frame_equal(found.drop(5), expected.drop(5))
+    assert found.iloc[5, 1:].tolist() == pytest.approx(np.array([153, 69, 125]) / 347)
+
+
+def test_intervals_and_contributions_are_those_from_python(run):
+    table = frame(run("predict model.nc rows.csv --level 0.8 --seed 2 --contributions"))
+    model, X = load_model("model.nc"), load("penguins").X
+    bounds = np.hstack(credible_intervals(model, X, 0.8, seed=2))
+    np.testing.assert_allclose(table.filter(regex="^(lower|upper)_"), bounds)
+    pd.testing.assert_frame_equal(table.iloc[:, 10:], contributions(model, X), check_dtype=False)
+
+
+def test_settings_reach_the_model(run):
+    run("fit iris --out model.nc --set prior.kappa=3 --class-prior uniform")
+    model = load_model("model.nc")
+    assert (model.inference, model.prior.kappa, model.class_prior) == ("exact", 3, "uniform")
+
+
+def test_failed_sampler_checks_are_shown_by_both_commands(run):
+    fitting = run("fit iris --method pymc --out few.nc --set draws=20 --set prior.class_alpha=0.1")
+    assert "Bulk ESS" in fitting.err
+    assert "Bulk ESS" in run("predict few.nc iris").err
+
+
+def test_costs_change_the_decision_but_not_the_probabilities(run, tmp_path):
+    costs = "true,Adelie,Chinstrap,Gentoo\nAdelie,0,1,1\nChinstrap,99,0,99\nGentoo,1,1,0\n"
+    (tmp_path / "costs.csv").write_text(costs)
+    plain, careful = (
+        frame(run(f"predict model.nc rows.csv {x}")) for x in ("", "--costs costs.csv")
+    )
+    assert careful.iloc[:, 1:].equals(plain.iloc[:, 1:])
+    assert (careful["prediction"][careful["p_Chinstrap"] > 0.02] == "Chinstrap").all()
+    assert not careful["prediction"].equals(plain["prediction"])
+
+
+def test_labels_stay_text(run):
+    labels = ['say "a", b', "=1+1", "好/坏"]
+    pd.DataFrame({"x": np.arange(12) + 0.5, "y": np.repeat(labels, 4)}).to_csv(
+        "odd.csv", index=False
+    )
+    run("fit odd.csv --target y --keep x --out odd.nc")
+    table = frame(run("predict odd.nc odd.csv"))
+    assert table["prediction"].unique().tolist() == [labels[0], "'=1+1", labels[2]]
+    assert list(table)[1:] == [f"p_{label}" for label in sorted(labels)]
+
+
+def test_a_new_level_is_left_out_with_a_note(run):
+    rows = pd.read_csv("rows.csv")[:2]
+    rows.assign(island="Atlantis").to_csv("new.csv", index=False)
+    rows.assign(island=None).to_csv("blank.csv", index=False)
+    printed = run("predict model.nc new.csv")
+    assert printed.out == run("predict model.nc blank.csv").out
+    assert "2 cells" in printed.err
+    assert "Atlantis" in printed.err
+
+
+def test_a_model_fitted_in_python_predicts_a_file(run):
+    rows = pd.read_csv("rows.csv").assign(heavy=lambda rows: rows["body_mass_g"] > 4000)
+    X = rows.drop(columns="species").astype({"year": "category"})
+    X.to_csv("new.csv", index=False)
+    model = BayesianNB("exact").fit(X, rows["species"])
+    save_model(model, "frame.nc")
+    found = frame(run("predict frame.nc new.csv"))
+    np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(X), atol=1e-12)
+    numbers = X.select_dtypes("float").dropna().to_numpy()
+    save_model(model := BayesianNB("exact").fit(numbers, np.arange(len(numbers)) % 2), "array.nc")
+    np.savetxt("bare.csv", numbers, delimiter=",")
+    found = frame(run("predict array.nc bare.csv"))
+    np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(numbers), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit rows.csv --target species --out rows.csv", "not overwritten"),
+        ("fit iris --out new.nc --method exakt", "Did you mean 'exact'"),
+        ("fit iris --out new.nc --set smoothing=2", "has no setting smoothing"),
+        ("fit iris --out new.nc --set prior.alpha=0", "above 0"),
+        ("fit rows.csv --out new.nc --method weighted --stream", "all the rows at once"),
+        ("compare rows.csv --target species --methods weighted --stream", "all the rows at once"),
+        ("compare rows.csv --target species --folds loo --stream", "Only k-fold"),
+        ("predict rows.csv model.nc", "not a bayescmp model"),
+        ("predict model.nc iris", "missing: island"),
+        ("predict model.nc rows.csv --level 95", "between 0 and 1"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_lost(run, tmp_path, command, message):
+    before = (tmp_path / "rows.csv").read_bytes()
+    printed = run(command, status=2)
+    assert message in printed.err
+    assert not printed.out
+    assert (tmp_path / "rows.csv").read_bytes() == before
+
+
+def test_streamed_commands_give_the_results_in_memory(run):
+    run("fit rows.csv --target species --stream --out streamed.nc")
+    tables = [frame(run(f"predict {name}.nc rows.csv")) for name in ("streamed", "model")]
+    pd.testing.assert_frame_equal(*tables)
+    compare = "compare rows.csv --target species --methods mle,exact"
+    assert "no other analyses" in run(f"{compare} --stream --out a").err
+    run(f"{compare} --analyses scores --out b")
+    pd.testing.assert_frame_equal(pd.read_csv("a/summary.csv"), pd.read_csv("b/summary.csv"))
+
+
+def test_a_closed_pipe_ends_quietly(run):
+    pd.concat([pd.read_csv("rows.csv")] * 100).to_csv("long.csv", index=False)
+    command = [sys.executable, "-m", "bayescmp", "predict", "model.nc", "long.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"prediction,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
