@@ -147,7 +147,7 @@ class FrameTable(Table):
 def as_table(X: Any, names: Sequence[str] | None = None) -> Table:
     """Wrap an array, nested lists, a sparse matrix, or a pandas or polars frame."""
     if type(X).__module__.startswith("polars"):
-        X = _from_polars(X)
+        X = from_polars(X)
     if isinstance(X, pd.DataFrame):
         table = _frame_table(X)
     elif sparse.issparse(X):
@@ -190,7 +190,7 @@ def _frame_table(frame: pd.DataFrame) -> Table:
     return FrameTable(frame, names)
 
 
-def _from_polars(frame: Any) -> pd.DataFrame:
+def from_polars(frame: Any) -> pd.DataFrame:
     """Only an Enum declares its levels; a polars Categorical lists those seen anywhere."""
     columns = {
         column.name: (column.cast(str) if str(column.dtype).startswith("Cat") else column)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayescmp.data import labels
-from bayescmp.data.columns import _from_polars
+from bayescmp.data.columns import from_polars
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -132,7 +132,7 @@ def _features(X: Any) -> Features:
     if sparse.issparse(X):
         return sparse.csr_array(X)
     if hasattr(X, "to_pandas"):
-        X = _from_polars(X) if hasattr(X, "get_columns") else X.to_pandas()
+        X = from_polars(X) if hasattr(X, "get_columns") else X.to_pandas()
     if isinstance(X, pd.Series | pd.DataFrame):
         return pd.DataFrame(X)
     try:

@@ -1,52 +1,49 @@
 """The conjugate model in PyMC: by NUTS where it is small, else by direct draws."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
+from pytensor.compile.mode import Mode
 
 from bayescmp.families.base import Part
-from bayescmp.sampling import nuts
+from bayescmp.sampling import density, nuts
+from bayescmp.sampling.density import Factor
 from bayescmp.sampling.diagnostics import diagnose
-from bayescmp.sampling.likelihoods import LIKELIHOODS, Cells, Likelihood
+from bayescmp.sampling.likelihoods import LIKELIHOODS, Likelihood
 from bayescmp.sampling.sample import Sample, Settings, choose_slots
 
 MOST_FOR_NUTS = 500  # free parameters
 LEAST_SHAPE_FOR_NUTS = 0.4  # below it a parameter's logarithm is too skewed for any step size
 TUNE = 300
 
-type Layout = dict[type[Likelihood], Cells]
+_INTERPRETED = Mode(linker="py", optimizer=None)  # one vectorised draw is not worth compiling
 
 
 def model(parts: Sequence[Part]) -> pm.Model:
     """The PyMC model of every parameter, with the statistics as `pm.Data`."""
     widths = (part.family.support(part.stats).shape[1] for part in parts)
-    return _declare(_lay_out(_likelihoods(parts, list(map(np.arange, widths)))))
+    return density.model(list(_factors(_likelihoods(parts, list(map(np.arange, widths)))).values()))
 
 
 def sample(parts: Sequence[Part], settings: Settings, direct: bool = False) -> Sample:
     slots = choose_slots(parts, settings.total)
     likelihoods = _likelihoods(parts, slots)
-    layout = _lay_out(likelihoods)
-    free = sum(len(kind.variables) * _size(cells) for kind, cells in layout.items())
-    skewed = min(each.least_shape for each in likelihoods) < LEAST_SHAPE_FOR_NUTS
+    factors = _factors(likelihoods)
+    free = sum(len(factor.variables) * factor.size for factor in factors.values())
+    skewed = any(each.least_shape < LEAST_SHAPE_FOR_NUTS for each in likelihoods)
     direct = direct or skewed or not 0 < free <= MOST_FOR_NUTS
-    if direct:
-        values = _draw(layout, settings)
-        statistics = {"diverging": np.zeros(settings.total, bool)}
-    else:
-        key = tuple((kind, _size(cells)) for kind, cells in layout.items())
-        compiled = nuts.compiled(key, lambda: _declare(layout))
-        values, statistics = nuts.sample(compiled, _data(layout), settings, TUNE)
-    points, used = [], dict.fromkeys(map(type, likelihoods), 0)
+    values, statistics = (_draw if direct else _run_nuts)(factors, settings)
+    points, taken = [], dict.fromkeys(map(type, likelihoods), 0)
     for each in likelihoods:
-        cells = slice(used[type(each)], used[type(each)] + _size(each.cells))
-        used[type(each)] = cells.stop
-        none = np.empty((settings.total, 0))
-        points.append(each.point(*(values.get(name, none)[:, cells] for name in each.variables)))
+        kind = type(each)
+        cells = slice(taken[kind], taken[kind] + each.size)
+        taken[kind] = cells.stop
+        drawn = values.get(kind, np.empty((len(kind.variables), settings.total, 0)))
+        points.append(each.point(*(variable[:, cells] for variable in drawn)))
     diagnostics = diagnose(
-        [field for point in points for field in point],
+        [field for point in points for field in point] or [np.zeros((settings.total, 1))],
         settings.chains,
         "direct" if direct else "nuts",
         int(statistics["diverging"].sum()),
@@ -60,47 +57,31 @@ def _likelihoods(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> list[Lik
     return [LIKELIHOODS[type(part.prior())](part, some) for part, some in pairs]
 
 
-def _lay_out(likelihoods: Sequence[Likelihood]) -> Layout:
+def _factors(likelihoods: Sequence[Likelihood]) -> dict[type[Likelihood], Factor]:
     """Join the cells of all the parts that share a likelihood."""
-    layout = {}
+    factors = {}
     for kind in LIKELIHOODS.values():
-        if same := [each.cells for each in likelihoods if type(each) is kind and _size(each.cells)]:
-            layout[kind] = {
-                name: np.concatenate([cells[name] for cells in same]) for name in same[0]
+        if same := [each for each in likelihoods if type(each) is kind and each.size]:
+            data = {
+                name: np.concatenate([each.cells[name] for each in same]) for name in same[0].cells
             }
-    return layout
+            size = sum(each.size for each in same)
+            factors[kind] = Factor(kind.declare, (kind.declare,), kind.variables, size, data)
+    return factors
 
 
-def _size(cells: Cells) -> int:
-    return len(next(iter(cells.values())))
+def _run_nuts(factors: Mapping[type[Likelihood], Factor], settings: Settings) -> tuple[Any, Any]:
+    draws, statistics = nuts.sample(list(factors.values()), settings, TUNE)
+    values = {kind: kind.constrain(*each) for kind, each in zip(factors, draws, strict=True)}
+    return values, statistics
 
 
-def _data(layout: Layout) -> Cells:
-    return {
-        f"{kind.variables[0]}_{name}": values
-        for kind, cells in layout.items()
-        for name, values in cells.items()
-    }
-
-
-def _declare(layout: Layout) -> pm.Model:
-    with pm.Model() as declared:
-        for kind, cells in layout.items():
-            dim = f"{kind.variables[0]}_cell"
-            data = (
-                pm.Data(name, values, dims=dim) for name, values in _data({kind: cells}).items()
-            )
-            kind.declare(dim, **dict(zip(cells, data, strict=True)))
-    return declared
-
-
-def _draw(layout: Layout, settings: Settings) -> dict[str, Any]:
-    variables = {}
-    for kind, cells in layout.items():
-        posteriors = kind.conjugate((settings.total, _size(cells)), **cells)
-        variables.update(zip(kind.variables, posteriors, strict=True))
-    values = pm.draw(list(variables.values()), random_seed=settings.seed, mode=nuts.INTERPRETED)
-    return dict(zip(variables, values, strict=True))
+def _draw(factors: Mapping[type[Likelihood], Factor], settings: Settings) -> tuple[Any, Any]:
+    rng, values = np.random.default_rng(settings.seed), {}
+    for kind, factor in factors.items():
+        posteriors = kind.conjugate((settings.total, factor.size), **factor.data)
+        values[kind] = pm.draw(posteriors, random_seed=rng, mode=_INTERPRETED)
+    return values, {"diverging": np.zeros(settings.total, bool)}
 
 
 def _closed_form(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> str:

@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayescmp.families.base import Part
-from bayescmp.sampling import nuts
+from bayescmp.sampling import density, nuts
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Learnt, Settings
 
@@ -20,36 +20,36 @@ _CLOSED_FORM = "every parameter, given each draw of the priors' own"
 
 
 def model(parts: Sequence[Part]) -> pm.Model:
-    """For each block: log hyperparameters ~ Normal, and the marginal likelihood of its statistics."""
-    with pm.Model() as declared:
-        for part in parts:
-            term, *cells = (pm.Data(name, values) for name, values in _data(part).items())
-            _, centres, spreads = map(np.array, zip(*part.family.hyperpriors, strict=True))
-            shape = (len(centres), part.family.hyper_sets)
-            hyper = pm.Normal(part.name, centres[:, None], spreads[:, None], shape=shape)
-            each = [hyper[at][term] for at in range(len(centres))]
-            pm.Potential(
-                f"{part.name}_evidence", part.family.evidence(each, cells, _PYTENSOR).sum()
-            )
-    return declared
+    """For each block: Normal log hyperparameters, and its statistics' marginal likelihood."""
+    return density.model(list(map(_factor, parts)))
 
 
 def sample(parts: Sequence[Part], settings: Settings) -> Learnt:
-    if not parts:
-        statistics = {"diverging": np.zeros(settings.total, bool)}
-        nothing = [np.zeros((settings.total, 1))]
-        return Learnt([], statistics, diagnose(nothing, settings.chains, "direct", 0, _CLOSED_FORM))
-    shape = tuple((part.name, part.family.hyper_sets) for part in parts)
-    compiled = nuts.compiled(shape, lambda: model(parts))
-    data = {name: values for part in parts for name, values in _data(part).items()}
-    values, statistics = nuts.sample(compiled, data, settings, TUNE, target_accept=TARGET_ACCEPT)
-    draws = [values[p.name].reshape(settings.total, -1, p.family.hyper_sets) for p in parts]
+    factors = list(map(_factor, parts))
+    if factors:
+        hyper, statistics = nuts.sample(factors, settings, TUNE, target_accept=TARGET_ACCEPT)
+    else:
+        hyper, statistics = [], {"diverging": np.zeros(settings.total, bool)}
+    draws = [each for block in hyper for each in block] or [np.zeros((settings.total, 1))]
     divergences = int(statistics["diverging"].sum())
     diagnostics = diagnose(draws, settings.chains, "nuts", divergences, _CLOSED_FORM)
-    return Learnt([each.swapaxes(0, 1) for each in draws], statistics, diagnostics)
+    return Learnt(hyper, statistics, diagnostics)
 
 
-def _data(part: Part) -> dict[str, Any]:
-    term, cells = part.family.evidence_cells(part.stats)
-    arrays = [term * (not part.family.tied), *cells]
-    return {f"{part.name}_{at}": values for at, values in enumerate(arrays)}
+def _factor(part: Part) -> density.Factor:
+    family = part.family
+    names = tuple(f"{part.name}_log_{prior.name}" for prior in family.hyperpriors)
+
+    def declare(dim: str, term: Any, **cells: Any) -> None:
+        pairs = zip(names, family.hyperpriors, strict=True)
+        hyper = [
+            pm.Normal(name, prior.centre, prior.spread, dims=dim)[term] for name, prior in pairs
+        ]
+        evidence = family.evidence(hyper, list(cells.values()), _PYTENSOR)
+        pm.Potential(f"{part.name}_evidence", evidence.sum())
+
+    term, cells = family.evidence_cells(part.stats)
+    data = {"term": term * (not family.tied)} | {
+        f"cells{at}": each for at, each in enumerate(cells)
+    }
+    return density.Factor(declare, (_factor, family.evidence), names, family.hyper_sets, data)

@@ -1,8 +1,7 @@
 """Each conjugate pair as PyMC variables, with the likelihood written on the statistics.
 
 A likelihood lays its blocks out as flat vectors of cells, so a model has at most four random
-variables however many columns there are. A slot that one fold leaves out keeps its cell, with a
-harmless prior and no data, so that every fold has the same shape and shares one compilation.
+variables however many classes and columns there are.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pymc as pm
+from scipy import special
 
 from bayescmp.families import gaussian, poisson, proportions
 from bayescmp.families.base import Part
@@ -46,9 +46,23 @@ class Likelihood(ABC):
     def least_shape(self) -> float:
         """The smallest Beta or Gamma shape in the posterior."""
 
-    def _flat(self, used: np.ndarray, **cells: tuple[Any, float]) -> Cells:
-        """Each cell's value, or its stand-in where not `used`."""
-        return {name: np.where(used, *pair).ravel() for name, pair in cells.items()}
+    @staticmethod
+    @abstractmethod
+    def constrain(*values: np.ndarray) -> list[np.ndarray]:
+        """Undo PyMC's default transform of each variable."""
+
+    def lay_out(self, used: np.ndarray, **cells: Any) -> None:
+        """Keep the `used` of the (classes, slots) cells."""
+        self.used, self.size = used, int(used.sum())
+        self.cells = {name: np.broadcast_to(each, used.shape)[used] for name, each in cells.items()}
+
+    def unfold(self, values: np.ndarray) -> np.ndarray:
+        """(draws, cells) as (draws, classes, slots), with NaN in the cells not used."""
+        if self.used.all():
+            return values.reshape(len(values), *self.used.shape)
+        unfolded = np.full((len(values), *self.used.shape), np.nan)
+        unfolded[:, self.used] = values
+        return unfolded
 
 
 class Sticks(Likelihood):
@@ -75,16 +89,14 @@ class Sticks(Likelihood):
             rest = np.broadcast_to(family.totals(values * undrawn), values.shape)[:, slots]
             return running[:, last] - running + rest
 
-        self.first = np.diff(simplex, prepend=-1) != 0
-        self.broken = later(np.ones_like(alpha))[0] > 0  # the last level just takes what is left
-        self.active, self.free = alpha[0, slots] > 0, (alpha[0, slots] > 0) & (later(alpha)[0] > 0)
-        self.classes, some = len(counts), (slice(None), self.broken)
-        self.cells = self._flat(
-            np.tile(self.free[self.broken], (self.classes, 1)),
-            alpha=(alpha[:, slots][some], 3.0),
-            beta=(later(alpha)[some], 3.0),
-            successes=(counts[:, slots][some], 0.0),
-            failures=(later(counts)[some], 0.0),
+        self.first, self.active = np.diff(simplex, prepend=-1) != 0, alpha[0, slots] > 0
+        self.free = self.active & (later(alpha)[0] > 0)  # the last level just takes what is left
+        self.lay_out(
+            np.tile(self.free, (len(counts), 1)),
+            alpha=alpha[:, slots],
+            beta=later(alpha),
+            successes=counts[:, slots],
+            failures=later(counts),
         )
 
     @staticmethod
@@ -99,9 +111,13 @@ class Sticks(Likelihood):
         return [pm.Beta.dist(alpha, beta, size=size)]
 
     def point(self, *values: np.ndarray) -> proportions.Point:
-        sticks = np.ascontiguousarray(values[0]).reshape(len(values[0]) * self.classes, -1)
-        shares = _break(sticks, self.first, self.broken, self.free, self.active)
-        return proportions.Point(shares.reshape(len(values[0]), self.classes, -1))
+        shape = len(values[0]), *self.used.shape
+        sticks = np.ascontiguousarray(values[0]).reshape(shape[0] * shape[1], self.free.sum())
+        return proportions.Point(_break(sticks, self.first, self.free, self.active).reshape(shape))
+
+    @staticmethod
+    def constrain(*values: np.ndarray) -> list[np.ndarray]:
+        return [special.expit(values[0])]
 
     @property
     def least_shape(self) -> float:
@@ -110,7 +126,7 @@ class Sticks(Likelihood):
 
 
 @kernel
-def _break(sticks: np.ndarray, first: Any, broken: Any, free: Any, active: Any) -> np.ndarray:
+def _break(sticks: np.ndarray, first: Any, free: Any, active: Any) -> np.ndarray:
     shares = np.empty((len(sticks), len(first)))
     for row in range(len(sticks)):
         left, cell = 1.0, 0
@@ -118,7 +134,7 @@ def _break(sticks: np.ndarray, first: Any, broken: Any, free: Any, active: Any) 
             left = 1.0 if first[slot] else left
             share = sticks[row, cell] if free[slot] else 1.0 * active[slot]
             shares[row, slot] = left * share if active[slot] else np.nan
-            left, cell = left * (1 - share), cell + broken[slot]
+            left, cell = left * (1 - share), cell + free[slot]
     return shares
 
 
@@ -142,15 +158,15 @@ class Bells(Likelihood):
             np.sqrt(after.rate / after.shape),
             after.kappa,
         )
-        self.cells = self._flat(
+        self.lay_out(
             ~np.isnan(self.unit),
-            mean=((prior.mean - self.centre) / self.unit, 0.0),
-            kappa=(prior.kappa, 1.0),
-            shape=(prior.shape, 3.0),
-            rate=(prior.rate / self.unit**2, 3.0),
-            n=(own.count, 0.0),
-            sample_mean=((own.mean - self.centre) / self.unit * (own.count > 0), 0.0),
-            squares=(own.squares / self.unit**2, 0.0),
+            mean=(prior.mean - self.centre) / self.unit,
+            kappa=prior.kappa,
+            shape=prior.shape,
+            rate=prior.rate / self.unit**2,
+            n=own.count,
+            sample_mean=(own.mean - self.centre) / self.unit * (own.count > 0),
+            squares=own.squares / self.unit**2,
         )
 
     @staticmethod
@@ -168,9 +184,13 @@ class Bells(Likelihood):
         return [pm.Gamma.dist(shape, shape, size=size), pm.Normal.dist(size=size)]
 
     def point(self, *values: np.ndarray) -> gaussian.Point:
-        tau, offset = (each.reshape(len(each), *self.unit.shape) for each in values)
+        tau, offset = map(self.unfold, values)
         variance = self.unit**2 / np.maximum(tau, 1e-100)
         return gaussian.Point(self.centre + offset * np.sqrt(variance / self.kappa), variance)
+
+    @staticmethod
+    def constrain(*values: np.ndarray) -> list[np.ndarray]:
+        return [np.exp(values[0]), values[1]]
 
     @property
     def least_shape(self) -> float:
@@ -186,12 +206,12 @@ class Rates(Likelihood):
         super().__init__(part, slots)
         prior, after = part.prior(), part.posterior()
         self.unit = (after.shape / after.rate)[:, slots]
-        self.cells = self._flat(
+        self.lay_out(
             ~np.isnan(self.unit),
-            shape=(prior.shape, 3.0),
-            rate=(prior.rate[:, slots] * self.unit, 3.0),
-            events=(part.stats.total[:, slots], 0.0),
-            exposure=(part.stats.count[:, slots] * self.unit, 0.0),
+            shape=prior.shape,
+            rate=prior.rate[:, slots] * self.unit,
+            events=part.stats.total[:, slots],
+            exposure=part.stats.count[:, slots] * self.unit,
         )
 
     @staticmethod
@@ -207,7 +227,11 @@ class Rates(Likelihood):
         return [pm.Gamma.dist(shape, rate, size=size)]
 
     def point(self, *values: np.ndarray) -> poisson.Point:
-        return poisson.Point(values[0].reshape(len(values[0]), *self.unit.shape) * self.unit)
+        return poisson.Point(self.unfold(values[0]) * self.unit)
+
+    @staticmethod
+    def constrain(*values: np.ndarray) -> list[np.ndarray]:
+        return [np.exp(values[0])]
 
     @property
     def least_shape(self) -> float:

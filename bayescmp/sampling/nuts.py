@@ -1,21 +1,23 @@
-"""NUTS through nutpie, compiled once for each shape of model."""
+"""NUTS through nutpie, on the sum of a model's compiled factors."""
 
-import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
 import nutpie
-import pymc as pm
-import pytensor
-from pytensor.compile.mode import Mode
+import pyarrow as pa
+from llvmlite import ir
+from numba.extending import intrinsic
+from nutpie.compile_pymc import CompiledPyMCModel
 
 from bayescmp import threads
+from bayescmp.sampling import density
+from bayescmp.sampling.density import Factor
 from bayescmp.sampling.sample import Settings
 
-INTERPRETED = Mode(linker="py", optimizer=None)  # for graphs that run too seldom to compile
-_MOST_KEPT = 32
-_STATISTICS = {
+_STATISTICS = {  # nutpie's names, and ArviZ's
     "diverging": "diverging",
     "energy": "energy",
     "logp": "lp",
@@ -23,29 +25,15 @@ _STATISTICS = {
     "n_steps": "n_steps",
     "step_size": "step_size",
 }
-
-_compiled: dict[Hashable, Any] = {}
-_lock = threading.Lock()  # PyTensor's compiler is not thread-safe
-
-
-def compiled(shape: Hashable, declare: Callable[[], pm.Model]) -> Any:
-    """The compiled model for this `shape`. Its `pm.Data` stay replaceable."""
-    with _lock:
-        if shape not in _compiled:
-            if len(_compiled) == _MOST_KEPT:
-                del _compiled[next(iter(_compiled))]
-            # nutpie names its own mode for the log density; this one serves the initial points.
-            with pytensor.config.change_flags(mode=INTERPRETED):
-                _compiled[shape] = nutpie.compile_pymc_model(declare(), freeze_model=False)
-        return _compiled[shape]
+_DOUBLES = numba.types.CPointer(numba.float64)
 
 
 def sample(
-    model: Any, data: Mapping[str, np.ndarray], settings: Settings, tune: int, **options: Any
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Each variable's (chains · draws, cells), and the sampler's statistics."""
+    factors: Sequence[Factor], settings: Settings, tune: int, **options: Any
+) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    """Each factor's unconstrained (variables, chains · draws, size), and the sampler's statistics."""
     running = nutpie.sample(
-        model.with_data(**data),
+        _model(factors),
         draws=settings.draws,
         tune=tune,
         chains=settings.chains,
@@ -59,12 +47,82 @@ def sample(
     draws, statistics = running.wait().get_arrow_trace()
 
     def gather(chains: Any, name: str) -> np.ndarray:
-        import pyarrow as pa
-
         columns = (pa.array(chain.column(name))[-settings.draws :] for chain in chains)
         flat = (each.flatten() if hasattr(each, "flatten") else each for each in columns)
         return np.concatenate([each.to_numpy(zero_copy_only=False) for each in flat])
 
-    names = [name for name in draws[0].column_names if not name.endswith("__")]
-    values = {name: gather(draws, name).reshape(settings.total, -1) for name in names}
+    ends = np.cumsum([len(factor.variables) * factor.size for factor in factors])
+    pieces = np.split(gather(draws, "point").reshape(settings.total, -1), ends[:-1], axis=1)
+    values = [
+        piece.reshape(settings.total, -1, factor.size).swapaxes(0, 1)
+        for piece, factor in zip(pieces, factors, strict=True)
+    ]
     return values, {ours: gather(statistics, theirs) for theirs, ours in _STATISTICS.items()}
+
+
+def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
+    """What nutpie samples: two C functions, and the table of factors that they are handed."""
+    data = [np.array(list(factor.data.values()), np.float64) for factor in factors]
+    rows = [
+        (density.address(factor), len(factor.variables), factor.size, held.ctypes.data, *held.shape)
+        for factor, held in zip(factors, data, strict=True)
+    ]
+    size = sum(len(factor.variables) * factor.size for factor in factors)
+    log_density, expand = _callbacks()
+    return CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=log_density,
+        compiled_expand_func=expand,
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        shared_data={str(at): held for at, held in enumerate(data)},  # keeps them alive
+        shared_var_keys={},
+        user_data=np.array([len(rows), *np.ravel(rows)], np.int64),
+        n_expanded=size,
+        shape_info=(["point"], [slice(0, size)], [(size,)]),
+        logp_func=None,
+        expand_func=None,
+        _n_dim=size,
+        _shapes={"point": (size,)},
+        _coords={},
+    )
+
+
+@cache
+def _callbacks() -> tuple[Any, Any]:
+    count, table = numba.uint64, numba.types.CPointer(numba.int64)
+    log_density = numba.int64(count, _DOUBLES, _DOUBLES, _DOUBLES, table)
+    expand = numba.int64(count, count, _DOUBLES, _DOUBLES, table)
+    return numba.cfunc(log_density, cache=True)(_total), numba.cfunc(expand, cache=True)(_copy)
+
+
+def _total(size: int, point: Any, gradient: Any, out: Any, table: Any) -> int:
+    """Sum the factors. A positive result tells nutpie to reject the point and go on."""
+    total, start = 0.0, 0
+    for at in range(1, 6 * table[0], 6):
+        shape, data = (table[at + 1], table[at + 2]), (table[at + 3], table[at + 4], table[at + 5])
+        total += _call(table[at], point, gradient, start, *shape, *data)  # type: ignore[call-arg]
+        start += shape[0] * shape[1]
+    out[0], finite = total, np.isfinite(total)
+    for at in range(size):
+        finite &= np.isfinite(gradient[at])
+    return 0 if finite else 3
+
+
+def _copy(size: int, expanded: int, point: Any, out: Any, table: Any) -> int:
+    for at in range(size):
+        out[at] = point[at]
+    return 0
+
+
+@intrinsic
+def _call(context, function, point, gradient, start, variables, size, data, fields, cells):  # type: ignore[no-untyped-def]
+    """Call the `density.SIGNATURE` function at an address, on the point's values from `start`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function, point, gradient, start, variables, size, data, fields, cells = arguments
+        point, gradient = builder.gep(point, [start]), builder.gep(gradient, [start])
+        passed = point, gradient, variables, size, builder.inttoptr(data, point.type), fields, cells
+        kind = ir.FunctionType(ir.DoubleType(), [each.type for each in passed])
+        return builder.call(builder.inttoptr(function, kind.as_pointer()), passed)
+
+    return numba.float64(numba.int64, _DOUBLES, _DOUBLES, *[numba.int64] * 6), generate

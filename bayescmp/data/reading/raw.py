@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from bayescmp.data import limits
-from bayescmp.data.columns import _from_polars
+from bayescmp.data.columns import from_polars
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,6 @@ def from_arrow(arrow: pa.RecordBatch) -> RawTable:
 
 def from_frame(frame: Any, target: str | None = None) -> RawTable:
     """A pandas or polars frame, without its index."""
-    frame = frame if isinstance(frame, pd.DataFrame) else _from_polars(frame)
+    frame = frame if isinstance(frame, pd.DataFrame) else from_polars(frame)
     columns = [column_of(column) for _, column in frame.items()]
     return RawTable(dict(zip(unique_names(frame.columns), columns, strict=True)), target=target)
