@@ -100,16 +100,18 @@ def finished_study(scratch: Path, values: int = 250) -> Result:
 
 
 def compilations(values: int = 10) -> Result:
-    import nutpie
+    """The compiled factors that this process holds after one prior, and after many more."""
+    from bayescmp.sampling.density import _compiled
 
-    grid = {"prior.alpha": f"log:0.1:10:{values}"}
-    with mock.patch.object(nutpie, "compile_pymc_model", wraps=nutpie.compile_pymc_model) as spy:
-        compare("sim-categorical", methods=["pymc"], folds=2, grid=grid)
-    work = f"compilations in a sweep of {values} priors"
-    return Result(work, "one for each shape", max(spy.call_count, 1), 1, 1, "compilations")
+    counts = []
+    for alphas in ([1], f"log:0.1:10:{values}"):
+        compare("penguins", methods=["pymc"], folds=2, grid={"prior.alpha": alphas})
+        counts.append(_compiled.cache_info().misses)
+    work = f"compilations after a sweep of {values} priors"
+    return Result(work, "after one prior", counts[1], counts[0], 1, "factors")
 
 
-def two_workers(scratch: Path, values: int = 12) -> Result:
+def two_workers(scratch: Path, values: int = 6) -> Result:
     """Each worker has one core in both runs, as on a machine with more cores than workers."""
     grid = f"prior.alpha=log:0.1:10:{values}"
     study = "iris", "penguins", "--methods", "pymc", "--repeats", 2, "--grid", grid

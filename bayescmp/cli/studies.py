@@ -21,8 +21,6 @@ from bayescmp.cli.flags import (
     StudyFlags,
     with_study_flags,
 )
-from bayescmp.cli.flags import ClassPrior as ClassPrior
-from bayescmp.cli.flags import Costs as Costs
 from bayescmp.cli.options import Data, pairs, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
