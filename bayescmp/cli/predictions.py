@@ -18,7 +18,7 @@ from bayescmp.models import explain
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
-from bayescmp.models.reading import recipe_of, unseen_notes
+from bayescmp.models.reading import recipe_of, silence_notes
 
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together
 
@@ -38,7 +38,7 @@ class Predictions:
         model, notes, started = self._model, [], False
         step = max(_MOST_CELLS // len(model.classes_), 1)
         for chunk in chunks(source, recipe_of(model), options, labelled=False):
-            notes += [*chunk.notes, *unseen_notes(model.fitted.schema, chunk)]
+            notes += [*chunk.notes, *silence_notes(model.fitted.schema, chunk)]
             rows = chunk.X.shape[0]
             design: Any = rows and model.encode(chunk)
             for start in range(0, rows, step):

@@ -36,14 +36,19 @@ def recipe_of(model: NaiveBayes) -> Recipe:
     return Recipe(names, named, None, MISSING, target, False, None, ordered, None, {}, Text())
 
 
-def unseen_notes(schema: Schema, dataset: Dataset) -> list[str]:
-    """A new level says nothing about the class, but the user may have meant a known one."""
-    notes = []
+def silence_notes(schema: Schema, dataset: Dataset) -> list[str]:
+    """On empty rows and new levels, which say nothing of the class and may be mistakes."""
+    X, notes = dataset.X, []
+    if not isinstance(X, pd.DataFrame) or X.empty:
+        return []
+    if empty := X.isna().all(axis=1).sum():
+        notes.append(
+            f"Found {counted(empty, 'row')} with no values, and gave each the class prior."
+        )
     for encoding in (block.encoding for block in schema.blocks):
-        if isinstance(encoding, Levels) and isinstance(dataset.X, pd.DataFrame):
+        if isinstance(encoding, Levels):
             for name, levels in zip(encoding.names, encoding.levels, strict=True):
-                cells = dataset.X[name]
-                if cells.dtype == "str" and len(new := cells[~cells.isin(levels)].dropna()):
+                if X[name].dtype == "str" and len(new := X[name][~X[name].isin(levels)].dropna()):
                     notes.append(
                         f"In {name!r}, left out {counted(len(new), 'cell')} with a level that the "
                         f"model has not seen: {listing(map(repr, new.unique()[:100]), 3)}."

@@ -47,7 +47,8 @@ def test_columns_are_matched_by_name_and_every_row_keeps_its_place(run):
     rows.iloc[5] = None
     rows.iloc[:, ::-1].assign(extra="x").to_csv("new.csv", sep=";", index=False)
     expected = frame(run("predict model.nc rows.csv"))[::-1].reset_index(drop=True)
-    found = frame(run("predict model.nc new.csv"))
+    found = frame(printed := run("predict model.nc new.csv"))
+    assert "1 row with no values" in printed.err
     pd.testing.assert_frame_equal(found.drop(5), expected.drop(5))
     assert found.iloc[5, 1:].tolist() == pytest.approx(np.array([153, 69, 125]) / 347)
 
