@@ -131,5 +131,5 @@ def _pooled(scored: Scored, members: np.ndarray) -> Estimate:
         return values
 
     return over_rows(
-        np.add(0, sum(threads.spread(influence, list(classes)))) / len(classes), scored
+        np.add(0, sum(threads.spread(influence, classes.tolist()))) / len(classes), scored
     )

@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
 def over_folds(values: np.ndarray, test_share: float) -> Estimate:
     """One value per fold, correlated by the test share ρ: variance s² (1/n + ρ / (1 - ρ)).
 
-    The correction is Nadeau and Bengio's (2003).
+    The correction is Nadeau and Bengio's.
     """
     size = len(values)
     mean = values.sum() / size
@@ -37,7 +37,7 @@ def over_rows(values: np.ndarray, scored: Scored) -> Estimate:
     if unit.max() > 8 * len(unit):  # a sample of a large file: count only the rows that it holds
         unit = np.unique(unit, return_inverse=True)[1]
     mean = values.mean()
-    units = np.count_nonzero(np.bincount(unit))
+    units = int(np.count_nonzero(np.bincount(unit)))
     squares = (np.bincount(unit, values - mean) ** 2).sum()
     variance = squares * units / (units - 1) if units > 1 else np.nan
     return Estimate(mean, np.sqrt(variance) / len(values), units - 1)

@@ -1,6 +1,6 @@
 """Is the gap between two methods on one dataset real?
 
-The Bayesian correlated t-test (Corani and Benavoli 2015): under a flat prior, the mean difference
+The Bayesian correlated t-test (Benavoli et al. 2017): under a flat prior, the mean difference
 is Student-t around its estimate, with the standard error that allows for correlated folds. The
 region of practical equivalence, ±rope, cuts that posterior into three.
 """

@@ -61,7 +61,7 @@ class Scored:
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each split begins, and where the last ends."""
-        return np.append(np.flatnonzero(np.diff(self.split, prepend=-1)), len(self.split))
+        return np.unique(np.searchsorted(self.split, np.arange(int(self.split[-1]) + 2)))
 
     @property
     def folded(self) -> bool:

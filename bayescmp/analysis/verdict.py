@@ -13,7 +13,7 @@ from bayescmp.analysis.metrics import METRICS, log_losses
 from bayescmp.analysis.scored import Scored
 
 # Each rung adds one thing to the one before, and so is credited only with what that adds.
-_PLUG_INS = {"mle": "", "smoothed": "smoothing", "map": "the priors"}
+_PLUG_INS = {"mle": "", "smoothed": "smoothing", "map": "the prior"}
 _INTEGRATED = ("exact", "pymc")
 _LEARNT = {"hierarchical": "learning the priors", "weighted": "weighting the columns"}
 
@@ -71,16 +71,19 @@ def _sentence(gap: Any) -> str:
     if gap.outcome == "equivalent":
         pair = f"between {gap.a} and {gap.b}"
         return f"There is no practical difference in {title} {pair}: the probability is {within}."
-    odds = f"probability {ahead} that it is better and {within}"
+    odds = f"the probability is {ahead} that the lead exceeds {rope}{unit}, and {within}"
     if gap.outcome == "unclear" and gap.p_value < 1 - SURE:
         return (
             f"{leader} leads {other} in {title} by {lead}, but there is too little data to tell "
-            f"whether that matters, with {odds}."
+            f"whether that matters: {odds}."
         )
+    if gap.outcome == "unclear" and not float(size):
+        tie = f"they are level, with a gap of {lead}"
+        return f"There is too little data to tell {gap.a} from {gap.b} in {title}: {tie}."
     if gap.outcome == "unclear":
         return (
             f"There is too little data to tell {gap.a} from {gap.b} in {title}: {leader} leads by "
-            f"{lead}, with {odds}."
+            f"{lead}; {odds}."
         )
     return (
         f"{leader} predicts better than {other} in {title}, by {lead}; the probability that the "
@@ -100,7 +103,7 @@ def _credit(
     plug_ins = [name for name in plug_ins if name != "map" or parted or not plain]
     rungs = [(label_of[name], _PLUG_INS[name]) for name in plug_ins]
     if integrated := [label_of[name] for name in _INTEGRATED if name in label_of]:
-        rest = "the priors" if "smoothed" in label_of else "smoothing"
+        rest = "the prior" if "smoothed" in label_of else "smoothing"
         adds = "integration" if parted else f"{rest} together with integration"
         rungs.append((integrated[0], adds))
     for name, adds in _LEARNT.items():

@@ -90,9 +90,11 @@ def parameter_curves(
         mle = getattr(part.family.estimate(part.stats, Rule("estimate")), cells.parameter)
         marks = np.array([posterior.ppf(0.01), posterior.ppf(0.99), cells.pick(mle)])
         low, high = np.nanmin(marks, axis=0), np.nanmax(marks, axis=0)
-        edges = np.clip([low - (high - low) / 4, high + (high - low) / 4], *posterior.support())
-        # The edges themselves are left out, since a density may be infinite there.
-        x = np.linspace(*edges, 2 * _CURVE_POINTS + 1)[1::2]
+        start, stop = np.clip(
+            [low - (high - low) / 4, high + (high - low) / 4], *posterior.support()
+        )
+        # The ends themselves are left out, since a density may be infinite there.
+        x = np.linspace(start, stop, 2 * _CURVE_POINTS + 1)[1::2]
         with np.errstate(all="ignore"):
             before, after = prior.logpdf(x), posterior.logpdf(x)
             logs = {"prior": before, "likelihood": after - before, "posterior": after}

@@ -40,7 +40,7 @@ def recovery(
     model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
     design, (label, *parts) = model.encode(piece).held(), model.fitted.parts
     # With no columns, as for a coin, the class label is all there is to estimate.
-    readers = design.readers or [lambda rows: np.zeros((len(rows), 1), np.int32)]
+    readers = design.readers or [lambda rows: np.zeros_like(rows, np.int32)[:, None]]
     tables = []
     for part, read in zip(parts or [label], readers, strict=True):
         for truth, points in _truths(part, repeats, rng).items():

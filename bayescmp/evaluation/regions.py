@@ -1,6 +1,7 @@
 """A method's decisions over the plane of two numeric columns."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,12 +31,13 @@ def telling_pair(dataset: Dataset) -> list[str] | None:
 def plane(dataset: Dataset, pair: Sequence[str]) -> Dataset:
     """The dataset's two named columns alone."""
     described = used_columns(dataset)
-    names, frame, families = described["column"].tolist(), {}, {}
+    names, frame = described["column"].tolist(), {}
+    families: dict = {}
     for name in map(str, pair):
         if name not in names:
             raise unknown("column", name, names)
         X, at = dataset.X, names.index(name)
-        values = X.iloc[:, at] if isinstance(X, pd.DataFrame) else X[:, [at]]
+        values: Any = X.iloc[:, at] if isinstance(X, pd.DataFrame) else X[:, [at]]
         family = described["family"][at]
         if family in ("categorical", "text"):
             raise UserError(f"Decision regions need numeric columns, but {name!r} is {family}.")
@@ -44,7 +46,7 @@ def plane(dataset: Dataset, pair: Sequence[str]) -> Dataset:
     numbers = pd.DataFrame(frame).astype(float)
     if numbers.shape[1] != 2 or not (numbers.max() > numbers.min()).all():
         raise UserError("Decision regions need two different columns, neither of them constant.")
-    return Dataset(numbers, np.asarray(dataset.y), dataset.name, dataset.target, dict(families))
+    return Dataset(numbers, np.asarray(dataset.y), dataset.name, dataset.target, families)
 
 
 def grid_over(dataset: Dataset) -> pd.DataFrame:

@@ -113,6 +113,7 @@ def test_one_split_is_a_paired_t_test_on_rows(predictions):
 def test_a_tie_on_a_few_rows_is_not_equivalence(predictions):
     a, b = predictions(6, folds=2), predictions(6, folds=2, blur=0.001)
     assert gaps({"a": a, "b": b}).set_index("metric").outcome["accuracy"] == "unclear"
+    assert "they are level" in verdict({"mle": a, "exact": b})[1]
 
 
 def test_methods_on_other_splits_are_refused(predictions):
@@ -149,7 +150,7 @@ def test_verdict_gives_smoothing_its_due(predictions):
     text = " ".join(verdict(runs, {"laplace": "smoothed"}))
     assert "no practical difference in log loss between exact and laplace" in text
     assert "smoothing gains" in text
-    assert "the priors together with integration changes nothing" in text
+    assert "the prior together with integration changes nothing" in text
     assert "exact and laplace coincide" in text
 
 

@@ -86,7 +86,7 @@ def elpd(context: Context) -> Output:
     pointwise = left_out(context)
     total, se = total_elpd(pointwise)
     evidence = context.model.log_marginal_likelihood() if context.method == "exact" else np.nan
-    row = {"elpd": total, "se": se, "rows": len(pointwise)}
+    row: dict[str, Any] = {"elpd": total, "se": se, "rows": len(pointwise)}
     row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
     return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise})
 

@@ -63,16 +63,16 @@ def uncertainty(context: Context) -> Output:
     model.adopt(model.train(design, y, trained * 1.0))
     held = some_rows(dataset, rows)
     table = entropy_split(model, held, draws, context.level, seed)
-    ends, notes = np.full((2, len(rows)), np.nan), ()
+    ends, notes = np.full((2, len(rows)), np.nan), []
     if design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED:
         training = some_rows(dataset, np.flatnonzero(trained))
-        prob = bootstrap(context.estimator("smoothed"), training, None, held, _REPLICATES, seed)
-        prob = prob.reindex({"class": model.classes_}, fill_value=0.0).to_numpy()
+        refits = bootstrap(context.estimator("smoothed"), training, None, held, _REPLICATES, seed)
+        prob = refits.reindex({"class": model.classes_}, fill_value=0.0).to_numpy()
         predicted = np.searchsorted(model.classes_, table["predicted"])
         ends = np.quantile(prob[:, np.arange(len(rows)), predicted], tails(context.level), axis=0)
     else:
-        notes = ("The data are too large to bootstrap by default.",)
+        notes.append("The data are too large to bootstrap by default.")
     labels = pd.DataFrame({"row": rows, "class": validation.classes[y[rows]].astype(str)})
     table = labels.join(table.astype({"predicted": str}))
     table = table.assign(bootstrap_lower=ends[0], bootstrap_upper=ends[1])
-    return Output({"uncertainty": table}, notes=notes)
+    return Output({"uncertainty": table}, notes=tuple(notes))
