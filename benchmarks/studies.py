@@ -111,7 +111,7 @@ def compilations(values: int = 10) -> Result:
     return Result(work, "after one prior", counts[1], counts[0], 1, "factors")
 
 
-def two_workers(scratch: Path, values: int = 6) -> Result:
+def two_workers(scratch: Path, values: int = 16) -> Result:
     """Each worker has one core in both runs, as on a machine with more cores than workers."""
     grid = f"prior.alpha=log:0.1:10:{values}"
     study = "iris", "penguins", "--methods", "pymc", "--repeats", 2, "--grid", grid
