@@ -80,7 +80,7 @@ def latex(table: Table) -> str:
         for row in table.rows()
     )
     lines = [
-        "% Needs booktabs and graphicx; for Chinese, also ctex under XeLaTeX.",
+        "% Needs booktabs and graphicx. For other scripts use XeLaTeX, with ctex for Chinese.",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{text(table.caption)}}}",

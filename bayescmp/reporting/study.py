@@ -98,9 +98,10 @@ class Study:
         """The point at which the methods' log losses are lowest together."""
         if not self.keys or self.scores.empty:
             return 0
-        losses = self.profile("log_loss")
+        if (losses := self.profile("log_loss")).empty:
+            return 0
         scored = losses.count(axis=1)
-        return geometric_mean(losses[scored == scored.max()].T).idxmin() if len(losses) else 0
+        return geometric_mean(losses[scored == scored.max()].T).idxmin()
 
     @cached_property
     def focus(self) -> Point:
@@ -149,9 +150,13 @@ def _unstacked(means: pd.Series) -> pd.DataFrame:
 
 
 def comparable(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the columns that most datasets lack, and then without incomplete datasets."""
+    """Without the columns that most datasets lack, and then without incomplete datasets.
+
+    If that would leave no dataset, the incomplete columns go instead.
+    """
     counts = table.count()
-    return table.loc[:, counts > counts.max() / 2].dropna()
+    common = table.loc[:, counts > counts.max() / 2]
+    return complete if len(complete := common.dropna()) else common.dropna(axis=1)
 
 
 def geometric_mean(losses: pd.DataFrame) -> pd.Series:
@@ -208,11 +213,14 @@ class Case:
         return {label: run for label, run in self.runs.items() if label not in twins}
 
     @cached_property
-    def best(self) -> str:
-        """The label with the lowest log loss."""
+    def losses(self) -> pd.Series:
+        """Each run's log loss."""
         scores = self.results.summary
-        losses = scores[scores["metric"] == "log_loss"].set_index("method")["mean"]
-        return losses[list(self.runs)].round(9).idxmin()
+        return scores[scores["metric"] == "log_loss"].set_index("method")["mean"][list(self.runs)]
+
+    @property
+    def best(self) -> str:
+        return self.losses.round(9).idxmin()
 
 
 def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:

@@ -109,14 +109,14 @@ def _em(character: str) -> float:
         return 1.0
     if character in " .,:;|!'()[]fijlrtI-":
         return 0.36
-    return 0.72 if character.isupper() else 0.88 if character in "mw" else 0.6
+    return 0.76 if character.isupper() else 0.88 if character in "mw=+#~^<>&" else 0.63
 
 
 def shortened(name: object, room: float = 30) -> str:
     """A name cut to `room` ems. Its middle goes, since long names often differ at their ends.
 
     >>> shortened("a_very_long_column_name_17", room=8)
-    'a_very…me_17'
+    'a_very…e_17'
     """
     text = one_line(name)
     if ems(text[:200]) <= room:

@@ -4,6 +4,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import gmean
 
 from bayescmp.reporting.answer import answer
@@ -74,7 +76,7 @@ def test_a_sweep_says_where_a_key_is_best_and_whom_it_does_not_affect(invented):
     )
     assert "smoothing goes from 0.1 to 10" in text
     assert f"a low of {losses(results)['mean'].min():.3f} at 1." in text
-    assert "does not affect mle" in text
+    assert "leaves mle unchanged" in text
 
 
 def test_many_datasets_are_summed_up_by_the_geometric_mean(invented):
@@ -83,7 +85,7 @@ def test_many_datasets_are_summed_up_by_the_geometric_mean(invented):
     text = said(results)
     assert text.startswith("Over 8 datasets, exact ranks best")
     assert "on 7 of them" in text
-    assert f"{means['exact'] / means['mle']:.2f} times that of mle" in text
+    assert f"{means['exact'] / means['mle']:.3f} times that of mle" in text
 
 
 def test_a_method_gains_no_rank_by_failing_on_a_dataset(invented):
@@ -98,6 +100,21 @@ def test_a_method_that_suits_few_datasets_does_not_shrink_the_ranking(invented):
 
 def test_a_tie_across_datasets_has_no_winner(invented):
     assert "share the best" in answer(invented({"smoothed": 1, "exact": 1}, SETS))[0]
+
+
+@given(st.sampled_from([1, 2, 6]), st.sampled_from([0, 1, 2]), st.integers(0, 999))
+def test_any_pattern_of_failures_has_an_answer(invented, datasets, keys, seed):
+    rng = np.random.default_rng(seed)
+    share = rng.random()
+
+    def skill(*_):
+        return None if rng.random() < share else rng.integers(1, 3)
+
+    grid = dict([("smoothing", [0.1, 1.0]), ("folds", [5, "loo"])][:keys])
+    results = invented(dict.fromkeys(["mle", "exact"], skill), SETS[:datasets], grid, rows=30)
+    text = said(results)
+    assert ("incomplete" in text) == (len(results.failures) > 0)
+    assert "nan" not in text
 
 
 def test_the_answer_does_not_import_matplotlib():

@@ -19,16 +19,17 @@ def findings(study: Study) -> Iterator[str]:
 
 
 def _sentences(study: Study) -> Iterator[str]:
-    cases, scored = study.cases, not study.scores.empty
+    cases, swept = study.cases, bool(study.keys) and not study.scores.empty
     alone = len(cases) == 1 and not study.keys
+    if swept:
+        yield from sweep.trends(study)
+        yield from sweep.at_best(cases[0]) if len(cases) == 1 else sweep.at_widest(study)
     if alone:
         yield from one.findings(cases[0])
-    elif scored:
-        if study.keys:
-            yield from sweep.trends(study)
-        yield from sweep.at_best(cases[0]) if len(cases) == 1 else across.ranking(study)
-        if len(cases) <= FEW_DATASETS and not study.keys:
-            yield from across.each(study)
+    if len(cases) > 1 and not study.scores.empty:
+        yield from across.ranking(study)
+    if 1 < len(cases) <= FEW_DATASETS and not study.keys:
+        yield from across.each(study)
     yield from recovery.coverage(study)
     yield from trust(cases[0] if alone else study)
     yield from recovery.calibration(study)

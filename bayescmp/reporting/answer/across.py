@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.analysis.gaps import SURE
 from bayescmp.reporting.answer import one
 from bayescmp.reporting.study import Study, geometric_mean
-from bayescmp.reporting.wording import chance, counted, fixed, joined, number
+from bayescmp.reporting.wording import chance, counted, joined, number
 
 FEWEST_TO_TEST = 5  # datasets
 _FREQUENTIST = ("mle", "smoothed", "complement")
@@ -18,7 +18,7 @@ _FREQUENTIST = ("mle", "smoothed", "complement")
 def ranking(study: Study) -> Iterator[str]:
     losses = study.ranked
     if losses.empty:
-        yield "No dataset was scored by every method, so the methods cannot be ranked."
+        yield "Too many scores are missing to rank the methods."
         return
     over = counted(len(losses), "dataset")
     if len(losses) < len(study.cases):
@@ -38,7 +38,12 @@ def ranking(study: Study) -> Iterator[str]:
     else:
         wins = (ranks[best] == ranks.min(axis=1)).sum()
         share = "every one" if wins == len(losses) else f"{wins} of them"
-        yield f"{opening}, {best} ranks best in log loss, and is lowest or tied on {share}."
+        text = f"{opening}, {best} ranks best in log loss, and is lowest or tied on {share}."
+        if means.min() < 0.999 * means[best]:
+            text += f" The lowest geometric mean, however, is that of {means.idxmin()}."
+        yield text + (
+            " That is too few datasets for a test." if len(losses) < FEWEST_TO_TEST else ""
+        )
     if len(losses) >= FEWEST_TO_TEST:
         yield from _tests(study, best)
         yield from _twins(losses)
@@ -68,7 +73,7 @@ def _tests(study: Study, best: str) -> Iterator[str]:
 def _against(study: Study, a: str, b: str) -> str:
     means = geometric_mean(study.ranked)
     outcome = _outcome(study.signed_rank(a, b, "log_loss"))
-    return f"{fixed(means[a] / means[b], 2)} times that of {b} in geometric mean ({outcome})"
+    return f"{number(means[a] / means[b])} times that of {b} in geometric mean ({outcome})"
 
 
 def _outcome(test: pd.Series) -> str:
@@ -93,5 +98,12 @@ def _twins(losses: pd.DataFrame) -> Iterator[str]:
 
 
 def each(study: Study) -> Iterator[str]:
+    """Each dataset's first finding, and how far its worst method is from its best."""
     for case in study.cases:
-        yield from (f"{case.title}: {text}" for text in one.prediction(case)[:1])
+        if (text := next(one.findings(case), None)) is None:
+            continue
+        if len(case.runs) > 2 and case.losses.max() - case.losses.min() > study.rope:
+            ends = case.best, case.losses.idxmax()
+            low, high = (f"{number(case.losses[label])} for {label}" for label in ends)
+            text += f" Log loss runs from {low} to {high}."
+        yield f"{case.title}: {text}"

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.analysis.verdict import verdict
 from bayescmp.reporting.study import Case
-from bayescmp.reporting.wording import count, counted, estimate, joined, shortened
+from bayescmp.reporting.wording import count, counted, estimate, joined, number, shortened
+
+_CLOSE = 0.1  # of the credible interval's width
+_WIDE = 1.25  # a ratio of log losses that is worth a sentence
 
 
 def prediction(case: Case) -> list[str]:
@@ -16,6 +19,7 @@ def prediction(case: Case) -> list[str]:
 def findings(case: Case) -> Iterator[str]:
     yield from prediction(case)
     yield from _ruled_out(case)
+    yield from _few_rows(case)
     yield from _parameters(case)
 
 
@@ -33,18 +37,34 @@ def _ruled_out(case: Case) -> Iterator[str]:
         )
 
 
+def _few_rows(case: Case) -> Iterator[str]:
+    """The left end of the learning curve, where a prior has the most to give."""
+    if (curve := case.table("learning_curve")).empty or curve["train_rows"].nunique() < 2:
+        return
+    fewest = curve["train_rows"].min()
+    start = curve[(curve["train_rows"] == fewest) & (curve["metric"] == "log_loss")]
+    losses = start.set_index("method")["mean"].round(9)
+    if losses.max() > _WIDE * losses.min():
+        yield (
+            f"Trained on only {counted(round(fewest), 'row')}, {losses.idxmin()} has a log loss "
+            f"of {number(losses.min())}, against {number(losses.max())} for {losses.idxmax()}."
+        )
+
+
 def _parameters(case: Case) -> Iterator[str]:
     if (table := case.table("parameters")).empty:
         return
     top = next(table.itertuples())
+    close = top.disagreement < _CLOSE and not table["degenerate"].any()
     text = (
-        f"The two schools differ most on {shortened(top.name, 40)}: maximum likelihood gives "
+        f"The two schools' estimates {'all but agree, and ' if close else ''}differ most on "
+        f"{shortened(top.name, 40)}: maximum likelihood gives "
         f"{estimate(top.mle, top.ci_lower, top.ci_upper)} and the posterior "
         f"{estimate(top.mean, top.eti_lower, top.eti_upper)}, with {case.study.level} intervals."
     )
     if degenerate := table["degenerate"].sum():
         text += (
-            f" Maximum likelihood is degenerate (a probability of 0 or 1, or no variance) for "
+            " Maximum likelihood is degenerate (a probability of 0 or 1, or no variance) for "
             f"{degenerate:,} of the {counted(len(table), 'parameter')} listed."
         )
     yield text

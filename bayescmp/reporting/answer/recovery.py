@@ -7,8 +7,8 @@ import pandas as pd
 from bayescmp.reporting.study import Study, named
 from bayescmp.reporting.wording import counted, number
 
-MEASURES = ["coverage", "coverage_se", "width", "bias", "rmse"]
-INTERVALS = {"wald": "Wald", "wilson": "Wilson", "exact": "exact Poisson"}
+_MEASURES = ["coverage", "coverage_se", "width", "bias", "rmse"]
+_INTERVALS = {"wald": "Wald", "wilson": "Wilson", "exact": "exact Poisson"}
 
 
 def recoveries(study: Study) -> pd.DataFrame:
@@ -22,11 +22,11 @@ def recoveries(study: Study) -> pd.DataFrame:
             f"{name} at {at}" if at else name
             for name, at in zip(table["dataset"], points, strict=True)
         ],
-        interval=table["interval"].replace(INTERVALS),
+        interval=table["interval"].replace(_INTERVALS),
     )
-    by = ["source", "truth", "family", "parameter", "interval", "rows"]
+    by = ["source", "truth", "column", "family", "parameter", "interval", "rows"]
     groups = table.groupby(by, sort=False)
-    pooled = groups[MEASURES].mean()
+    pooled = groups[_MEASURES].mean()
     return pooled.assign(coverage_se=pooled["coverage_se"] / groups.size() ** 0.5).reset_index()
 
 
@@ -36,20 +36,21 @@ def coverage(study: Study) -> Iterator[str]:
     table = table.dropna(subset="coverage")
     if len(fixed := table[table["truth"] == "fixed"]):
         worst = fixed.loc[fixed["coverage"].idxmin()]
-        place = ["source", "family", "parameter", "rows"]
+        place = ["source", "column", "parameter", "rows"]
         beside = fixed[(fixed[place] == worst[place]).all(axis=1)].drop(index=worst.name)
         others = "".join(
             f", the {x.interval} interval {x.coverage:.0%}" for x in beside.itertuples()
         )
         where = f" on {worst['source']}" if table["source"].nunique() > 1 else ""
         yield (
-            f"At fixed parameters, {study.level} intervals do worst for the {worst['family']} "
-            f"{worst['parameter']} with {counted(worst['rows'], 'row')}{where}: the "
+            f"At fixed parameters, {study.level} intervals do worst for a {worst['family']} "
+            f"{worst['parameter']} from {counted(worst['rows'], 'row')}{where}: the "
             f"{worst['interval']} interval holds the truth {worst['coverage']:.0%} of the "
             f"time{others}."
         )
         most = fixed[fixed["rows"] == fixed["rows"].max()]
-        yield f"With {counted(most['rows'].max(), 'row')}, coverage is always {_span(most)}."
+        size = counted(most["rows"].max(), "row")
+        yield f"With {size}, every interval's coverage is {_span(most)}."
     if len(drawn := table[(table["truth"] == "prior") & (table["interval"] == "credible")]):
         yield (
             f"With parameters drawn from the prior, where theory promises {study.level} at any "
@@ -59,7 +60,8 @@ def coverage(study: Study) -> Iterator[str]:
 
 def _span(rows: pd.DataFrame) -> str:
     low, high = (f"{x:.0%}" for x in (rows["coverage"].min(), rows["coverage"].max()))
-    return low if low == high else f"between {low} and {high}"
+    span = low if low == high else f"between {low} and {high}"
+    return f"{span}, with a Monte Carlo error of up to {rows['coverage_se'].max():.1%}"
 
 
 def calibration(study: Study) -> Iterator[str]:

@@ -25,7 +25,9 @@ def trends(study: Study) -> Iterator[str]:
         values = study.along(key)[key]
         values = values[values.index.isin(losses.index)]
         if len(values) > 1:
-            yield _trend(losses.loc[values.index], values, over)
+            held = {other: study.focus[other] for other in study.keys if other != key}
+            subject = f"{key} (at {named(held)})" if held else key
+            yield _trend(losses.loc[values.index], values, subject, over)
 
 
 def _leaders(losses: pd.DataFrame, over: str) -> str:
@@ -33,13 +35,13 @@ def _leaders(losses: pd.DataFrame, over: str) -> str:
     wins = lowest.apply(lambda row: joined(row.index[row]), axis=1).value_counts()
     (first, most), *others = wins.items()
     verb = "has" if first in losses.columns else "tie for"
-    share = f"all {most}" if not others else f"{most} of the {len(losses)}"
-    rest = "".join(f"; {names} at {times}" for names, times in others[:3])
-    return f"{first} {verb} the lowest log loss{over} at {share} settings swept{rest}."
+    share = f"{most} of the {counted(len(losses), 'setting')}" if others else "every setting"
+    rest = "".join(f"; {names} at {times} of them" for names, times in others[:3])
+    return f"{first} {verb} the lowest log loss{over} at {share} swept{rest}."
 
 
-def _trend(losses: pd.DataFrame, values: pd.Series, over: str) -> str:
-    key, flat = values.name, []
+def _trend(losses: pd.DataFrame, values: pd.Series, key: str, over: str) -> str:
+    flat = []
     courses: dict[str, list[str]] = {}
     for label, line in losses.items():
         if len(line := line.dropna()) < 2:
@@ -52,7 +54,7 @@ def _trend(losses: pd.DataFrame, values: pd.Series, over: str) -> str:
         return f"{key} changes no method's log loss."
     parts = [f"for {joined(labels)} {course}" for course, labels in courses.items()]
     span = f"from {setting(values.iloc[0])} to {setting(values.iloc[-1])}"
-    still = f" It does not affect {joined(flat)}." if flat else ""
+    still = f" It leaves {joined(flat)} unchanged." if flat else ""
     return f"As {key} goes {span}, the log loss{over} goes: {'; '.join(parts)}.{still}"
 
 
@@ -67,14 +69,29 @@ def _course(line: pd.Series, values: pd.Series) -> str:
     return text
 
 
+def _widest(study: Study) -> int:
+    losses = study.profile("log_loss")
+    return (losses.max(axis=1) - losses.min(axis=1)).idxmax()
+
+
+def at_widest(study: Study) -> Iterator[str]:
+    """The largest gap over several datasets, if the ranking at the best setting would miss it."""
+    losses = study.profile("log_loss")
+    if losses.shape[1] > 1 and (point := _widest(study)) != study.best_point:
+        best, worst = losses.loc[point].idxmin(), losses.loc[point].idxmax()
+        if (ratio := losses.loc[point, best] / losses.loc[point, worst]) < 0.995:
+            yield (
+                f"The methods are furthest apart at {named(study.points[point])}, where the log "
+                f"loss of {best} is {number(ratio, 2)} times that of {worst}."
+            )
+
+
 def at_best(case: Case) -> Iterator[str]:
     """How sure the lead is: where the methods do best, and where they are furthest apart."""
     study = case.study
-    losses = study.profile("log_loss")
-    if losses.shape[1] < 2:
+    if study.profile("log_loss").shape[1] < 2:
         return
-    widest = (losses.max(axis=1) - losses.min(axis=1)).idxmax()
-    places = {widest: "are furthest apart", study.best_point: "do best together"}
+    places = {_widest(study): "are furthest apart", study.best_point: "do best together"}
     for place, why in places.items():
         point = study.points[place]
         for text in one.prediction(Case(study, case.dataset, {**case.point, **point}))[:1]:

@@ -40,7 +40,9 @@ def curves(
     keyed = present - set(groups) - {""}  # a panel's title may name its one series
     legend = {name: look for name, look in looks.items() if name in keyed}
     titles = list(map(str, groups))
-    figure, axes = panels(titles, xlabel, ylabel, legend=legend, shared=ylim is not None)
+    shared = ylim is not None
+    columns = 3 if shared and len(titles) != 4 and max(map(ems, titles)) < 10 else 2
+    figure, axes = panels(titles, xlabel, ylabel, columns=columns, legend=legend, shared=shared)
     for ax, panel in zip(axes, groups.values(), strict=True):
         if panel["x"].dtype.kind not in "fiu":
             panel = panel.assign(x=_spaced_evenly(ax, panel["x"]))

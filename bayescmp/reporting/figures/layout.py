@@ -30,6 +30,7 @@ def panels(
     xlabel: str,
     ylabel: str,
     *,
+    columns: int = 2,
     height: float | None = None,
     left: float = 44,
     right: float = MARGIN,
@@ -41,7 +42,7 @@ def panels(
 
     Panels whose vertical axis is `shared` have its numbers once, and so sit closer.
     """
-    columns, between = across(titles, shared and right == MARGIN), GAP if shared else 32
+    columns, between = min(len(titles), columns), GAP if shared else 32
     rows = math.ceil(len(titles) / columns)
     width = (WIDTH - left - right - between * (columns - 1)) / columns
     height = height or (170 if columns == 1 else max(0.8 * width, 80))
@@ -78,12 +79,6 @@ def panels(
     figure.text(9 / WIDTH, middle, ylabel, ha="center", rotation=90, rotation_mode="anchor")
     _key(figure, legend, total)
     return figure, axes
-
-
-def across(titles: Sequence[str], narrow: bool = False) -> int:
-    """How many panels go side by side: three if they may be `narrow` and their titles fit."""
-    three = narrow and len(titles) not in (1, 2, 4) and max(map(ems, titles)) < 10
-    return 3 if three else min(len(titles), 2)
 
 
 def _key_rows(legend: Looks) -> list[dict[str, float]]:

@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from bayescmp.reporting.figures.export import FONT_SIZE, INK
-from bayescmp.reporting.figures.layout import GAP, WIDTH, across, panels, style
+from bayescmp.reporting.figures.layout import GAP, WIDTH, panels, style
 from bayescmp.reporting.looks import Looks
 from bayescmp.reporting.wording import ems, setting, shortened
 
@@ -33,7 +33,7 @@ def heat(
     Cells hold their value as `write` gives it, if it fits. `by_row` shades by share of the row.
     """
     first = next(iter(grids.values()))
-    columns = across(list(grids))
+    columns = min(len(grids), 2)
     rows = [shortened(setting(name), 9 if columns == 1 else 6) for name in first.index]
     names = [shortened(setting(name), 7) for name in first.columns]
     left = 20 + max(map(ems, rows)) * _SMALL
@@ -156,7 +156,7 @@ def surface(
 
 
 def _scatter(ax: Axes, points: pd.DataFrame, looks: Looks, x: np.ndarray, y: np.ndarray) -> None:
-    size = 6 if len(points) < 40 else 3.2
+    size = 6 if len(points) < 40 else 3.2 if len(looks) <= _MOST_KEYS else 2.2
     for name, rows in points.groupby("class", sort=False):
         look = looks[str(name)]._replace(dashes="none")
         ax.plot(rows["x"].to_numpy(), rows["y"].to_numpy(), **style(look), markersize=size)

@@ -62,7 +62,7 @@ def _columns(case: Case) -> Iterator[Block]:
     if len(columns) > _MOST_COLUMNS:
         families = columns["family"].value_counts()
         shown = columns.sort_values("family", key=lambda x: x != "ignored", kind="stable").head(10)
-        caption += f" There are {joined(f'{n:,} {name}' for name, n in families.items())}."
+        caption += f" In all: {joined(f'{n:,} {name}' for name, n in families.items())}."
     yield tabulate(
         "columns",
         caption + cut(shown, columns),

@@ -19,38 +19,51 @@ _MOST_ROWS = 40
 
 
 def of_study(study: Study) -> list[Section]:
-    return section("Coverage and recovery", study, _curves, _smallest)
+    return section("Coverage and recovery", study, _introduction, _smallest, _curves)
+
+
+def _introduction(study: Study) -> Iterator[Block]:
+    if len(study.table("recovery")):
+        yield Paragraph(
+            "Data are simulated many times from known parameters. Coverage is how often an "
+            f"interval holds the truth, and should be {study.level}. Confidence intervals aim for "
+            "that at any fixed parameters; credible intervals, on average over the prior. Each "
+            "family is shown by its first column."
+        )
 
 
 def _curves(study: Study) -> Iterator[Block]:
     if (table := recoveries(study)).empty:
         return
     sources = table["source"].unique()
-    yield Paragraph(
-        "Data are simulated many times from known parameters. Coverage is how often an interval "
-        f"holds the truth, and should be {study.level}. Confidence intervals aim for that at any "
-        "fixed parameters; credible intervals, on average over the prior."
-    )
     if len(sources) > FEW_DATASETS:
         yield Paragraph(f"The figures show the first {FEW_DATASETS} of {len(sources)} simulations.")
     for source in sources[:FEW_DATASETS]:
-        rows = table[table["source"] == source]
+        rows = _one_of_each(table[table["source"] == source])
         figures = list(_figures(study, rows))
         yield from [Section(source, figures, source)] if len(sources) > 1 else figures
 
 
+def _one_of_each(table: pd.DataFrame) -> pd.DataFrame:
+    """The first column of each family: widths and errors in different units have no mean."""
+    first = table.groupby(["source", "family"])["column"].transform("first")
+    return table[table["column"] == first].assign(panel=table["family"] + " " + table["parameter"])
+
+
 def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
+    looks = {"Wald": FREQUENTIST, "credible": BAYESIAN}
+    # No panel has more than one of the other confidence intervals, so they share a look.
+    others = [name for name in table["interval"].unique() if name not in looks]
+    looks[" / ".join(others)] = METHOD_LOOKS["smoothed"]
     table = table.assign(
-        panel=table["family"] + " " + table["parameter"], x=table["rows"], series=table["interval"]
+        x=table["rows"], series=table["interval"].replace(others, " / ".join(others))
     )
-    kinds = {"Wald": FREQUENTIST, "credible": BAYESIAN}
-    looks = {x: kinds.get(x, METHOD_LOOKS["smoothed"]) for x in table["interval"].unique()}
-    curves = partial(charts.curves, xlabel="Rows", log="x")
+    curves = partial(charts.curves, xlabel="Rows in the class", log="x")
     for truth, rows in table.groupby("truth", sort=False):
         points = charts.barred(
             rows.assign(metric="coverage", mean=rows["coverage"], se=2 * rows["coverage_se"]),
             "rows",
-            "interval",
+            "series",
         )
         yield Figure(
             f"coverage-{truth}",
@@ -79,17 +92,15 @@ def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
 def _smallest(study: Study) -> Iterator[Block]:
     if (table := recoveries(study)).empty:
         return
-    first = table[table["truth"] == table["truth"].iloc[0]]
-    shown = first[first["rows"] == first.groupby("source")["rows"].transform("min")].head(
-        _MOST_ROWS
-    )
+    rows = _one_of_each(table[table["truth"] == table["truth"].iloc[0]])
+    rows = rows[rows["rows"] == rows["rows"].min()]
+    shown = rows.sort_values(["source", "panel"], kind="stable").head(_MOST_ROWS)
     sources = {"Data": shown["source"]} if table["source"].nunique() > 1 else {}
     yield tabulate(
         "recovery",
-        f"The smallest samples, {_TRUTHS[shown['truth'].iloc[0]]}. The CSV has every size.",
+        f"The smallest samples, {_TRUTHS[shown['truth'].iloc[0]]}. The CSV has all the rest.",
         table,
-        sources
-        | {"Parameter": shown["family"] + " " + shown["parameter"], "Interval": shown["interval"]},
+        sources | {"Parameter": shown["panel"], "Interval": shown["interval"]},
         {
             "Rows": map(count, shown["rows"]),
             "Coverage": map(fixed, shown["coverage"]),

@@ -21,10 +21,15 @@ _MOST_PANELS = 10
 def of_study(study: Study) -> list[Section]:
     if not study.keys or study.scores.empty:
         return []
-    return section("The sweep", study, _introduction, _curves, _heat_maps, _losses)
+    # With several keys the curves have subsections, which must come last.
+    parts = (_heat_maps, _losses, _curves) if len(study.keys) > 1 else (_curves, _losses)
+    return section("The sweep", study, _introduction, *parts)
 
 
 def _introduction(study: Study) -> Iterator[Block]:
+    if study.profile("log_loss").empty:
+        yield Paragraph("Too many scores are missing to average over the datasets.")
+        return
     text = "Bars are ± one standard error."
     if len(study.cases) > 1:
         sets = counted(len(comparable(study.wide("log_loss"))), "dataset")
@@ -32,55 +37,57 @@ def _introduction(study: Study) -> Iterator[Block]:
             f"Scores are means over the {sets} scored at every setting; for log loss, geometric "
             "means."
         )
+    held = " Each figure holds the other keys there." if len(study.keys) > 1 else ""
     yield Paragraph(
-        f"{text} The methods do best together at {study.best_setting}, and "
-        "whatever does not vary a key holds it there. That setting was chosen on the same rows "
-        "that score it, which flatters it a little."
+        f"{text} The methods do best together at {study.best_setting}, which the later sections "
+        f"use.{held} It was chosen on the same rows that score it, which flatters it a little."
     )
 
 
 def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
     if len(study.cases) == 1:
-        return _points_by_dataset(study, metric, key).drop(columns="panel")
+        return _by_dataset(study, metric, key).drop(columns="panel")
     means = study.profile(metric).stack().rename("y").rename_axis(["point", "series"]).reset_index()
     return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
 
 
-def _points_by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
+def _by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
     return charts.barred(rows, key, "method").assign(panel=rows["dataset"])
 
 
 def _curves(study: Study) -> Iterator[Block]:
-    others = [name for name in study.scores["metric"].unique() if name not in HEADLINE_METRICS]
     for key in study.keys:
-        curves = partial(charts.curves, looks=study.looks, xlabel=key, log="x")
-        for metric in HEADLINE_METRICS:
-            title, log = METRICS[metric].title, "xy" if metric == "log_loss" else "x"
-            caption = f"{sentence(title)} against {key}; {direction(metric)}."
-            draw = partial(curves, ylabel=sentence(title), log=log)
-            if len(points := _points(study, metric, key)):
-                yield Figure(f"{title}-by-{key}", caption, partial(draw, points))
-        if 1 < len(study.cases) <= _MOST_PANELS:
-            yield Figure(
-                f"each-dataset-by-{key}",
-                f"Each dataset's log loss ± one standard error against {key}; lower is better.",
-                partial(
-                    curves, _points_by_dataset(study, "log_loss", key), ylabel="Log loss", log="xy"
-                ),
-            )
-        points = pd.concat(
-            _points(study, metric, key).assign(panel=sentence(METRICS[metric].title))
-            for metric in others
+        figures = list(_against(study, key))
+        yield from [Section(f"Against {key}", figures)] if len(study.keys) > 1 else figures
+
+
+def _against(study: Study, key: str) -> Iterator[Figure]:
+    curves = partial(charts.curves, looks=study.looks, xlabel=key, log="x")
+    titles = {name: sentence(METRICS[name].title) for name in study.scores["metric"].unique()}
+    others = []
+    for metric, title in sorted(titles.items(), key=lambda each: each[0] != "log_loss"):
+        if (points := _points(study, metric, key)).empty:
+            continue
+        if metric in HEADLINE_METRICS:
+            draw = partial(curves, points, ylabel=title, log="xy" if metric == "log_loss" else "x")
+            yield Figure(f"{title}-by-{key}", f"{title} against {key}; {direction(metric)}.", draw)
+        elif points["y"].any():
+            others.append(points[["series", "x", "y"]].assign(panel=title))
+    if 1 < len(study.cases) <= _MOST_PANELS:
+        yield Figure(
+            f"each-dataset-by-{key}",
+            f"Each dataset's log loss ± one standard error against {key}; lower is better.",
+            partial(curves, _by_dataset(study, "log_loss", key), ylabel="Log loss", log="xy"),
         )
-        if len(points):
-            yield Figure(
-                f"more-scores-by-{key}",
-                f"The other scores against {key}. Higher is better for balanced accuracy, F1 and "
-                "AUC, and lower for the rest.",
-                partial(curves, points[["panel", "series", "x", "y"]], ylabel="Score"),
-            )
+    if others:
+        yield Figure(
+            f"more-scores-by-{key}",
+            f"The other scores against {key}. Higher is better for balanced accuracy, F1 and AUC, "
+            "and lower for the rest.",
+            partial(curves, pd.concat(others), ylabel="Score"),
+        )
 
 
 def _heat_maps(study: Study) -> Iterator[Block]:
