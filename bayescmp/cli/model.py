@@ -87,12 +87,12 @@ def predict(
     if intervals or level is not None:
         level = _setting("level", 0.95 if level is None else level)
     from bayescmp.analysis.costs import read_costs
-    from bayescmp.cli.predictions import Predictions
+    from bayescmp.cli.predictions import PredictionTable
     from bayescmp.models.saving import load_model
 
     fitted = load_model(model)
     _warn_of_sampler(fitted)
-    table = Predictions(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
+    table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
     try:
         _notes(table.write(data, options, sys.stdout.buffer))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants

@@ -23,7 +23,7 @@ from bayescmp.models.reading import recipe_of, silence_notes
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together
 
 
-class Predictions:
+class PredictionTable:
     """With a `level`, the table has intervals. With `costs`, it predicts the cheapest decision."""
 
     def __init__(

@@ -33,7 +33,7 @@ class Protocol:
             check_number("train_size", self.train_size, 1e-9)
 
     def assign(self, y: np.ndarray, groups: np.ndarray | None, repeat: int) -> np.ndarray:
-        """The fold in which each row is tested. `y` and `groups` are codes from 0."""
+        """Each row's test fold, perhaps in a single byte. `y` and `groups` are codes from 0."""
         rng = np.random.default_rng([self.seed, repeat])
         if groups is not None:
             return self._assign_groups(y, groups, rng)
@@ -42,7 +42,7 @@ class Protocol:
             fold = np.full(len(y), NEVER_TESTED, np.int32)
             fold[interleaved(y, rng)[len(y) - tested :]] = 0
             return fold
-        return _dealt(y, min(int(self.folds), len(y)), rng).astype(np.int32)
+        return _dealt(y, min(int(self.folds), len(y)), rng)
 
     def _assign_groups(
         self, y: np.ndarray, groups: np.ndarray, rng: np.random.Generator
@@ -86,7 +86,7 @@ def _dealt(y: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
     """
     counts = np.zeros(int(y.max()) + 1, np.int64)
     np.add.at(counts, y, 1)
-    pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(folds)), len(y) // folds + 1)
+    pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(-folds)), len(y) // folds + 1)
     starts = counts.cumsum() - counts
     for hand in np.split(pack[: len(y)], starts[1:]):
         rng.shuffle(hand)

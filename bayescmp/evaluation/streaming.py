@@ -18,14 +18,14 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, merged_notes
 from bayescmp.errors import UserError
 from bayescmp.evaluation.splits import Protocol
-from bayescmp.evaluation.validation import Predictions, by_fold, complements, rarity_notes
+from bayescmp.evaluation.validation import OnSplit, Predictions, by_fold, complements, rarity_notes
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
 
-MOST_KEPT = 10**6  # predictions of one method that are kept; beyond that, those of a sample of rows
-_MOST_KEPT_CELLS = 2**22  # predictions x classes
+MOST_KEPT = 500_000  # predictions of one method; beyond that, those of a sample of rows are kept
+_MOST_KEPT_CELLS = 2_000_000  # predictions x classes
 _NEEDS_ROWS = (
     "needs all the rows at once, and the file is read in chunks. "
     "If it fits in memory, pass --no-stream."
@@ -115,9 +115,9 @@ class StreamedValidation:
                 seen = seen.append(pd.Index(chunk.groups, dtype="str")).unique()
                 groups.append(seen.get_indexer(chunk.groups).astype(np.int32))
         y, group = np.concatenate(labels), np.concatenate(groups) if groups else None
-        small = np.min_scalar_type(self.protocol.folds)
+        del labels, groups
         repeats = range(self.protocol.repeats)
-        fold = [self.protocol.assign(y, group, repeat).astype(small) for repeat in repeats]
+        fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]
         return _Folds(y, group, fold, int(fold[0].max()) + 1)
 
     def _chunks(self) -> Iterator[tuple[Dataset, slice]]:
@@ -156,9 +156,7 @@ class StreamedValidation:
         edges = np.arange(count + 1) * rows // count
         return np.random.default_rng(self.protocol.seed).integers(edges[:-1], edges[1:])
 
-    def predict(
-        self, estimator: NaiveBayes, progress: Callable[[int, int], object] | None = None
-    ) -> Predictions:
+    def predict(self, estimator: NaiveBayes, progress: OnSplit | None = None) -> Predictions:
         """Score every row. `progress(done, total)` is called after each split's worth of rows."""
         start = time.perf_counter()
         if reason := self.refusal(estimator):

@@ -27,6 +27,8 @@ from bayescmp.models.schema import Schema, Statistics
 
 _MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
 
+type OnSplit = Callable[[int, int], object]  # splits done, and their number
+
 
 class Predictions(NamedTuple):
     """One entry for each time that a row was tested, in order of split."""
@@ -143,7 +145,7 @@ class Validation:
         protocol = replace(protocol, folds=10) if self._by_row else protocol
         repeats = []
         for repeat in range(1 if exhaustive else protocol.repeats):
-            fold = protocol.assign(self.y, self._groups, repeat)
+            fold = protocol.assign(self.y, self._groups, repeat).astype(np.int32)
             order = fold.astype(np.min_scalar_type(-fold.max() - 1)).argsort(kind="stable")
             bounds = pairwise(np.bincount(fold + 1).cumsum().tolist())
             repeats.append(Repeat(fold, [order[start:stop] for start, stop in bounds]))
@@ -185,9 +187,7 @@ class Validation:
         self._kept[at] = list(statistics)
         return iter(self._kept[at])
 
-    def predict(
-        self, estimator: NaiveBayes, progress: Callable[[int, int], object] | None = None
-    ) -> Predictions:
+    def predict(self, estimator: NaiveBayes, progress: OnSplit | None = None) -> Predictions:
         """Score every split. `progress(done, total)` is called after each."""
         start = time.perf_counter()
         if reason := self.refusal(estimator):

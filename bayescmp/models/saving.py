@@ -79,6 +79,8 @@ def writable(path: str | PathLike[str]) -> Path:
     target = Path(path).expanduser().resolve()
     if target.is_dir():
         raise UserError(f"{path} is a folder. Name a file for the model, such as model.nc.")
+    if blocking := next((each for each in target.parents if each.is_file()), None):
+        raise UserError(f"Cannot save {path}: {blocking.name} is a file, not a folder.")
     if target.exists() and not (_is_model(target) or (target.is_file() and not _head(target))):
         raise UserError(f"{path} exists and is not a bayescmp model, so it is not overwritten.")
     return target

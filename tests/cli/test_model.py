@@ -68,7 +68,7 @@ def test_settings_reach_the_model(run):
 
 
 def test_failed_sampler_checks_are_shown_by_both_commands(run):
-    fitting = run("fit iris --method pymc --out few.nc --set draws=20 --set prior.class_alpha=0.1")
+    fitting = run("fit iris --method pymc --out few.nc --set draws=20")
     assert "Bulk ESS" in fitting.err
     assert "Bulk ESS" in run("predict few.nc iris").err
 
@@ -124,6 +124,7 @@ def test_a_model_fitted_in_python_predicts_a_file(run):
     ("command", "message"),
     [
         ("fit rows.csv --target species --out rows.csv", "not overwritten"),
+        ("fit iris --out rows.csv/new.nc", "not a folder"),
         ("fit iris --out new.nc --method exakt", "Did you mean 'exact'"),
         ("fit iris --out new.nc --set smoothing=2", "has no setting smoothing"),
         ("fit iris --out new.nc --set prior.alpha=0", "above 0"),

@@ -59,13 +59,7 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_and_family_comes_back_the_same(method, tmp_path):
-    # Compiling for NUTS is slow: pymc draws directly from so sharp a prior, and the stored model
-    # stands in for a hierarchical fit.
-    if method == "hierarchical":
-        model = load_model(STORED / "hierarchical.nc")
-    else:
-        model = fitted(method, **{"prior.alpha": 0.3})
-    new = rows(seed=1)[0]
+    model, new = fitted(method), rows(seed=1)[0]
     loaded = reloaded(model, tmp_path)
     assert loaded.get_params() == model.get_params()
     assert np.array_equal(loaded.predict_log_proba(new), model.predict_log_proba(new))
