@@ -16,16 +16,20 @@ _HOMES = {
     "Text": "data.text",
     "UserError": "errors",
     "WeightedNB": "models.weighted",
+    "bootstrap": "evaluation.uncertainty",
     "compare": "comparison",
     "contributions": "models.explain",
+    "compare_parameters": "evaluation.parameters",
     "correlated_t_test": "analysis.gaps",
     "credible_intervals": "models.explain",
+    "entropy_split": "evaluation.uncertainty",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
     "load_model": "models.saving",
     "open_results": "store.results",
     "save_model": "models.saving",
     "signed_rank_test": "analysis.ranks",
+    "with_log_likelihood": "evaluation.pointwise",
 }
 __all__ = list(_HOMES)
 
@@ -39,6 +43,10 @@ if TYPE_CHECKING:
     from bayescmp.data.text import Text as Text
     from bayescmp.errors import UserError as UserError
     from bayescmp.evaluation.loo import leave_one_out as leave_one_out
+    from bayescmp.evaluation.parameters import compare_parameters as compare_parameters
+    from bayescmp.evaluation.pointwise import with_log_likelihood as with_log_likelihood
+    from bayescmp.evaluation.uncertainty import bootstrap as bootstrap
+    from bayescmp.evaluation.uncertainty import entropy_split as entropy_split
     from bayescmp.families.base import Prior as Prior
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
     from bayescmp.models.explain import contributions as contributions

@@ -65,9 +65,10 @@ class Counts:
         """The same cells with other values."""
         return replace(self, data=data.astype(np.float64, copy=False))
 
-    def missing(self) -> Self:
+    def missing(self) -> "Counts":
         """1 in each missing cell."""
-        return self.having(np.isnan(self.data))
+        merged = self.merged()
+        return merged.having(np.isnan(merged.data))
 
     def merged(self) -> "Counts":
         """With one entry per cell: CSR may hold a cell as several entries to be added."""

@@ -287,6 +287,10 @@ class Part(NamedTuple):
     stats: Any
     rule: Rule
 
+    @property
+    def width(self) -> int:
+        return self.family.support(self.stats).shape[1]
+
     def prior(self) -> Any:
         return self.family.prior(self.stats, self.rule.prior)
 

@@ -55,6 +55,16 @@ class Categorical(Proportions):
         return held_out_terms(x, y, *self.held_out_logs(stats, rule))
 
 
+class Label(Categorical):
+    """The class label. A class with no rows keeps its place, with probability 0 if unsmoothed."""
+
+    def used(self, stats: LevelCounts, pseudo: Any, less: int = 0) -> np.ndarray:
+        return self.active(stats)
+
+    def active(self, stats: LevelCounts, less: int = 0) -> np.ndarray:
+        return np.ones(stats.counts.shape[1], bool)
+
+
 class Lookup(NamedTuple):
     """Σ over columns of table[slot]."""
 

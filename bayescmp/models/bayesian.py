@@ -146,7 +146,9 @@ class BayesianNB(PosteriorNB):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        settings = Settings(int(self.draws), int(self.chains), (int(seed) + split * 2**32) % 2**63)
+        settings = Settings(
+            int(self.draws), int(self.chains), (int(seed) + int(split) * 2**32) % 2**63
+        )
         return _FITS[self.inference](**vars(super().solve(schema, statistics)), settings=settings)
 
     @property

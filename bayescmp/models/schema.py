@@ -14,7 +14,7 @@ from bayescmp.data.levels import Levels
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.families.base import Family
-from bayescmp.families.categorical import Categorical
+from bayescmp.families.categorical import Label
 from bayescmp.families.registry import FAMILIES
 
 MOST_PARAMETERS = 2**27  # classes x slots: a gigabyte for each statistic
@@ -55,10 +55,9 @@ class Schema:
             )
 
     @cached_property
-    def label(self) -> Categorical:
-        """The class label: a categorical column whose levels are all declared."""
+    def label(self) -> Label:
         levels = (tuple(map(str, self.classes.tolist())),)
-        return Categorical(Levels(np.zeros(1, int), ["class"], levels, np.ones(1, bool)))
+        return Label(Levels(np.zeros(1, int), ["class"], levels, np.ones(1, bool)))
 
     @cached_property
     def block_names(self) -> list[str]:

@@ -23,8 +23,8 @@ _INTERPRETED = Mode(linker="py", optimizer=None)  # one vectorised draw is not w
 
 def model(parts: Sequence[Part]) -> pm.Model:
     """The PyMC model of every parameter, with the statistics as `pm.Data`."""
-    widths = (part.family.support(part.stats).shape[1] for part in parts)
-    return density.model(list(_factors(_likelihoods(parts, list(map(np.arange, widths)))).values()))
+    slots = [np.arange(part.width) for part in parts]
+    return density.model(list(_factors(_likelihoods(parts, slots)).values()))
 
 
 def sample(parts: Sequence[Part], settings: Settings, direct: bool = False) -> Sample:
@@ -33,7 +33,7 @@ def sample(parts: Sequence[Part], settings: Settings, direct: bool = False) -> S
     factors = _factors(likelihoods)
     free = sum(len(factor.variables) * factor.size for factor in factors.values())
     skewed = any(each.least_shape < LEAST_SHAPE_FOR_NUTS for each in likelihoods)
-    direct = direct or skewed or not 0 < free <= MOST_FOR_NUTS
+    direct = direct or skewed or _undrawn(parts, slots) > 0 or not 0 < free <= MOST_FOR_NUTS
     values, statistics = (_draw if direct else _run_nuts)(factors, settings)
     points, taken = [], dict.fromkeys(map(type, likelihoods), 0)
     for each in likelihoods:
@@ -84,9 +84,12 @@ def _draw(factors: Mapping[type[Likelihood], Factor], settings: Settings) -> tup
     return values, {"diverging": np.zeros(settings.total, bool)}
 
 
+def _undrawn(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> int:
+    return sum(part.width for part in parts) - sum(map(len, slots))
+
+
 def _closed_form(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> str:
     reasons = list(dict.fromkeys(part.family.closed_form for part in parts))
-    width = sum(part.family.support(part.stats).shape[1] for part in parts)
-    if undrawn := width - sum(map(len, slots)):
-        reasons.append(f"the {undrawn:,} least observed of {width:,} columns, levels and words")
+    if undrawn := _undrawn(parts, slots):
+        reasons.append(f"the {undrawn:,} least observed columns, levels and words")
     return "; ".join(reasons)

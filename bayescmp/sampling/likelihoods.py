@@ -160,12 +160,12 @@ class Bells(Likelihood):
         )
         self.lay_out(
             ~np.isnan(self.unit),
-            mean=(prior.mean - self.centre) / self.unit,
+            mean=np.round((prior.mean - self.centre) / self.unit, 9),
             kappa=prior.kappa,
             shape=prior.shape,
             rate=prior.rate / self.unit**2,
             n=own.count,
-            sample_mean=(own.mean - self.centre) / self.unit * (own.count > 0),
+            sample_mean=np.round((own.mean - self.centre) / self.unit * (own.count > 0), 9),
             squares=own.squares / self.unit**2,
         )
 

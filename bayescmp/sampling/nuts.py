@@ -62,7 +62,7 @@ def sample(
 
 def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
     """What nutpie samples: two C functions, and the table of factors that they are handed."""
-    data = [np.array(list(factor.data.values()), np.float64) for factor in factors]
+    data = [_rounded(np.array(list(factor.data.values()), np.float64)) for factor in factors]
     rows = [
         (density.address(factor), len(factor.variables), factor.size, held.ctypes.data, *held.shape)
         for factor, held in zip(factors, data, strict=True)
@@ -85,6 +85,12 @@ def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
         _shapes={"point": (size,)},
         _coords={},
     )
+
+
+def _rounded(data: np.ndarray) -> np.ndarray:
+    """To nine digits. NUTS is chaotic: a last bit, which the order of merging sets, would show."""
+    mantissa, exponent = np.frexp(data)
+    return np.ldexp(np.round(mantissa * 2**30), exponent - 30)
 
 
 @cache
