@@ -17,20 +17,20 @@ type Block = Paragraph | Problem | Code | Table | Figure | Section
 
 
 @dataclass(frozen=True)
-class Paragraph:
+class _Text:
     text: str
 
 
-@dataclass(frozen=True)
-class Problem:
+class Paragraph(_Text):
+    """Prose."""
+
+
+class Problem(_Text):
     """Something that failed, shown where its result would have been."""
 
-    text: str
 
-
-@dataclass(frozen=True)
-class Code:
-    text: str
+class Code(_Text):
+    """A command, shown as it was typed."""
 
 
 @dataclass(frozen=True)

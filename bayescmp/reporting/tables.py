@@ -1,6 +1,6 @@
 """From frames of numbers to the cells that a reader sees."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -41,12 +41,10 @@ def estimates(rows: pd.DataFrame, value: str, lower: str, upper: str) -> list[st
     return list(map(estimate, rows[value], rows[lower], rows[upper]))
 
 
-def plus_minus(
-    means: Iterable[float], errors: Iterable[float], write: Callable[[float], str] = fixed
-) -> list[str]:
+def plus_minus(rows: pd.DataFrame, mean: str, se: str, places: int = 3) -> list[str]:
     return [
-        write(mean) + ("" if np.isnan(error) else f" ± {write(error)}")
-        for mean, error in zip(means, errors, strict=True)
+        fixed(value, places) + ("" if np.isnan(error) else f" ± {fixed(error, places)}")
+        for value, error in rows[[mean, se]].to_numpy(float)
     ]
 
 

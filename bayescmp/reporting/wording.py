@@ -116,7 +116,7 @@ def shortened(name: object, room: float = 30) -> str:
     """A name cut to `room` ems. Its middle goes, since long names often differ at their ends.
 
     >>> shortened("a_very_long_column_name_17", room=8)
-    'a_very…e_17'
+    'a_ver…me_17'
     """
     text = one_line(name)
     if ems(text[:200]) <= room:

@@ -21,10 +21,14 @@ def losses(results):
     return results.summary.query("metric == 'log_loss'")
 
 
-def fits(problems):
-    numbers = {"parameters": 9, "draws": 4000, "r_hat": [1.002, 1.004], "divergences": 0}
+def fits(r_hat):
+    numbers = {"parameters": 9, "draws": 4000, "r_hat": r_hat, "divergences": 0}
     sizes = {"ess_bulk": [3000.0, 2500.0], "ess_tail": [1800.0, 2100.0]}
-    texts = {"sampler": "NUTS", "closed_form": "", "problems": problems}
+    texts = {
+        "sampler": "NUTS",
+        "closed_form": "",
+        "problems": np.where(np.array(r_hat) > 1.01, "R-hat", ""),
+    }
     return {"pymc": {"diagnostics": pd.DataFrame({"split": [0, 1]} | numbers | sizes | texts)}}
 
 
@@ -60,10 +64,10 @@ def test_failed_cells_are_admitted(invented):
 
 def test_a_sampler_is_trusted_only_if_every_fit_passed(invented):
     skill = {"mle": 1, "pymc": 2}
-    sound = said(invented(skill, tables=fits(["", ""])))
+    sound = said(invented(skill, tables=fits([1.002, 1.004])))
     assert all(part in sound for part in ("can be trusted", "1.004", "1,800"))
-    unsound = said(invented(skill, tables=fits(["", "R-hat is 1.3."])))
-    assert "failed a check in 1 of 2 fits. R-hat is 1.3." in unsound
+    unsound = said(invented(skill, tables=fits([1.002, 1.3])))
+    assert "failed a check in 1 of 2 fits. R-hat reaches 1.300" in unsound
     assert "can be trusted" not in unsound
 
 

@@ -104,6 +104,27 @@ def test_a_study_has_curves_a_heat_map_ranks_and_its_failures(swept):
     assert pd.read_csv(swept / "tables/signed-ranks.csv")["p_better"].min() > 0.95
 
 
+def test_a_sampled_coin_shows_its_failed_checks_its_calibration_and_its_coverage(tmp_path):
+    settings = {"recovery.repeats": 200, "recovery.sizes": [3, 50], "calibration.repeats": 10}
+    options = {"methods": ["exact", "pymc"], "folds": 2, "analyses": "all", "draws": 50}
+    comparison = bayescmp.compare("coin", **options, **settings)
+    page = text_of(comparison.save(tmp_path).parent)
+    assert "Failed" not in page
+    assert re.search('class="problem">pymc failed a check in 3 of 3 fits.*ESS falls', page)
+    least = comparison.table("recovery").query("truth == 'fixed'")["coverage"].min()
+    assert f"the Wald interval holds the truth {least:.0%} of the time" in page
+    assert "0.613 (0.503, 0.712)" in page  # Wilson's interval for 49 heads in 80
+    wanted = {"ranks-pymc", "pymc-against-exact", "calibration-ranks", "coverage-prior", "width"}
+    assert wanted <= {path.stem for path in tmp_path.glob("figures/*")}
+
+
+def test_text_has_its_most_telling_words(tmp_path):
+    comparison = bayescmp.compare("abusive-words", methods=["exact"], analyses=["parameters"])
+    comparison.save(tmp_path)
+    word, name = comparison.table("words").loc[0, ["term", "class"]]
+    assert f">{word} ({name})<" in text_of(tmp_path, "figures/telling-words.svg")
+
+
 def test_the_scores_shown_are_the_summary(comparison, awkward):
     for row in comparison.summary.query("metric in ['accuracy', 'log_loss']").itertuples():
         assert f"{row.mean:.3f} ± {row.se:.3f}" in text_of(awkward)

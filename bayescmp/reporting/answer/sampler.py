@@ -7,6 +7,7 @@ import pandas as pd
 from bayescmp.analysis.agreement import distances
 from bayescmp.reporting.study import Case, Study
 from bayescmp.reporting.wording import counted, fixed, joined, number
+from bayescmp.sampling.diagnostics import Diagnostics
 
 
 def fits_of(subject: Case | Study) -> pd.DataFrame:
@@ -17,16 +18,16 @@ def fits_of(subject: Case | Study) -> pd.DataFrame:
 
 
 def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """For each group, the count of `fits` and of those `failed`, and each diagnostic's worst."""
-    problems = fits["problems"].mask(fits["problems"] == "")
-    groups = fits.assign(problems=problems).groupby(by, sort=False)
-    highest = {name: (name, "max") for name in ("parameters", "r_hat")}
-    lowest = {name: (name, "min") for name in ("ess_bulk", "ess_tail")}
-    texts = {name: (name, "first") for name in ("sampler", "closed_form", "problems")}
-    totals = {"fits": ("problems", "size"), "failed": ("problems", "count")}
-    return groups.agg(
-        **highest, **lowest, **texts, **totals, divergences=("divergences", "sum")
-    ).reset_index()
+    """By group: each diagnostic's worst, its `problems`, and how many `fits` have `failed`."""
+    groups = fits.assign(fits=1, failed=fits["problems"] != "").groupby(by, sort=False)
+    worst = groups.agg(
+        dict.fromkeys(["sampler", "closed_form"], "first")
+        | dict.fromkeys(["parameters", "r_hat"], "max")
+        | dict.fromkeys(["ess_bulk", "ess_tail"], "min")
+        | dict.fromkeys(["draws", "divergences", "fits", "failed"], "sum")
+    )
+    rows = worst[list(Diagnostics._fields)].itertuples(index=False)
+    return worst.assign(problems=[" ".join(Diagnostics(*x).problems) for x in rows]).reset_index()
 
 
 def trust(subject: Case | Study) -> Iterator[str]:

@@ -29,9 +29,7 @@ _THEME: dict[str, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": FONT_SIZE,
     "axes.titley": 1.0,  # a fixed place spares measuring every tick
-    "axes.titlepad": 4,
     "axes.axisbelow": True,
     "axes.facecolor": "none",
     "grid.color": FAINT,

@@ -46,7 +46,10 @@ def panels(
     rows = math.ceil(len(titles) / columns)
     width = (WIDTH - left - right - between * (columns - 1)) / columns
     height = height or (170 if columns == 1 else max(0.8 * width, 80))
-    above = 1.5 * LINE if any(titles) else 4
+    headings = [
+        wrapped(title, width + min(between, 2 * right) - 4) if title else [] for title in titles
+    ]
+    above = max(map(len, headings)) * LINE + 5
     legend = legend or {}
     key_height = len(_key_rows(legend)) * (LINE + 2) + 4 * bool(legend)
     body = rows * (above + height + below)
@@ -54,7 +57,7 @@ def panels(
 
     figure = Figure(figsize=(WIDTH / 72, total / 72))
     axes = []
-    for position, title in enumerate(titles):
+    for position, heading in enumerate(headings):
         row, column = divmod(position, columns)
         x = left + column * (width + between)
         y = total - key_height - (row + 1) * (above + height + below) + below
@@ -66,9 +69,9 @@ def panels(
             ax.locator_params(axis="x", nbins=3)
         if shared and column:
             ax.tick_params(labelleft=False)
-        if title:
-            room = width + min(between, 2 * right) - 2
-            ax.set_title(shortened(title, room / FONT_SIZE))
+        for line, text in enumerate(reversed(heading)):
+            place = (x + width / 2) / WIDTH, (y + height + 4 + line * (LINE - 1)) / total
+            figure.text(*place, text, ha="center")
         axes.append(ax)
 
     xlabel = shortened(xlabel, (WIDTH - MARGIN) / FONT_SIZE)
@@ -126,6 +129,5 @@ def wrapped(name: str, room: float) -> list[str]:
     cut = fitting(text, room)
     if cut == len(text):
         return [text]
-    space = text.rfind(" ", cut // 2, cut + 1)
-    cut = space if space > 0 else cut
+    cut = max(text.rfind(" ", cut // 2, cut + 1), text.rfind("_", cut // 2, cut) + 1) or cut
     return [text[:cut], shortened(text[cut:].strip(), room)]

@@ -34,11 +34,14 @@ def heat(
     """
     first = next(iter(grids.values()))
     columns = min(len(grids), 2)
-    rows = [shortened(setting(name), 9 if columns == 1 else 6) for name in first.index]
+    rows = [shortened(setting(name), 11 if columns == 1 else 6) for name in first.index]
     names = [shortened(setting(name), 7) for name in first.columns]
     left = 20 + max(map(ems, rows)) * _SMALL
     width = (WIDTH - left - _BAR - GAP * (columns - 1)) / columns / len(names)
-    height = min(max(width, 14 if len(rows) < 12 else 0), 30 if columns == 1 else 22)
+    height = min(
+        max(width, 14 if len(rows) < 12 else 8.5 if len(rows) <= 30 else 0),
+        30 if columns == 1 else 22,
+    )
     upright = max(map(ems, names)) * _SMALL < width + 3
     below = 15 if upright else 8 + max(map(ems, names)) * _SMALL
     figure, axes = panels(

@@ -14,7 +14,7 @@ from bayescmp.reporting.document import Block, Figure, Paragraph, Section, secti
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.study import HEADLINE_METRICS, Case
 from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
-from bayescmp.reporting.wording import ABSENT, count, counted, fixed, p_value, sentence, top
+from bayescmp.reporting.wording import ABSENT, count, counted, ems, fixed, p_value, sentence, top
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
@@ -34,7 +34,7 @@ def _scores(case: Case) -> Iterator[Block]:
     if (summary := case.results.summary).empty:
         return
     yield Paragraph(
-        f"Every method is scored on the same held-out rows, by {_protocol(case)}. Log loss judges "
+        f"Every method is scored on the same held-out rows ({_protocol(case)}). Log loss judges "
         "the probabilities, and lower is better. A row is impossible if its own class was given a "
         "probability under 1e-15, where log loss is clipped."
     )
@@ -45,7 +45,6 @@ def _scores(case: Case) -> Iterator[Block]:
 
 
 def _protocol(case: Case) -> str:
-    """How rows were held out, to follow "by"."""
     settings = {**case.study.settings, **case.about["options"]}
     run = next(iter(case.runs.values()))
     if run.folded:
@@ -64,7 +63,7 @@ def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) ->
     numbers, bold = {}, {}
     for metric in metrics:
         rows = summary[summary["metric"] == metric].set_index("method").reindex(labels)
-        cells = plus_minus(rows["mean"], rows["se"])
+        cells = plus_minus(rows, "mean", "se")
         if metric == "impossible_rows":
             cells = list(map(count, rows["mean"]))
         else:
@@ -163,6 +162,10 @@ def _confusion(case: Case) -> Iterator[Block]:
         kept = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CONFUSED])
         counts = {label: each.iloc[kept, kept] for label, each in counts.items()}
         which = f" among the {_MOST_CONFUSED} most confused of {size} classes"
+    if size > 8 and max(map(ems, names := counts[case.best].index)) > 3:
+        numbers = range(1, len(names) + 1)  # long names do not fit under so many columns
+        numbered = [f"{name} {number}" for name, number in zip(names, numbers, strict=True)]
+        counts = {x: pd.DataFrame(each.to_numpy(), numbered, numbers) for x, each in counts.items()}
     pair = dict.fromkeys([next((x for x in case.distinct if x != case.best), case.best), case.best])
     for labels in [list(pair)] if size <= 4 else [[label] for label in pair]:
         yield Figure(
@@ -222,7 +225,6 @@ def _elpd(case: Case) -> Iterator[Block]:
     pointwise = {x: case.results.array("pointwise", method=x) for x in exact["method"]}
     table = compare_elpd({label: each for label, each in pointwise.items() if each is not None})
     table = table.merge(exact[["method", "log_marginal_likelihood"]])
-    tenths = partial(fixed, places=1)
     yield tabulate(
         "elpd",
         "Expected log predictive density of the class by exact leave-one-out (higher is better), "
@@ -230,11 +232,11 @@ def _elpd(case: Case) -> Iterator[Block]:
         table,
         {"Method": table["method"]},
         {
-            "ELPD": plus_minus(table["elpd"], table["se"], tenths),
+            "ELPD": plus_minus(table, "elpd", "se", 1),
             "Difference": [
                 ABSENT,
-                *plus_minus(table["difference"], table["difference_se"], tenths)[1:],
+                *plus_minus(table, "difference", "difference_se", 1)[1:],
             ],
-            "Log marginal likelihood": map(tenths, table["log_marginal_likelihood"]),
+            "Log marginal likelihood": [fixed(x, 1) for x in table["log_marginal_likelihood"]],
         },
     )

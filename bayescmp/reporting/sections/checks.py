@@ -143,7 +143,6 @@ def _calibration(case: Case) -> Iterator[Block]:
 
 def _psis(case: Case) -> Iterator[Block]:
     if len(table := case.table("psis")):
-        tenths = partial(fixed, places=1)
         yield tabulate(
             "psis",
             "Leave-one-out ELPD estimated from the draws (PSIS), beside its exact value. The "
@@ -151,8 +150,8 @@ def _psis(case: Case) -> Iterator[Block]:
             table,
             {"Method": table["method"]},
             {
-                "PSIS": plus_minus(table["elpd"], table["se"], tenths),
-                "Exact": plus_minus(table["exact_elpd"], table["exact_se"], tenths),
+                "PSIS": plus_minus(table, "elpd", "se", 1),
+                "Exact": plus_minus(table, "exact_elpd", "exact_se", 1),
                 "Largest k": [fixed(k, 2) for k in table["max_k"]],
                 "Rows with high k": [f"{x.high_k:,} of {x.rows:,}" for x in table.itertuples()],
             },
