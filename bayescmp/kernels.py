@@ -17,7 +17,7 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 _INTEGER_BITS, _INTEGER_BASE = 0x4330000000000000, 2.0**52
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 _EXP_SERIES = tuple(1 / float(np.prod(np.arange(1.0, power + 1))) for power in range(13, -1, -1))
-_INLINE: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}}
+_INLINE: Any = {"error_model": "numpy", "forceinline": True, "fastmath": {"contract"}}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

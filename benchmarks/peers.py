@@ -38,7 +38,7 @@ class MixedNB(ClassifierMixin, BaseEstimator):
         self.classes_, counts = np.unique(y, return_counts=True)
         self.log_prior_, self.models_ = np.log(counts / len(y)), []
         if numeric.any():
-            self.imputer_ = SimpleImputer(keep_empty_features=True).fit(X[:, numeric])
+            self.means_ = np.nanmean(X[:, numeric], axis=0)
             self.models_.append(GaussianNB())
         if not numeric.all():
             self.models_.append(
@@ -51,7 +51,7 @@ class MixedNB(ClassifierMixin, BaseEstimator):
     def _split(self, X):
         numeric = self.levels == 0
         if numeric.any():
-            yield self.imputer_.transform(X[:, numeric])
+            yield np.where(np.isnan(numbers := X[:, numeric]), self.means_, numbers)
         if not numeric.all():
             yield X[:, ~numeric]
 

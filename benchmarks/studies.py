@@ -1,7 +1,5 @@
 """Whole studies from the command line, start-up and report included, on two cores."""
 
-import subprocess
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,46 +9,20 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold
-from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 from bayescmp import compare, load
-from benchmarks.timing import Result, public_data
+from benchmarks.peers import MixedNB, as_codes
+from benchmarks.timing import Result, command, public_data
 
 CORES = 2
-
-
-class MixedNB(ClassifierMixin, BaseEstimator):
-    """GaussianNB on the numeric columns, which come first, times CategoricalNB on the rest."""
-
-    def __init__(self, numeric: int = 0, levels: tuple[int, ...] = (), alpha: float = 1.0) -> None:
-        self.numeric, self.levels, self.alpha = numeric, levels, alpha
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "MixedNB":
-        self.classes_, counts = np.unique(y, return_counts=True)
-        self.log_prior_ = np.log(counts / len(y))
-        categorical = CategoricalNB(alpha=self.alpha, min_categories=np.array(self.levels))
-        parts = [(GaussianNB(), slice(self.numeric)), (categorical, slice(self.numeric, None))]
-        self.parts_ = [(model.fit(X[:, at], y), at) for model, at in parts if X[:, at].size]
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        joint = sum(model.predict_joint_log_proba(X[:, at]) for model, at in self.parts_)
-        joint -= (len(self.parts_) - 1) * self.log_prior_
-        weights = np.exp(joint - joint.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _encoded(path: Path) -> tuple[MixedNB, np.ndarray, np.ndarray]:
     """Encoded once and off the clock, which favours scikit-learn."""
     dataset = load(path)
-    numbers = dataset.X.select_dtypes("number")
-    others = dataset.X.drop(columns=numbers.columns)
-    codes = [pd.factorize(others[name], use_na_sentinel=False)[0] for name in others]
-    X = np.column_stack([numbers.fillna(numbers.mean()), *codes]).astype(float)
-    model = MixedNB(numbers.shape[1], tuple(int(each.max()) + 1 for each in codes))
-    return model, X, pd.factorize(np.asarray(dataset.y))[0]
+    X, levels = as_codes(dataset.X)
+    return MixedNB(levels), X, pd.factorize(np.asarray(dataset.y))[0]
 
 
 def _accuracy_and_log_loss(model: MixedNB, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -62,10 +34,7 @@ def _accuracy_and_log_loss(model: MixedNB, X: np.ndarray, y: np.ndarray) -> dict
 
 
 def _sweep(folder: Path, *arguments: object) -> float:
-    command = [sys.executable, "-m", "bayescmp", "sweep", "--out", folder, *arguments]
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    return time.perf_counter() - start
+    return command("sweep", "--out", folder, *arguments)
 
 
 def smoothing_sweep(files: list[Path], scratch: Path, values: int = 20) -> Result:

@@ -1,6 +1,8 @@
 """What every benchmark shares: how work is timed and how a result is stated."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +21,7 @@ class Result(NamedTuple):
 
 
 def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
-    """The best of as many runs as fit in `budget` seconds, and of two at least unless one is long."""
+    """The best of the runs that fit in `budget` seconds: two at least, unless one is long."""
     times: list[float] = []
     while sum(times) < budget or (len(times) < 2 and times[0] < 10 * budget):
         start = time.perf_counter()
@@ -32,3 +34,16 @@ def public_data() -> Path | None:
     """The folder of public data files. Benchmarks that need it are skipped without it."""
     folder = os.environ.get("BAYESCMP_TEST_DATA")
     return Path(folder) if folder else None
+
+
+def python(*arguments: object, **environment: str) -> float:
+    """Seconds that a new interpreter takes."""
+    start = time.perf_counter()
+    line = [sys.executable, *map(str, arguments)]
+    subprocess.run(line, check=True, capture_output=True, env=os.environ | environment)
+    return time.perf_counter() - start
+
+
+def command(*arguments: object, **environment: str) -> float:
+    """Seconds that the command line takes."""
+    return python("-m", "bayescmp", *arguments, **environment)

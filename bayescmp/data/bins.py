@@ -19,7 +19,7 @@ def bin_count(rows: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Bins(Numbers):
-    """Quantile bins. Reads plain numbers; `slots_of` cuts them, so that each fold can have its own edges."""
+    """Quantile bins. It reads plain numbers, so that each fold can cut them at its own edges."""
 
     # (columns, bins - 1), ascending, and padded with inf where a column has few distinct values
     edges: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))

@@ -61,7 +61,7 @@ def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> tuple[np.n
 
     if not refit:
         impossible = _closed_form(train(design, y, 0), design, y, out)
-    for row in np.flatnonzero(np.isnan(out[:, 0])):
+    for row in np.flatnonzero(np.isnan(out[:, 0])).tolist():
         others = np.delete(np.arange(design.rows), row)
         predictor = train(design.take(others), y[others], row).predictor
         impossible += predictor.predict(design.take(np.array([row])), out=out[row : row + 1])[1]

@@ -21,7 +21,7 @@ class Binned(Categorical):
         return Cut(self.encoding, super().from_logs(table))
 
     def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
-        """A bin is stood for by its upper edge, and the last by a value just past the one before."""
+        """A bin is stood for by its upper edge, and the last by a value just inside it."""
         edges = np.pad(self.encoding.edges, ((0, 0), (0, 1)), constant_values=np.inf)
         top = np.where(np.isfinite(edges), edges, -np.inf).max(axis=1, keepdims=True)
         values = np.where(np.isfinite(edges), edges, np.nextafter(top, np.inf)).ravel()

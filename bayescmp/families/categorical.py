@@ -5,10 +5,11 @@
 A level counts if it was declared or if a training row shows it. Any other is left out.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from bayescmp.data.encoding import Numbers
 from bayescmp.data.levels import Levels
 from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.proportions import Point, Proportions
@@ -22,7 +23,7 @@ class LevelCounts(NamedTuple):
 
 class Categorical(Proportions):
     name = "categorical"
-    encoder: Any = Levels
+    encoder: ClassVar[type[Numbers]] = Levels
 
     @property
     def sizes(self) -> np.ndarray:

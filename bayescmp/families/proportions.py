@@ -159,8 +159,8 @@ class Proportions(Family):
         return self.density(self.mean(posterior))
 
     def log_marginal(self, prior: Dirichlet, stats: Any) -> float:
-        _, (alpha, count, sign) = self._cells(prior.concentration, stats)
-        return float(np.sum(sign * (special.gammaln(alpha + count) - special.gammaln(alpha))))
+        _, (alpha, count, power) = self._cells(prior.concentration, stats)
+        return float(np.sum(power * special.gammaln(alpha + count)))
 
     def variation(self, posterior: Dirichlet) -> np.ndarray:
         """Each probability's squared coefficient of variation."""
@@ -205,33 +205,30 @@ class Proportions(Family):
         return Dirichlet((strength * self._base(stats))[..., None, :])
 
     def evidence_cells(self, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        terms, (base, count, sign) = self._cells(self._base(stats), stats)
-        if not self.tied:
-            return terms, (base, count, sign)
-        # Most of a vocabulary's cells repeat a few small counts.
-        distinct, which = np.unique(base + 1j * count, return_inverse=True)
-        signs = np.bincount(which, sign)
-        return np.zeros(len(distinct), int), (distinct.real.copy(), distinct.imag.copy(), signs)
+        return self._cells(self._base(stats), stats)
 
     @staticmethod
     def evidence(hyper: Any, cells: Any, xp: Any) -> Any:
-        base, count, sign = cells
-        alpha = xp.exp(hyper[0]) * base
-        return sign * (xp.gammaln(alpha + count) - xp.gammaln(alpha))
+        base, count, power = cells
+        return power * xp.gammaln(xp.exp(hyper[0]) * base + count)
 
     def mixed(self, posteriors: Dirichlet) -> Scorer:
         return self.density(Point(self.mean(posteriors).probability.mean(axis=0)))
 
     def _cells(self, alpha: np.ndarray, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        """The marginal likelihood is Π Γ(α + n)/Γ(α) over levels, over the same for their totals."""
+        """The marginal likelihood as Π Γ(α + count)^power, with each factor's simplex.
+
+        It is Π Γ(α + n)/Γ(α) of the levels over the same of their totals. Equal factors are joined:
+        most of a vocabulary's cells repeat a few small counts.
+        """
         counts, starts = self.support(stats) * (alpha > 0), self._runs[0]
         simplex = np.arange(len(self.sizes)).repeat(self.sizes)
+        signs = np.r_[np.ones(len(simplex)), -np.ones(len(starts))]
         counts = np.hstack([counts, self.totals(counts)[:, starts]])
-        alpha = np.concatenate([alpha, self.totals(alpha)[starts]])
-        slot = counts.nonzero()[1]
-        sign = np.where(slot < len(simplex), 1.0, -1.0)
-        return np.concatenate([simplex, simplex[starts]])[slot], (
-            alpha[slot],
-            counts[counts != 0],
-            sign,
-        )
+        alpha, simplex = np.r_[alpha, self.totals(alpha)[starts]], np.r_[simplex, simplex[starts]]
+        slot, seen = counts.nonzero()[1], counts[counts != 0]
+        slot, count = np.r_[slot, slot], np.r_[seen, 0 * seen]
+        power = signs[slot] * np.where(count > 0, 1, -1)
+        keys = (alpha[slot] if self.tied else slot) + 1j * count
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        return simplex[slot[first]], (alpha[slot[first]], count[first], np.bincount(which, power))

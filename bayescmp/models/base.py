@@ -63,6 +63,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     families: Families
     class_prior: Any
+    _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough
     needs_rows = False  # True where statistics alone do not determine the model
 
     def rules(self) -> tuple[Rule, Rule]:
@@ -137,8 +138,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def adopt(self, fit: Fit) -> Self:
         """Become a fitted estimator."""
         self.fit_, self.classes_, self.n_features_in_ = fit, fit.schema.classes, fit.schema.width
-        self._rows: Batch | None = None
-        vars(self).pop("feature_names_in_", None)
+        self._rows = None
+        self.__dict__.pop("feature_names_in_", None)
         if fit.schema.names is not None:
             self.feature_names_in_ = np.array(fit.schema.names, object)
         return self

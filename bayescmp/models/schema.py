@@ -135,7 +135,7 @@ def _group(table: Table, families: Families) -> dict[Any, Any]:
     elif families is not None:
         chosen[:] = code(families)
     # Two named levels, such as yes and no, are the same model under either name.
-    for column in np.flatnonzero((chosen == 3) & ~numeric):
-        if table.column(column).dtype.kind != "b":
-            chosen[column] = 0
+    for at in np.flatnonzero((chosen == kinds.index("bernoulli")) & ~numeric).tolist():
+        if table.column(at).dtype.kind != "b":
+            chosen[at] = kinds.index("categorical")
     return {kind: np.flatnonzero(chosen == at) for at, kind in enumerate(kinds)}

@@ -92,7 +92,7 @@ class WeightedNB(PosteriorNB):
 
     @property
     def weights_(self) -> pd.DataFrame:
-        """Each term's column, kind and weight. 1 is naive Bayes's own weight; 0 ignores the term."""
+        """Each term's column, kind and weight. Plain naive Bayes gives every term 1."""
         fit: Any = self.fitted
         rows = [
             (name, block.name, weight)

@@ -18,7 +18,7 @@ MOST_FOR_NUTS = 500  # free parameters
 LEAST_SHAPE_FOR_NUTS = 0.4  # below it a parameter's logarithm is too skewed for any step size
 TUNE = 300
 
-_INTERPRETED = Mode(linker="py", optimizer=None)  # one vectorised draw is not worth compiling
+_INTERPRETED = Mode(linker="py", optimizer="None")  # one vectorised draw is not worth compiling
 
 
 def model(parts: Sequence[Part]) -> pm.Model:

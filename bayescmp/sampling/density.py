@@ -114,7 +114,7 @@ def _function(factor: Factor) -> Any:
     values = model.value_vars
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
     with model:
-        logp = rewrite_graph(model.logp(), include=rewrites)
+        logp: Any = rewrite_graph(model.logp(), include=rewrites)
     # A log-gamma of the data alone is a normalising constant, yet most of the cost of a step.
     constants = {
         node: pt.zeros_like(node.owner.inputs[0])
@@ -125,5 +125,6 @@ def _function(factor: Factor) -> Any:
     x, data = pt.dmatrix("x"), pt.dmatrix("data")
     rows = {value: x[at] for at, value in enumerate(values)}
     rows |= {each: data[at].astype(each.dtype) for at, each in enumerate(model.data_vars)}
-    outputs = graph_replace([logp, *pt.grad(logp, values)], rows, strict=False)
+    slopes: Any = pt.grad(logp, values)
+    outputs = graph_replace([logp, *slopes], rows, strict=False)
     return pytensor.function([x, data], outputs, mode="NUMBA")

@@ -14,7 +14,7 @@ from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Learnt, Settings
 
 TUNE = 400
-TARGET_ACCEPT = 0.95
+TARGET_ACCEPT = 0.9
 _PYTENSOR = SimpleNamespace(exp=pt.exp, log=pt.log, gammaln=pt.gammaln)
 _CLOSED_FORM = "every parameter, given each draw of the priors' own"
 

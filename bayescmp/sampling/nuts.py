@@ -31,7 +31,7 @@ _DOUBLES = numba.types.CPointer(numba.float64)
 def sample(
     factors: Sequence[Factor], settings: Settings, tune: int, **options: Any
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
-    """Each factor's unconstrained (variables, chains · draws, size), and the sampler's statistics."""
+    """Each factor's unconstrained (variables, draws, size), and the sampler's statistics."""
     running = nutpie.sample(
         _model(factors),
         draws=settings.draws,

@@ -146,7 +146,8 @@ def test_extra_memory_is_under_a_quarter_of_the_input(family, form, monkeypatch)
 def test_closed_form_methods_never_import_pymc():
     script = (
         "import sys, bayescmp as b; data = b.load('iris');"
-        "[m.fit(data).parameters() for m in (b.FrequentistNB(), b.BayesianNB('exact'), b.WeightedNB())];"
+        "models = b.FrequentistNB(), b.BayesianNB('exact'), b.WeightedNB();"
+        "[model.fit(data).parameters() for model in models];"
         "print({'pymc', 'pytensor', 'nutpie'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

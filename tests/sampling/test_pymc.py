@@ -73,8 +73,8 @@ def test_arviz_reads_the_posterior_and_agrees_with_the_diagnostics(fits):
 
 @pytest.mark.parametrize("stickiness", [-0.5, 0.0, 0.9, 0.999])
 def test_diagnostics_of_sticky_chains_are_arvizs(stickiness):
-    draws = np.random.default_rng(0).normal(size=(4, 501))
-    for at in range(1, 501):
+    draws = np.random.default_rng(0).normal(size=(4, 500))
+    for at in range(1, 500):
         draws[:, at] += stickiness * draws[:, at - 1]
     tail = az.ess(draws, method="tail", prob=(0.05, 0.95))
     assert convergence(draws.reshape(-1, 1), 4)[0] == approx(

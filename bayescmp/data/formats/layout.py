@@ -84,7 +84,8 @@ def _by_names(
     if known:
         keys = set(map(name_key, known))
         hits = {index: len(keys.intersection(map(name_key, rows[index]))) for index in lead}
-        named = [i for i, hit in hits.items() if hit and 2 * hit >= min(len(keys), len(rows[i]))]
+        filled = {index: sum(map(bool, rows[index])) for index in lead}
+        named = [i for i, hit in hits.items() if hit and 2 * hit >= min(len(keys), filled[i])]
         return max(named, key=lambda index: hits[index], default=None)
     if target is None or position(target):
         return None

@@ -1,0 +1,48 @@
+"""Fitting and predicting at the headline sizes, and the memory that they take."""
+
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
+
+from bayescmp import BayesianNB, FrequentistNB
+from benchmarks import inputs
+from benchmarks.timing import Result, seconds
+
+
+def _race(title, data, peer, contenders) -> Iterator[Result]:
+    (X, y), name = data, type(peer).__name__
+    fit, predict = seconds(partial(peer.fit, X, y)), seconds(partial(peer.predict_proba, X))
+    for method, (model, fit_target, predict_target) in contenders.items():
+        ours = seconds(partial(model.fit, X, y))
+        yield Result(f"{title}: `{method}` fit", name, ours, fit, fit_target)
+        ours = seconds(partial(model.predict_proba, X))
+        yield Result(f"{title}: `{method}` predict_proba", name, ours, predict, predict_target)
+    tracemalloc.start()
+    output = model.fit(X, y).predict_proba(X)
+    extra = tracemalloc.get_traced_memory()[1] - output.nbytes
+    tracemalloc.stop()
+    size = X.nbytes if hasattr(X, "nbytes") else X.data.nbytes + X.indices.nbytes
+    yield Result(f"{title}: extra memory", "the input's size", extra / 1e6, size / 1e6, 4, "MB")
+
+
+def run() -> Iterator[Result]:
+    yield from _race(
+        "Gaussian, 1e6 x 50, 10 classes",
+        inputs.numbers(1_000_000, 50, 10),
+        GaussianNB(),
+        {"mle": (FrequentistNB(), 10, 10), "exact": (BayesianNB("exact"), 10, 10)},
+    )
+    yield from _race(
+        "categorical, 1e6 x 50, 10 classes",
+        inputs.levels(1_000_000, 50, 10),
+        CategoricalNB(),
+        {"smoothed": (FrequentistNB(1, families="categorical"), 25, 10)},
+    )
+    yield from _race(
+        "multinomial, 200,000 x 50,000, 20 classes",
+        inputs.documents(200_000, 50_000, 20),
+        MultinomialNB(),
+        {"exact": (BayesianNB("exact"), 3, 1), "smoothed": (FrequentistNB(1), 3, 2)},
+    )
