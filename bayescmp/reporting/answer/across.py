@@ -65,7 +65,9 @@ def _tests(study: Study, best: str) -> Iterator[str]:
     integrated = label_of.get("exact") or label_of.get("pymc")
     if plain and smoothed:
         yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
-    if smoothed and integrated:
+    if smoothed and integrated and {smoothed, integrated} == {best, rival}:
+        yield f"The gap between {best} and {rival} is that of the priors and integration together."
+    elif smoothed and integrated:
         ratio = _against(study, integrated, smoothed)
         yield f"The priors together with integration: the log loss of {integrated} is {ratio}."
 

@@ -162,5 +162,5 @@ def _scatter(ax: Axes, points: pd.DataFrame, looks: Looks, x: np.ndarray, y: np.
     size = 6 if len(points) < 40 else 3.2 if len(looks) <= _MOST_KEYS else 2.2
     for name, rows in points.groupby("class", sort=False):
         look = looks[str(name)]._replace(dashes="none")
-        ax.plot(rows["x"].to_numpy(), rows["y"].to_numpy(), **style(look), markersize=size)
+        ax.plot(*rows[["x", "y"]].to_numpy().T, **style(look), markersize=size, clip_on=False)
     ax.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
