@@ -13,7 +13,7 @@ import pymc as pm
 
 from bayescmp import BayesianNB, Prior
 from bayescmp.families.gaussian import PRIOR_SHARE
-from bayescmp.sampling import conjugate
+from bayescmp.sampling import conjugate, nuts
 from benchmarks import inputs
 from benchmarks.peers import as_codes
 from benchmarks.timing import Result, command, seconds
@@ -46,7 +46,7 @@ def run() -> Iterator[Result]:
     nutpie.compile_pymc_model(per_row_model(X[:9_000], y[:9_000]))  # fills PyTensor's cache
     sample = partial(nutpie.sample, chains=4, seed=0, progress_bar=False)
     compiled, start = nutpie.compile_pymc_model(per_row_model(X, y)), time.perf_counter()
-    trace = sample(compiled, draws=1000, tune=conjugate.TUNE)
+    trace = sample(compiled, draws=1000, tune=nuts.EFFORTS[0].tune)
     theirs = time.perf_counter() - start
     ess = min(float(each.min()) for each in az.ess(trace).data_vars.values())
     ours, our_ess = _ours(10_000)

@@ -16,7 +16,6 @@ from bayescmp.sampling.sample import Sample, Settings, choose_slots
 
 MOST_FOR_NUTS = 500  # free parameters
 LEAST_SHAPE_FOR_NUTS = 0.4  # below it a parameter's logarithm is too skewed for any step size
-TUNE = 300
 
 _INTERPRETED = Mode(linker="py", optimizer="None")  # one vectorised draw is not worth compiling
 
@@ -33,23 +32,28 @@ def sample(parts: Sequence[Part], settings: Settings, direct: bool = False) -> S
     factors = _factors(likelihoods)
     free = sum(len(factor.variables) * factor.size for factor in factors.values())
     skewed = any(each.least_shape < LEAST_SHAPE_FOR_NUTS for each in likelihoods)
-    direct = direct or skewed or _undrawn(parts, slots) > 0 or not 0 < free <= MOST_FOR_NUTS
-    values, statistics = (_draw if direct else _run_nuts)(factors, settings)
+
+    def summarised(values: Any, statistics: dict[str, np.ndarray]) -> Sample:
+        points = _points(likelihoods, values, settings.total)
+        draws = [field for point in points for field in point]
+        diagnostics = diagnose(draws, statistics, settings.chains, _closed_form(parts, slots))
+        return Sample(slots, points, statistics, diagnostics)
+
+    if direct or skewed or _undrawn(parts, slots) or not 0 < free <= MOST_FOR_NUTS:
+        return summarised(*_draw(factors, settings))
+    return nuts.patiently(lambda effort: summarised(*_run_nuts(factors, settings, effort)))
+
+
+def _points(likelihoods: Sequence[Likelihood], values: Any, draws: int) -> list[Any]:
+    """Hand each part its own cells of the variables' values."""
     points, taken = [], dict.fromkeys(map(type, likelihoods), 0)
     for each in likelihoods:
         kind = type(each)
         cells = slice(taken[kind], taken[kind] + each.size)
         taken[kind] = cells.stop
-        drawn = values.get(kind, np.empty((len(kind.variables), settings.total, 0)))
+        drawn = values.get(kind, np.empty((len(kind.variables), draws, 0)))
         points.append(each.point(*(variable[:, cells] for variable in drawn)))
-    diagnostics = diagnose(
-        [field for point in points for field in point] or [np.zeros((settings.total, 1))],
-        settings.chains,
-        "direct" if direct else "nuts",
-        int(statistics["diverging"].sum()),
-        _closed_form(parts, slots),
-    )
-    return Sample(slots, points, statistics, diagnostics)
+    return points
 
 
 def _likelihoods(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> list[Likelihood]:
@@ -70,8 +74,10 @@ def _factors(likelihoods: Sequence[Likelihood]) -> dict[type[Likelihood], Factor
     return factors
 
 
-def _run_nuts(factors: Mapping[type[Likelihood], Factor], settings: Settings) -> tuple[Any, Any]:
-    draws, statistics = nuts.sample(list(factors.values()), settings, TUNE)
+def _run_nuts(
+    factors: Mapping[type[Likelihood], Factor], settings: Settings, effort: nuts.Effort
+) -> tuple[Any, Any]:
+    draws, statistics = nuts.sample(list(factors.values()), settings, effort)
     values = {kind: kind.constrain(*each) for kind, each in zip(factors, draws, strict=True)}
     return values, statistics
 

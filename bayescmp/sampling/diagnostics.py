@@ -3,6 +3,7 @@
 They are ArviZ's definitions, computed for thousands of parameters at once on every fold.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -46,14 +47,16 @@ class Diagnostics(NamedTuple):
 
 
 def diagnose(
-    draws: list[np.ndarray], chains: int, sampler: str, divergences: int, closed_form: str
+    draws: list[np.ndarray], statistics: Mapping[str, np.ndarray], chains: int, closed_form: str
 ) -> Diagnostics:
-    """From arrays shaped (chains · draws, ...), chain after chain."""
-    table = np.vstack([convergence(each.reshape(len(each), -1), chains) for each in draws])
+    """From the draws and the sampler's statistics, each shaped (chains · draws, ...)."""
+    total, divergences = len(statistics["diverging"]), int(statistics["diverging"].sum())
+    tables = [convergence(each.reshape(total, -1), chains) for each in draws]
+    table = np.vstack([np.empty((0, 3)), *tables])
     table = table[~np.isnan(table[:, 0])]
-    total = len(draws[0])
     worst = (table[:, 0].max(), *table[:, 1:].min(axis=0)) if len(table) else (1.0, total, total)
     r_hat, bulk, tail = map(float, worst)
+    sampler = "nuts" if "step_size" in statistics else "direct"
     return Diagnostics(sampler, len(table), total, r_hat, bulk, tail, divergences, closed_form)
 
 

@@ -1,6 +1,7 @@
 """NUTS on the priors' own parameters, with every other parameter integrated out."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,8 +14,8 @@ from bayescmp.sampling import density, nuts
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Learnt, Settings
 
-TUNE = 400
-TARGET_ACCEPT = 0.9
+# Ten prior sds out. Further on, log-gammas cancel to noise that can trap a chain while it tunes.
+_HIGHEST = 15.0
 _PYTENSOR = SimpleNamespace(exp=pt.exp, log=pt.log, gammaln=pt.gammaln)
 _CLOSED_FORM = "every parameter, given each draw of the priors' own"
 
@@ -25,15 +26,16 @@ def model(parts: Sequence[Part]) -> pm.Model:
 
 
 def sample(parts: Sequence[Part], settings: Settings) -> Learnt:
-    factors = list(map(_factor, parts))
+    return nuts.patiently(partial(_sample, list(map(_factor, parts)), settings))
+
+
+def _sample(factors: Sequence[density.Factor], settings: Settings, effort: nuts.Effort) -> Learnt:
     if factors:
-        hyper, statistics = nuts.sample(factors, settings, TUNE, target_accept=TARGET_ACCEPT)
+        hyper, statistics = nuts.sample(factors, settings, effort)
     else:
         hyper, statistics = [], {"diverging": np.zeros(settings.total, bool)}
-    draws = [each for block in hyper for each in block] or [np.zeros((settings.total, 1))]
-    divergences = int(statistics["diverging"].sum())
-    diagnostics = diagnose(draws, settings.chains, "nuts", divergences, _CLOSED_FORM)
-    return Learnt(hyper, statistics, diagnostics)
+    draws = [each for block in hyper for each in block]
+    return Learnt(hyper, statistics, diagnose(draws, statistics, settings.chains, _CLOSED_FORM))
 
 
 def _factor(part: Part) -> density.Factor:
@@ -42,9 +44,8 @@ def _factor(part: Part) -> density.Factor:
 
     def declare(dim: str, term: Any, **cells: Any) -> None:
         pairs = zip(names, family.hyperpriors, strict=True)
-        hyper = [
-            pm.Normal(name, prior.centre, prior.spread, dims=dim)[term] for name, prior in pairs
-        ]
+        hyper = [pm.Normal(name, prior.centre, prior.spread, dims=dim) for name, prior in pairs]
+        hyper = [pt.minimum(each, _HIGHEST)[term] for each in hyper]
         evidence = family.evidence(hyper, list(cells.values()), _PYTENSOR)
         pm.Potential(f"{part.name}_evidence", evidence.sum())
 

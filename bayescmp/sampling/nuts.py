@@ -1,8 +1,8 @@
 """NUTS through nutpie, on the sum of a model's compiled factors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,7 +15,7 @@ from nutpie.compile_pymc import CompiledPyMCModel
 from bayescmp import threads
 from bayescmp.sampling import density
 from bayescmp.sampling.density import Factor
-from bayescmp.sampling.sample import Settings
+from bayescmp.sampling.sample import Learnt, Sample, Settings
 
 _STATISTICS = {  # nutpie's names, and ArviZ's
     "diverging": "diverging",
@@ -28,26 +28,46 @@ _STATISTICS = {  # nutpie's names, and ArviZ's
 _DOUBLES = numba.types.CPointer(numba.float64)
 
 
+class Effort(NamedTuple):
+    tune: int
+    thin: int
+    target_accept: float
+
+
+# Among thousands of parameters and folds, one R-hat passes its limit by chance now and then. A run
+# that fails a check is therefore made once more, longer and with smaller steps.
+EFFORTS = Effort(300, 1, 0.9), Effort(600, 3, 0.97)
+
+
+def patiently[T: (Sample, Learnt)](attempt: Callable[[Effort], T]) -> T:
+    """The first attempt that passes its checks, or else the last."""
+    for effort in EFFORTS:
+        if not (result := attempt(effort)).diagnostics.problems:
+            break
+    return result
+
+
 def sample(
-    factors: Sequence[Factor], settings: Settings, tune: int, **options: Any
+    factors: Sequence[Factor], settings: Settings, effort: Effort
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Each factor's unconstrained (variables, draws, size), and the sampler's statistics."""
+    tune, thin, target_accept = effort
     running = nutpie.sample(
         _model(factors),
-        draws=settings.draws,
+        draws=settings.draws * thin,
         tune=tune,
+        target_accept=target_accept,
         chains=settings.chains,
         cores=min(threads.count(), settings.chains),
         seed=settings.seed,
         progress_bar=False,
         return_raw_trace=True,
         blocking=False,  # blocking, nutpie answers Ctrl-C with a shorter sample
-        **options,
     )
     draws, statistics = running.wait().get_arrow_trace()
 
-    def gather(chains: Any, name: str) -> np.ndarray:
-        columns = (pa.array(chain.column(name))[-settings.draws :] for chain in chains)
+    def gather(chains: Any, name: str, step: int = thin) -> np.ndarray:
+        columns = (pa.array(chain.column(name))[tune::step] for chain in chains)
         flat = (each.flatten() if hasattr(each, "flatten") else each for each in columns)
         return np.concatenate([each.to_numpy(zero_copy_only=False) for each in flat])
 
@@ -57,7 +77,10 @@ def sample(
         piece.reshape(settings.total, -1, factor.size).swapaxes(0, 1)
         for piece, factor in zip(pieces, factors, strict=True)
     ]
-    return values, {ours: gather(statistics, theirs) for theirs, ours in _STATISTICS.items()}
+    kept = {ours: gather(statistics, theirs) for theirs, ours in _STATISTICS.items()}
+    # A divergence counts even if thinning drops its draw.
+    kept["diverging"] = gather(statistics, "diverging", 1).reshape(-1, thin).any(axis=1)
+    return values, kept
 
 
 def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
