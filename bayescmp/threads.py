@@ -5,10 +5,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 _PREFIX = "bayescmp"
 _limit: int | None = None
+_holding_blas = threading.Lock()
 
 
 def count() -> int:
@@ -41,9 +44,30 @@ def spread[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return
     pool = _pool(os.getpid(), threads)
     waiting: deque[Future[R]] = deque()
-    for item in items:
-        waiting.append(pool.submit(work, item))
-        if len(waiting) > 2 * threads:
+    with _serial_blas():
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
             yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _serial_blas() -> Iterator[None]:
+    """BLAS would start threads of its own in each of ours. One caller at a time holds it back."""
+    if not _holding_blas.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _holding_blas.release()

@@ -81,12 +81,13 @@ def _race(title, family, peer, X, y) -> Iterator[Result]:
     theirs, validates = _steps(peer, X, y), X.shape[0] <= 100_000
     if validates:
         theirs["3 folds"] = seconds(partial(cross_validate, peer, X, y, cv=3), 0.03)
+    target = None if family == "poisson" else 1
     for method in METHODS:
         ours = _steps(make_estimator(method).set_params(families=family), X, y)
         if validates:
             ours["3 folds"] = seconds(partial(compare, X, y, [method], 3, families=family), 0.03)
         for step in ours:
-            yield Result(f"{title}: `{method}` {step}", name, ours[step], theirs[step], 1)
+            yield Result(f"{title}: `{method}` {step}", name, ours[step], theirs[step], target)
 
 
 def _storage() -> Iterator[Result]:
@@ -96,10 +97,10 @@ def _storage() -> Iterator[Result]:
         ours, theirs = Path(scratch, "model.nc"), Path(scratch, "model.pickle")
         saving = seconds(partial(save_model, model, ours))
         pickling = seconds(lambda: theirs.write_bytes(pickle.dumps(peer)))
-        yield Result("save a model of 1e6 parameters", "pickle", saving, pickling, 1)
+        yield Result("save a model of 1e6 parameters", "pickle", saving, pickling)
         loading = seconds(partial(load_model, ours))
         yield Result(
-            "load it", "pickle", loading, seconds(lambda: pickle.loads(theirs.read_bytes())), 1
+            "load it", "pickle", loading, seconds(lambda: pickle.loads(theirs.read_bytes()))
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayescmp.analysis.scored import Scored
+from bayescmp.families.proportions import wilson_interval
 
 
 class Estimate(NamedTuple):
@@ -53,6 +54,4 @@ def average(values: np.ndarray, scored: Scored) -> Estimate:
 
 def wilson(share: np.ndarray, size: np.ndarray, level: float = 0.95) -> np.ndarray:
     """Wilson's interval for the share of `size` rows: lower and upper ends along the first axis."""
-    z = special.ndtri((1 + level) / 2)
-    reach = z * np.sqrt(size * share * (1 - share) + z**2 / 4)
-    return np.clip((size * share + z**2 / 2 + np.array([-reach, reach])) / (size + z**2), 0, 1)
+    return np.array(wilson_interval(share, size, special.ndtri((1 + level) / 2)))

@@ -47,9 +47,22 @@ class Counts:
         return self.data, self.indices, self.indptr
 
     @cached_property
+    def _faults(self) -> tuple[int, int]:
+        return _count_faults(self.data)
+
+    @property
     def complete(self) -> bool:
         """No cell is missing."""
-        return not np.isnan(self.data.min(initial=0.0))
+        return not self._faults[0]
+
+    @property
+    def countable(self) -> bool:
+        """No cell is negative or infinite."""
+        return not self._faults[1]
+
+    def filled(self) -> Self:
+        """With 0 in each missing cell."""
+        return self if self.complete else self.having(np.fmax(self.data, 0.0))
 
     def matrix(self) -> Any:
         """As a NumPy array or a SciPy CSR array, whichever it is."""
@@ -83,8 +96,20 @@ class Counts:
 def _repeats(indices: np.ndarray, indptr: np.ndarray, width: int) -> bool:
     last_row = np.full(width, -1, np.int32)
     for row in range(len(indptr) - 1):
-        for column in indices[indptr[row] : indptr[row + 1]]:
+        cells, descents = indices[indptr[row] : indptr[row + 1]], 0
+        for at in range(len(cells) - 1):
+            descents += cells[at] >= cells[at + 1]
+        for column in cells[: len(cells) if descents else 0]:  # a sorted row has no repeats
             if last_row[column] == row:
                 return True
             last_row[column] = row
     return False
+
+
+@kernel
+def _count_faults(data: np.ndarray) -> tuple[int, int]:
+    missing = wrong = 0
+    for cell in range(len(data)):
+        missing += data[cell] != data[cell]
+        wrong += (data[cell] < 0) | (data[cell] == np.inf)
+    return missing, wrong

@@ -99,7 +99,7 @@ class Tallies(Presence):
 
         def checked(rows: Rows) -> Counts:
             x = counts(rows)
-            if np.fmin.reduce(x.data, initial=0) < 0 or np.fmax.reduce(x.data, initial=0) == np.inf:
+            if not x.countable:
                 cell = np.flatnonzero((x.data < 0) | np.isinf(x.data))[0]
                 name = self.names[cell % x.width if x.indices is None else x.indices[cell]]
                 raise UserError(

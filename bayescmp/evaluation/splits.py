@@ -42,7 +42,9 @@ class Protocol:
             fold = np.full(len(y), NEVER_TESTED, np.int32)
             fold[interleaved(y, rng)[len(y) - tested :]] = 0
             return fold
-        return _dealt(y, min(int(self.folds), len(y)), rng)
+        folds = min(int(self.folds), len(y))
+        pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(folds)), len(y) // folds + 1)
+        return _dealt(y, pack, rng)
 
     def _assign_groups(
         self, y: np.ndarray, groups: np.ndarray, rng: np.random.Generator
@@ -79,26 +81,21 @@ class Protocol:
         return np.sort(rows[order[: max(count, 1)]])
 
 
-def _dealt(y: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Dealing the shuffled rows of each class in turn balances both classes and sizes.
-
-    It is the folds' numbers that are shuffled, not the rows', which takes a byte a row.
-    """
-    counts = np.zeros(int(y.max()) + 1, np.int64)
-    np.add.at(counts, y, 1)
-    pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(-folds)), len(y) // folds + 1)
-    starts = counts.cumsum() - counts
-    for hand in np.split(pack[: len(y)], starts[1:]):
-        rng.shuffle(hand)
-    return _hand_out(pack, starts, y)
-
-
 @kernel
-def _hand_out(pack: np.ndarray, tops: np.ndarray, y: np.ndarray) -> np.ndarray:
-    fold = np.empty(len(y), pack.dtype)
+def _dealt(y: np.ndarray, pack: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Deal the folds round the classes in turn, which balances both classes and sizes.
+
+    Each row then takes a card at random from what is left of its class's hand.
+    """
+    left = np.zeros(y.max() + 1, np.int64)
+    for label in y:
+        left[label] += 1
+    ends, fold = left.cumsum(), np.empty(len(y), pack.dtype)
     for i in range(len(y)):
-        fold[i] = pack[tops[y[i]]]
-        tops[y[i]] += 1
+        top = ends[y[i]] - left[y[i]]
+        card = top + int(rng.random() * left[y[i]])
+        fold[i], pack[card] = pack[card], pack[top]
+        left[y[i]] -= 1
     return fold
 
 

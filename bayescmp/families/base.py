@@ -11,7 +11,6 @@ conjugate   a prior or a posterior; a prior's arrays lack the class axis
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from types import SimpleNamespace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
@@ -26,7 +25,8 @@ MOST_TERMS = 500  # a block with more columns than this shares one set of hyperp
 
 
 def check_number(name: str, value: Any, least: float, most: float = 1e12) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+    is_number = isinstance(value, float | int | np.number) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most):
         raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
 
 

@@ -15,8 +15,9 @@ from bayescmp.data.encoding import Presence
 from bayescmp.families.base import MOST_TERMS, Rule, Scorer
 from bayescmp.families.categorical import held_out_terms
 from bayescmp.families.proportions import Point, Proportions
-from bayescmp.families.scorers import Linear, by_slot
+from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot
 from bayescmp.families.sums import class_gaps, class_sums
+from bayescmp.kernels import kernel
 
 
 class Outcomes(NamedTuple):
@@ -74,11 +75,12 @@ class Bernoulli(Proportions):
 
     def from_logs(self, table: np.ndarray) -> Scorer:
         absent, present = by_slot(table[:, ::2]), by_slot(table[:, 1::2])
-        needed = np.isneginf(absent)
-        if not needed.any():
-            return Switches(Linear(present - absent, absent), None)
-        absent = np.where(needed, 0.0, absent)
-        return Switches(Linear(present - absent, absent), Linear(-1.0 * needed, 1.0 * needed))
+        if not (certain := np.isneginf(absent)).any():
+            return Switches([Intercepts(absent), Linear(present - absent)])
+        columns = np.flatnonzero(certain.any(axis=1))
+        veto = Veto(columns, Linear(np.where(certain[columns], -np.inf, 0.0)))
+        absent = np.where(certain, 0.0, absent)
+        return Switches([Intercepts(absent), Linear(present - absent), veto])
 
     def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
         present = rng.random((len(y), like.width)) < point.probability[y, 1::2]
@@ -95,25 +97,38 @@ class Bernoulli(Proportions):
         return np.where(np.arange(len(stats.rows)) == y[:, None], own, other)[..., None]
 
 
-class Switches(NamedTuple):
-    """log(1 − θ) for every column, corrected where one is present, so that sparse stays sparse."""
-
-    logs: Linear
-    violations: Linear | None  # counts the absent columns whose θ is 1
+class Switches(Sum):
+    """Scorers of x as 1, 0 or missing."""
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        x = _binary(x)
-        self.logs.add(x, out)
-        if self.violations is not None:
-            counts = np.zeros_like(out)
-            self.violations.add(x, counts)
-            out[counts > 1e-9] = -np.inf
+        super().add(_binary(x), out)
 
-    def scaled(self, weights: np.ndarray) -> "Switches":
-        violations = self.violations and self.violations.scaled(weights)
-        return Switches(self.logs.scaled(weights), violations)
+
+class Veto(NamedTuple):
+    """-inf wherever a column is absent that a class has always shown."""
+
+    columns: np.ndarray
+    logs: Linear
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        absent = x.dense(self.columns) == 0
+        self.logs.add(
+            Counts.of(1.0 * (absent if x.known is None else absent & x.known[:, None])), out
+        )
+
+    def scaled(self, weights: np.ndarray) -> "Veto":
+        own = weights[self.columns] if len(weights) > 1 else weights
+        return Veto(self.columns, self.logs.scaled(own))
 
 
 def _binary(x: Counts) -> Counts:
     x = x.merged()
-    return x.having(x.data > 0 if x.complete else np.heaviside(x.data, 0.0))
+    return x.having(_above_zero(x.data))
+
+
+@kernel
+def _above_zero(data: np.ndarray) -> np.ndarray:
+    out = np.empty_like(data)
+    for cell in range(len(data)):
+        out[cell] = 1.0 if data[cell] > 0 else (0.0 if data[cell] <= 0 else np.nan)
+    return out

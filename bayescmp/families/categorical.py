@@ -5,6 +5,7 @@
 A level counts if it was declared or if a training row shows it. Any other is left out.
 """
 
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayescmp.data.levels import Levels
 from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.proportions import Point, Proportions
 from bayescmp.families.scorers import by_slot, weigh
+from bayescmp.families.sums import add_picked
 from bayescmp.kernels import kernel
 
 
@@ -38,7 +40,11 @@ class Categorical(Proportions):
         return stats.counts
 
     def active(self, stats: LevelCounts, less: int = 0) -> np.ndarray:
-        return self.encoding.declared.repeat(self.sizes) | (self.seen(stats) > less)
+        return self._declared | (self.seen(stats) > less)
+
+    @cached_property
+    def _declared(self) -> np.ndarray:
+        return self.encoding.declared.repeat(self.sizes)
 
     def from_logs(self, table: np.ndarray) -> Scorer:
         return Lookup(by_slot(table), self.sizes)
@@ -59,11 +65,9 @@ class Categorical(Proportions):
 class Label(Categorical):
     """The class label. A class with no rows keeps its place, with probability 0 if unsmoothed."""
 
-    def used(self, stats: LevelCounts, pseudo: Any, less: int = 0) -> np.ndarray:
-        return self.active(stats)
-
-    def active(self, stats: LevelCounts, less: int = 0) -> np.ndarray:
-        return np.ones(stats.counts.shape[1], bool)
+    def scorer(self, stats: LevelCounts, rule: Rule) -> Scorer:
+        mass = stats.counts + self.pseudo_counts(stats, rule)
+        return self.density(self.normalised(mass, self._declared))
 
 
 class Lookup(NamedTuple):
@@ -90,20 +94,13 @@ def _count(slots: np.ndarray, y: np.ndarray, weights: np.ndarray, counts: np.nda
 
 @kernel
 def _add_rows(slots: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """Four classes at a time, so that their running sums stay in registers."""
-    last = out.shape[1] - 1
+    picks = np.empty(slots.shape[1], np.int32)
     for i in range(len(slots)):
-        for first in range(0, last + 1, 4):
-            k = np.uint32(first)
-            k1, k2 = np.uint32(min(first + 1, last)), np.uint32(min(first + 2, last))
-            k3 = np.uint32(min(first + 3, last))
-            a, b, c, d = out[i, k], out[i, k1], out[i, k2], out[i, k3]
-            for j in range(slots.shape[1]):
-                if slots[i, j] >= 0:
-                    slot = np.uint32(slots[i, j])
-                    a, b = a + table[slot, k], b + table[slot, k1]
-                    c, d = c + table[slot, k2], d + table[slot, k3]
-            out[i, k], out[i, k1], out[i, k2], out[i, k3] = a, b, c, d
+        known = 0
+        for j in range(slots.shape[1]):
+            picks[np.uint32(known)] = slots[i, j]
+            known += slots[i, j] >= 0
+        add_picked(table, picks, known, out, i)
 
 
 @kernel

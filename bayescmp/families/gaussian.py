@@ -17,7 +17,7 @@ from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families import curves
 from bayescmp.families.base import SCIPY, Family, Hyperprior, Interval, Prior, Rule, Scorer
-from bayescmp.families.bells import Normal, StudentT
+from bayescmp.families.bells import Bell
 from bayescmp.families.binned import Binned
 from bayescmp.families.scorers import Sum
 from bayescmp.kernels import formula, kernel, log, where
@@ -191,14 +191,13 @@ class Gaussian(Family):
         }
 
     def density(self, point: Point) -> Scorer:
-        peak = log_normal(point.mean, point)
-        return Normal(*_left_out_as_zero(point.mean, 0.5 / point.variance, peak))
+        return Bell.of(point.mean, 0.5 / point.variance, log_normal(point.mean, point))
 
     def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
         return rng.normal(point.mean[y], np.sqrt(point.variance[y])) + 0 * like
 
     def prior(self, stats: Moments, prior: Prior) -> NormalGamma:
-        return scaled_prior(_unscaled(prior, stats), pooled(stats))
+        return scaled_prior(_unscaled(prior), pooled(stats))
 
     def update(self, prior: NormalGamma, stats: Moments) -> NormalGamma:
         return update(prior, stats)
@@ -224,9 +223,9 @@ class Gaussian(Family):
         return Point(rng.normal(mean, np.sqrt(variance / kappa)), variance)
 
     def predictive(self, posterior: NormalGamma) -> Scorer:
-        peak = log_t(posterior.mean, posterior, t_gain(posterior.shape))
-        parts = posterior.mean, 1 / t_spread(posterior), posterior.shape + 0.5, peak
-        return StudentT.of(*_left_out_as_zero(*parts))
+        spread = t_spread(posterior)
+        peak = t_gain(posterior.shape) - 0.5 * np.log(spread)
+        return Bell.of(posterior.mean, 1 / spread, peak, posterior.shape + 0.5)
 
     def log_marginal(self, prior: NormalGamma, stats: Moments) -> float:
         return float(np.nansum(log_marginal(prior, stats, SCIPY)))
@@ -244,8 +243,8 @@ class Gaussian(Family):
 
     def leave_one_out(self, x: np.ndarray, y: np.ndarray, stats: Moments, rule: Rule) -> np.ndarray:
         learnt = rule.hyper is not None
-        prior = self.learnt_prior(stats, rule.hyper) if learnt else _unscaled(rule.prior, stats)
-        prior = NormalGamma(*np.array(np.broadcast_arrays(*prior)).reshape(4, -1))
+        prior = self.learnt_prior(stats, rule.hyper) if learnt else _unscaled(rule.prior)
+        prior = NormalGamma(*np.vstack([each + np.zeros(x.shape[1]) for each in prior]))
         gain = np.zeros((2, *stats.count.shape))
         if rule.kind == "predictive":
             gain = t_gain(prior.shape + np.array([stats.count, np.maximum(stats.count - 1, 0)]) / 2)
@@ -288,9 +287,9 @@ def pooled(stats: Moments) -> Moments:
     return Moments(*_pool(*stats))
 
 
-def _unscaled(prior: Prior, stats: Moments) -> NormalGamma:
-    values = np.array([prior.mean, prior.kappa, prior.shape, prior.rate], float)  # None is NaN
-    return NormalGamma(*values[:, None].repeat(stats.count.shape[1], axis=1))
+def _unscaled(prior: Prior) -> NormalGamma:
+    values = prior.mean, prior.kappa, prior.shape, prior.rate
+    return NormalGamma(*[np.nan if value is None else float(value) for value in values])
 
 
 def _log_t_at(posterior: NormalGamma, offsets: np.ndarray, origin: np.ndarray) -> np.ndarray:
@@ -300,36 +299,38 @@ def _log_t_at(posterior: NormalGamma, offsets: np.ndarray, origin: np.ndarray) -
     return log_t(offsets, each, t_gain(each.shape))
 
 
-def _left_out_as_zero(*parts: np.ndarray) -> np.ndarray:
-    stacked = np.array(parts)
-    np.copyto(stacked, 0.0, where=np.isnan(stacked[-1]))
-    return stacked
-
-
 @kernel
 def _accumulate(x: Any, y: Any, w: Any, count: Any, mean: Any, squares: Any) -> int:
     """Sum about each class's first value, so that a constant gives exactly zero squares.
 
     Returns a column that overflowed, or -1.
     """
-    first = np.zeros_like(mean)
+    first, whole = np.zeros_like(mean), np.full(len(mean), -1.0)  # whole: complete rows' weight
     for i in range(len(x)):
-        k, weight = y[i], w[i]
-        if weight == 0:
-            continue
+        k, weight, gaps = np.uint32(y[i]), w[i], 0
         for j in range(x.shape[1]):
-            value, seen, origin = x[i, j], count[k, j], first[k, j]
-            known = value == value
-            origin = value if known & (seen == 0) else origin
-            gap = value - origin if known else 0.0
-            first[k, j] = origin
-            count[k, j] = seen + (weight if known else 0.0)
-            mean[k, j] += weight * gap
-            squares[k, j] += weight * gap * gap
+            gaps += x[i, j] != x[i, j]
+        if whole[k] >= 0 and not gaps:  # the usual row: every first value is known
+            whole[k] += weight
+            for j in range(x.shape[1] if weight else 0):
+                gap = x[i, j] - first[k, j]
+                mean[k, j] += weight * gap
+                squares[k, j] += weight * gap * gap
+        elif weight:
+            whole[k] = whole[k] if gaps else 0.0
+            for j in range(x.shape[1]):
+                value, seen, origin = x[i, j], count[k, j], first[k, j]
+                known = value == value
+                first[k, j] = origin = value if known & (seen == 0) else origin
+                gap = value - origin if known else 0.0
+                count[k, j] = seen + (weight if known else 0.0)
+                mean[k, j] += weight * gap
+                squares[k, j] += weight * gap * gap
     for k in range(len(mean)):
         for j in range(x.shape[1]):
             if not squares[k, j] < np.inf:
                 return j
+            count[k, j] += max(whole[k], 0.0)
             shift = mean[k, j] / count[k, j] if count[k, j] > 0 else 0.0
             squares[k, j] = max(squares[k, j] - shift * mean[k, j], 0.0)
             mean[k, j] = first[k, j] + shift

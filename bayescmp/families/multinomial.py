@@ -12,14 +12,13 @@ Under the complement rule (Rennie et al. 2003), θ comes from every other class,
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
 from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.proportions import Dirichlet, Point, Proportions
 from bayescmp.families.scorers import Linear, Sum, by_slot
-from bayescmp.families.sums import add_rising, class_sums, column_of, log_rising
+from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
 from bayescmp.kernels import kernel, log
 
 _CANCELS = 1e-6
@@ -84,7 +83,9 @@ class Multinomial(Proportions):
 
     def predictive(self, posterior: Dirichlet) -> Scorer:
         a = posterior.concentration
-        return DirichletMultinomial(by_slot(a), (a[0] > 0) * 1.0, a.sum(axis=1), 1.0)
+        used = 1.0 * (a[0] > 0)
+        length = Rising.of(a.sum(axis=1)[None], None, -1.0 * used.any(keepdims=True))
+        return Sum([Rising.of(by_slot(a), None, used), OfLength(Linear(used[:, None]), length)])
 
     def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
         """Each word's probability is its mean over the draws; the rest is the closed form's."""
@@ -115,23 +116,19 @@ class Multinomial(Proportions):
         return _leave_one_out(*x.merged().arrays, y, *words, totals, *kinds)[..., None]
 
 
-class DirichletMultinomial(NamedTuple):
-    concentration: np.ndarray  # (words, classes)
-    used: np.ndarray  # (words,) 1 or 0
-    total: np.ndarray  # (classes,)
-    weight: float
+class OfLength(NamedTuple):
+    """A score of each row's total count N."""
+
+    length: Linear
+    score: Rising
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        if self.weight == 0 or not self.total.all():
-            return
-        scores = np.zeros_like(out)
-        lengths = add_rising(*x.merged().arrays, self.concentration, self.used, scores)
-        distinct, which = np.unique(lengths, return_inverse=True)
-        rising = special.gammaln(self.total + distinct[:, None]) - special.gammaln(self.total)
-        out += self.weight * (scores - rising[which])
+        lengths = np.zeros((len(out), 1))
+        self.length.add(x, lengths)
+        self.score.add(Counts.of(lengths), out)
 
-    def scaled(self, weights: np.ndarray) -> "DirichletMultinomial":
-        return self._replace(weight=self.weight * weights[0])
+    def scaled(self, weights: np.ndarray) -> "OfLength":
+        return OfLength(self.length, self.score.scaled(weights))
 
 
 class ShortOnly(NamedTuple):

@@ -14,8 +14,8 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
 from bayescmp.families import curves
 from bayescmp.families.base import SCIPY, Family, Hyperprior, Interval, Prior, Rule, Scorer
-from bayescmp.families.scorers import Linear, Sum, by_slot, log_or_zero
-from bayescmp.families.sums import add_rising, class_gaps, class_sums, log_factorials
+from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero
+from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials
 
 _CANCELS = 1e-6
 
@@ -87,7 +87,8 @@ class Poisson(Family):
         return {"rate": Interval(rate, se, lower, upper, stats.total == 0)}
 
     def density(self, point: Point) -> Scorer:
-        return Linear(by_slot(log_or_zero(point.rate)), by_slot(-np.nan_to_num(point.rate)))
+        intercepts = Intercepts(by_slot(-np.nan_to_num(point.rate)))
+        return Sum([intercepts, Linear(by_slot(log_or_zero(point.rate)))])
 
     def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
         rates = np.minimum(np.nan_to_num(point.rate), 1e15)
@@ -118,8 +119,8 @@ class Poisson(Family):
     def predictive(self, posterior: Gamma) -> Scorer:
         shape, rate = posterior
         slope, intercept = np.nan_to_num([-np.log1p(rate), -shape * np.log1p(1 / rate)])
-        rising = Rising(by_slot(shape), 1.0 - np.isnan(rate[0]))
-        return Sum([Linear(by_slot(slope), by_slot(intercept)), rising])
+        rising = Rising.of(by_slot(shape), by_slot(slope), 1.0 - np.isnan(rate[0]))
+        return Sum([Intercepts(by_slot(intercept)), rising])
 
     def log_marginal(self, prior: Gamma, stats: Totals) -> float:
         cells = log_predictive(stats.total, prior, exposure=stats.count) - stats.log_factorials
@@ -176,19 +177,6 @@ class Poisson(Family):
         values = curves.mixed(lambda each: _log_predictive_at(at, each), posteriors, closed)
         correction = curves.Curves(np.arange(self.terms), centre, scale, values)
         return Sum([self.predictive(middle), correction])
-
-
-class Rising(NamedTuple):
-    """Σ over columns of weight · (log Γ(shape + x) − log Γ(shape))."""
-
-    shape: np.ndarray  # (columns, classes)
-    weights: np.ndarray
-
-    def add(self, x: Counts, out: np.ndarray) -> None:
-        add_rising(*x.merged().arrays, self.shape, self.weights, out)
-
-    def scaled(self, weights: np.ndarray) -> "Rising":
-        return Rising(self.shape, self.weights * weights)
 
 
 def _grid(posterior: Gamma) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from scipy import special
 
 from bayescmp.families.base import Family, Hyperprior, Interval, Prior, Rule, Scorer
 from bayescmp.families.scorers import log_or_zero
+from bayescmp.kernels import summing_kernel
 
 
 class Point(NamedTuple):
@@ -70,13 +71,10 @@ class Proportions(Family):
         return np.add.reduceat(values, starts, axis=-1).repeat(sizes, axis=-1)
 
     def normalised(self, mass: np.ndarray, active: np.ndarray) -> Point:
-        """Where a class has no mass at all, its levels are equally likely: the limit λ → 0."""
-        whole = active.all()
-        mass = mass if whole else mass * active
-        if not (totals := self.totals(mass)).all():
-            mass = np.where(totals == 0, active, mass)
-            totals = np.maximum(self.totals(mass), 1e-300)
-        return Point(mass / totals if whole else np.where(active, mass / totals, np.nan))
+        """Negative mass is none. With none at all, levels are equally likely: the limit λ → 0."""
+        rows = (-1, mass.shape[-1]) if mass.size else (0, 0)
+        active = active if active.ndim == 1 else active.reshape(rows)[:1].ravel()
+        return Point(_normalised(mass.reshape(rows), active, self.sizes).reshape(mass.shape))
 
     def pseudo_counts(self, stats: Any, rule: Rule) -> Any:
         """Every rule's probabilities are proportional to the counts plus these."""
@@ -89,7 +87,8 @@ class Proportions(Family):
     def used(self, stats: Any, pseudo: Any, less: int = 0) -> np.ndarray:
         """With no pseudo-count, a slot that no class has seen cannot tell them apart."""
         active = self.active(stats, less)
-        return active if np.max(pseudo, initial=0) > 0 else active & (self.seen(stats) > less)
+        smoothed = isinstance(pseudo, np.ndarray) or pseudo > 0
+        return active if smoothed else active & (self.seen(stats) > less)
 
     def seen(self, stats: Any) -> np.ndarray:
         return self.support(stats).sum(axis=0)
@@ -99,7 +98,6 @@ class Proportions(Family):
             return super().scorer(stats, rule)
         pseudo = self.pseudo_counts(stats, rule)
         mass = self.tallies(stats, rule) + pseudo
-        mass = mass if pseudo >= 0 else np.maximum(mass, 0)
         return self.density(self.normalised(mass, self.used(stats, pseudo)))
 
     def tallies(self, stats: Any, rule: Rule) -> np.ndarray:
@@ -141,8 +139,7 @@ class Proportions(Family):
 
     def mode(self, posterior: Dirichlet) -> Point:
         """A level whose concentration is under 1 has its highest density at 0."""
-        mass = np.maximum(posterior.concentration - 1, 0)
-        return self.normalised(mass, posterior.concentration > 0)
+        return self.normalised(posterior.concentration - 1, posterior.concentration > 0)
 
     def marginals(self, posterior: Dirichlet) -> dict[str, Any]:
         from scipy import stats
@@ -232,3 +229,20 @@ class Proportions(Family):
         keys = (alpha[slot] if self.tied else slot) + 1j * count
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         return simplex[slot[first]], (alpha[slot[first]], count[first], np.bincount(which, power))
+
+
+@summing_kernel
+def _normalised(mass: np.ndarray, active: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    shares = np.empty(mass.shape)
+    for row in range(len(mass)):
+        start = np.uint64(0)
+        for size in sizes:
+            total, levels, stop = 0.0, 0, start + np.uint64(size)
+            for slot in range(start, stop):
+                own = max(mass[row, slot], 0.0)
+                total, levels = total + (own if active[slot] else 0.0), levels + active[slot]
+            for slot in range(start, stop):
+                share = max(mass[row, slot], 0.0) / total if total > 0 else 1 / levels
+                shares[row, slot] = share if active[slot] else np.nan
+            start = stop
+    return shares

@@ -1,21 +1,27 @@
 """Scorers that several families are built from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayescmp.data.counts import Counts
 from bayescmp.families.base import Scorer
 from bayescmp.families.sums import add_products
+from bayescmp.kernels import kernel, log
 
 
-def log_or_zero(probability: np.ndarray) -> np.ndarray:
+@kernel
+def log_or_zero(table: np.ndarray) -> np.ndarray:
     """log, which is -inf at 0, and 0 at NaN: a slot that is left out adds nothing."""
-    with np.errstate(divide="ignore"):
-        return np.log(np.where(np.isnan(probability), 1.0, probability))
+    logs = np.empty(table.shape)
+    for k in range(table.shape[0]):
+        for slot in range(table.shape[1]):
+            value = table[k, slot]
+            logs[k, slot] = log(value) if value > 0 else (-np.inf if value == 0 else 0.0)
+    return logs
 
 
 def weigh(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -36,7 +42,7 @@ class Sum(NamedTuple):
             part.add(x, out)
 
     def scaled(self, weights: np.ndarray) -> "Sum":
-        return Sum([part.scaled(weights) for part in self.parts])
+        return type(self)([part.scaled(weights) for part in self.parts])
 
 
 class Mixture(NamedTuple):
@@ -56,32 +62,42 @@ class Mixture(NamedTuple):
 
 @dataclass(frozen=True)
 class Linear:
-    """Σ over observed columns of (intercept + slope · x), where 0 · -inf is 0."""
+    """Σ over observed columns of slope · x, where 0 · -inf is 0."""
 
     slope: np.ndarray  # (columns, classes)
-    intercept: np.ndarray | None = None  # (columns, classes), finite
 
     @cached_property
     def _finite(self) -> bool:
         return bool(np.isfinite(self.slope).all())
 
-    @cached_property
-    def _offset(self) -> Any:
-        return None if self.intercept is None else self.intercept.sum(axis=0)
-
     def add(self, x: Counts, out: np.ndarray) -> None:
-        if x.indices is None and self._finite and x.complete:
-            out += x.matrix() @ self.slope
+        if x.indices is None and self._finite:
+            out += x.filled().matrix() @ self.slope
         else:
             add_products(*x.arrays, self.slope, out)
-        if self.intercept is None:
-            return
-        out += self._offset if x.known is None else x.known[:, None] * self._offset
-        if not x.complete:
-            gaps = np.zeros_like(out)
-            Linear(self.intercept).add(x.missing(), gaps)
-            out -= gaps
 
-    def scaled(self, weights: np.ndarray) -> Self:
-        intercept = None if self.intercept is None else weigh(self.intercept, weights)
-        return replace(self, slope=weigh(self.slope, weights), intercept=intercept)
+    def scaled(self, weights: np.ndarray) -> "Linear":
+        return Linear(weigh(self.slope, weights))
+
+
+@dataclass(frozen=True)
+class Intercepts:
+    """Σ over observed columns of what each scores at x = 0, so that sparse rows stay sparse."""
+
+    table: np.ndarray  # (columns, classes), finite
+
+    @cached_property
+    def _total(self) -> np.ndarray:
+        return np.ones(len(self.table)) @ self.table
+
+    @cached_property
+    def _refund(self) -> Linear:
+        return Linear(-self.table)
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        out += self._total if x.known is None else x.known[:, None] * self._total
+        if not x.complete:
+            self._refund.add(x.missing(), out)
+
+    def scaled(self, weights: np.ndarray) -> "Intercepts":
+        return Intercepts(weigh(self.table, weights))

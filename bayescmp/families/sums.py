@@ -1,7 +1,7 @@
 """Kernels over `Counts`. Each skips zeros and missing cells, and serves dense and sparse rows."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from bayescmp.data.counts import Counts
 from bayescmp.kernels import formula, kernel, log
 
 _FACTORS = 16  # this many factors between 1e-18 and 1e18 multiply without overflow
+_HALF_LOG_2PI = math.log(2 * math.pi) / 2
+_TABLE_CELLS = 2**18
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
 
@@ -37,7 +39,30 @@ def column_of(indices: Any, start: int, cell: int) -> Any:
 @formula
 def log_rising(a: float, x: float) -> float:
     """log Γ(a + x) − log Γ(a), in kernels."""
-    return log(a) if x == 1 else math.lgamma(a + x) - math.lgamma(a)
+    return log(a) if x == 1 else _log_gamma(a + x) - _log_gamma(a)
+
+
+@formula
+def _log_gamma(z: float) -> float:
+    """Stirling's series at z + 8, which unlike the C library's function can be vectorised."""
+    steps = z * (z + 1) * (z + 2) * (z + 3) * (z + 4) * (z + 5) * (z + 6) * (z + 7)
+    steps, z = (steps, z + 8) if z < 8 else (1.0, z)
+    u = 1 / (z * z)
+    series = (1 / 12 - u * (1 / 360 - u * (1 / 1260 - u * (1 / 1680 - u * (1 / 1188))))) / z
+    return (z - 0.5) * log(z) - z + _HALF_LOG_2PI + series - log(steps)
+
+
+@formula
+def _log_risings(a: np.ndarray, x: float, out: np.ndarray) -> None:
+    if x > _FACTORS or int(x) != x:
+        for k in range(len(a)):
+            out[k] = _log_gamma(a[k] + x) - _log_gamma(a[k])
+        return
+    for step in range(int(x)):
+        for k in range(len(a)):
+            out[k] = (a[k] + step) * (out[k] if step else 1.0)
+    for k in range(len(a)):
+        out[k] = log(out[k])
 
 
 @kernel
@@ -66,44 +91,87 @@ def add_products(
                     into[k] += x * row[k]
 
 
-@kernel
-def add_rising(
-    data: np.ndarray, indices: Any, indptr: np.ndarray, a: np.ndarray, weights: Any, out: np.ndarray
-) -> np.ndarray:
-    """out[i, k] += Σ_j weights[j] · log a[j, k](a[j, k] + 1)···(a[j, k] + x[i, j] − 1).
+class Rising(NamedTuple):
+    """Σ_j weight_j · (log Γ(a_j + x_j) − log Γ(a_j) + slope_j · x_j), by a table if small."""
 
-    Columns of weight 0 are skipped. Returns each row's total count over the others. Small whole
-    counts are multiplied up, so that one logarithm serves many words.
-    """
-    totals, product = np.zeros(len(out)), np.ones(out.shape[1])
-    for i in range(len(out)):
-        start, into, factors, weight = indptr[i], out[i], 0, 1.0
-        for cell in range(start, indptr[i + 1]):
-            x, j = data[np.uint64(cell)], column_of(indices, start, cell)
-            if not x > 0 or weights[j] == 0:
-                continue
-            totals[i] += x
-            row = a[j]
-            if x > _FACTORS or int(x) != x:
-                for k in range(len(into)):
-                    into[k] += weights[j] * log_rising(row[k], x)
-                continue
-            if factors and (factors + x > _FACTORS or weights[j] != weight):
-                _flush(product, weight, into)
-                factors = 0
-            factors, weight = factors + int(x), weights[j]
-            for step in range(int(x)):
-                for k in range(len(into)):
-                    product[k] *= row[k] + step
-        _flush(product, weight, into)
-    return totals
+    a: np.ndarray  # (columns, classes)
+    slope: np.ndarray | None  # the same
+    weights: np.ndarray  # (columns,) 0 for one that is left out
+    table: np.ndarray  # (small counts from 0, columns, classes)
+
+    @classmethod
+    def of(cls, a: np.ndarray, slope: np.ndarray | None, weights: np.ndarray) -> "Rising":
+        counts = min(max(_TABLE_CELLS // max(a.size, 1), 3), 2048 if len(a) == 1 else 32)
+        return cls(a, slope, weights, _tabulate(a, slope, weights, counts))
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        _add_rising(*x.merged().arrays, *self, out)
+
+    def scaled(self, weights: np.ndarray) -> "Rising":
+        return self.of(self.a, self.slope, self.weights * weights)
 
 
 @formula
-def _flush(product: np.ndarray, weight: float, into: np.ndarray) -> None:
-    for k in range(len(into)):
-        into[k] += weight * log(product[k])
-        product[k] = 1.0
+def _slope(slope: Any, j: int, k: int) -> float:
+    if slope is None:
+        return 0.0
+    return slope[j, k]
+
+
+@kernel
+def _tabulate(a: np.ndarray, slope: Any, weights: np.ndarray, counts: int) -> np.ndarray:
+    table = np.zeros((counts, a.shape[0], a.shape[1]))
+    for x in range(1, counts):
+        logs, factors = table[x].reshape(-1), a.reshape(-1)
+        for cell in range(len(logs)):
+            logs[cell] = log(factors[cell] + (x - 1))
+        for j in range(a.shape[0]):
+            for k in range(a.shape[1]):
+                step = weights[j] * (table[x, j, k] + _slope(slope, j, k))
+                table[x, j, k] = table[x - 1, j, k] + step if weights[j] else 0.0
+    return table
+
+
+@kernel
+def _add_rising(
+    data: Any, indices: Any, indptr: Any, a: Any, slope: Any, weights: Any, table: Any, out: Any
+) -> None:
+    most, classes = len(table) - 1, out.shape[1]
+    logs = np.empty(classes)
+    rows, places = table.reshape(-1, classes), np.empty(len(a), np.int32)
+    for i in range(len(out)):
+        start, used = indptr[i], 0
+        for cell in range(start, indptr[i + 1]):
+            x, j = data[np.uint64(cell)], column_of(indices, start, cell)
+            if x <= most and int(x) == x:
+                places[np.uint32(used)] = int(x) * len(a) + np.int64(j)
+                used += x > 0
+            elif x > 0 and weights[j]:
+                _log_risings(a[j], x, logs)
+                for k in range(classes):
+                    out[i, k] += weights[j] * (logs[k] + _slope(slope, j, k) * x)
+        add_picked(rows, places, used, out, i)
+
+
+@formula
+def add_picked(table: np.ndarray, picks: np.ndarray, count: int, out: np.ndarray, i: int) -> None:
+    """out[i] += Σ table[pick] over the first `count` picks."""
+    last = out.shape[1] - 1
+    if last >= 16:
+        for at in range(count):
+            for k in range(last + 1):
+                out[i, k] += table[np.uint32(picks[at]), k]
+        return
+    # A few classes go four at a time, so that their running sums stay in registers.
+    for first in range(0, last + 1, 4):
+        k, k1 = np.uint32(first), np.uint32(min(first + 1, last))
+        k2, k3 = np.uint32(min(first + 2, last)), np.uint32(min(first + 3, last))
+        a, b, c, d = out[i, k], out[i, k1], out[i, k2], out[i, k3]
+        for at in range(count):
+            row = np.uint32(picks[at])
+            a, b = a + table[row, k], b + table[row, k1]
+            c, d = c + table[row, k2], d + table[row, k3]
+        out[i, k], out[i, k1], out[i, k2], out[i, k3] = a, b, c, d
 
 
 @kernel

@@ -145,7 +145,7 @@ class BayesianNB(PosteriorNB):
     def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> ConjugateFit:
         seed = self.random_state
         if not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
+            seed = int(check_random_state(seed).random() * 2**31)
         settings = Settings(
             int(self.draws), int(self.chains), (int(seed) + int(split) * 2**32) % 2**63
         )

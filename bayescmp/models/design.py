@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -96,7 +96,7 @@ class Design:
 
     def held(self) -> Self:
         """Encoded once and kept in memory, for rows that will be read many times."""
-        readers = [read(slice(None)).__getitem__ for read in self.readers]
+        readers = [partial(_pick, read(slice(None))) for read in self.readers]
         return replace(self, readers=readers, least_rows=1)
 
     def chunks(self, extra_cells: float = 0, least: int = 1) -> list[slice]:
@@ -118,3 +118,9 @@ class Design:
         least = min(int(4 * size / max(self.cells_per_row, 1)), self.rows)
         pieces = self.chunks(least=least) or [slice(0, 0)]
         return reduce(self.schema.merge, threads.spread(summarise, pieces))
+
+
+def _pick(matrix: Any, rows: Rows) -> Any:
+    """`take` copies whole rows, which indexing with an array does not."""
+    gathers = isinstance(matrix, np.ndarray) and not isinstance(rows, slice)
+    return matrix.take(rows, axis=0) if gathers else matrix[rows]

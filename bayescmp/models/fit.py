@@ -12,7 +12,7 @@ from bayescmp.data.counts import Counts
 from bayescmp.errors import UserError
 from bayescmp.families.base import Part, Rule, Scorer
 from bayescmp.families.categorical import LevelCounts
-from bayescmp.kernels import exp, kernel, log
+from bayescmp.kernels import exp, formula, kernel, log
 from bayescmp.models.design import Design
 from bayescmp.models.schema import Schema, Statistics
 
@@ -101,9 +101,10 @@ class Predictor:
         def decide(rows: slice) -> np.ndarray:
             blocks = [read(rows) for read in design.readers]
             joint = self.joint(blocks, np.empty((rows.stop - rows.start, len(self.log_prior))))
-            if _centre(joint, self.log_prior):
+            best, impossible = _best(joint, self.log_prior.argmax())
+            if impossible:
                 _refuse_infinity(design.schema, blocks)
-            return joint.argmax(axis=1)
+            return best
 
         return np.concatenate(list(threads.spread(decide, design.chunks(len(self.log_prior)))))
 
@@ -118,6 +119,17 @@ def _refuse_infinity(schema: Schema, blocks: Sequence[Any]) -> None:
 
 
 @kernel
+def _best(joint: np.ndarray, fallback: int) -> tuple[np.ndarray, int]:
+    best, impossible = np.empty(len(joint), np.intp), 0
+    for i in range(len(joint)):
+        top, at = -np.inf, fallback
+        for k in range(joint.shape[1]):
+            at, top = (k, joint[i, k]) if joint[i, k] > top else (at, top)
+        best[i], impossible = at, impossible + (top == -np.inf)
+    return best, impossible
+
+
+@formula
 def _centre(joint: np.ndarray, log_prior: np.ndarray) -> int:
     """Subtract each row's maximum. A row that is impossible in every class gets the class prior."""
     impossible = 0

@@ -150,7 +150,7 @@ class Bells(Likelihood):
     def __init__(self, part: Part, slots: np.ndarray) -> None:
         super().__init__(part, slots)
         prior, own, after = (
-            type(each)(*(field[..., slots] for field in each))
+            type(each)(*(field[..., slots] if np.ndim(field) else field for field in each))
             for each in (part.prior(), part.stats, part.posterior())
         )
         self.centre, self.unit, self.kappa = (
