@@ -26,6 +26,7 @@ _NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "em
 def chunks(rows: int, cells_per_row: float, least: int = 1) -> list[slice]:
     """Slices of about `CHUNK_CELLS`. They depend on shapes alone, so results never on threads."""
     step = max(int(CHUNK_CELLS / max(cells_per_row, 1)), least, 1)
+    step = max(rows, 1) if rows <= 2 * step else step  # two chunks are not worth two threads
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 

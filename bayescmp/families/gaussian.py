@@ -205,6 +205,11 @@ class Gaussian(Family):
     def prior_weight(self, prior: NormalGamma, posterior: NormalGamma) -> dict[str, np.ndarray]:
         return {"mean": prior.kappa / posterior.kappa, "variance": prior.shape / posterior.shape}
 
+    def posterior(self, stats: Moments, rule: Rule) -> NormalGamma:
+        if rule.hyper is not None:
+            return super().posterior(stats, rule)
+        return NormalGamma(*_update(*stats, *_unscaled(rule.prior)))
+
     def mode(self, posterior: NormalGamma) -> Point:
         return mode(posterior)
 
@@ -355,6 +360,18 @@ def _pool(count: Any, mean: Any, squares: Any) -> Any:
         for j in range(count.shape[1]):
             own = Moments(count[k, j], mean[k, j], squares[k, j])
             out[0][j], out[1][j], out[2][j] = merge(Moments(out[0][j], out[1][j], out[2][j]), own)
+    return out
+
+
+@kernel
+def _update(count: Any, mean: Any, squares: Any, *given: float) -> Any:
+    """`update` of `scaled_prior` in one call: on small folds, NumPy's calls cost more than sums."""
+    out, columns = np.empty((4, *count.shape)), _pool(count, mean, squares)
+    for j in range(count.shape[1]):
+        prior = scaled_prior(NormalGamma(*given), Moments(columns[0][j], columns[1][j], columns[2][j]))
+        for k in range(count.shape[0]):
+            own = Moments(count[k, j], mean[k, j], squares[k, j])
+            out[0, k, j], out[1, k, j], out[2, k, j], out[3, k, j] = update(prior, own)
     return out
 
 

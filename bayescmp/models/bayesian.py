@@ -1,7 +1,6 @@
 """Naive Bayes with a posterior over its parameters."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -143,13 +142,14 @@ class BayesianNB(PosteriorNB):
         return design.having([(block.for_learning(), read) for block, read in design.blocks])
 
     def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> ConjugateFit:
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = int(check_random_state(seed).random() * 2**31)
-        settings = Settings(
-            int(self.draws), int(self.chains), (int(seed) + int(split) * 2**32) % 2**63
-        )
-        return _FITS[self.inference](**vars(super().solve(schema, statistics)), settings=settings)
+        seed, kind = self.random_state, _FITS[self.inference]
+        if seed is None and kind is ConjugateFit:  # it predicts without drawing anything
+            seed = 0
+        elif not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        seed = (int(seed) + int(split) * 2**32) % 2**63
+        settings = Settings(int(self.draws), int(self.chains), seed)
+        return kind(**vars(super().solve(schema, statistics)), settings=settings)
 
     @property
     def diagnostics_(self) -> Diagnostics | None:
