@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -52,6 +54,9 @@ def _options(
 
 def main() -> None:
     """Exits with 2 for a mistake in the input, 1 for a failed run, and 130 after Ctrl-C."""
+    # Imports make millions of objects that never die. Sweeping them takes a seventh of a small run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A label that the terminal cannot show must not cost the results.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
