@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayescmp.data import labels
-from bayescmp.data.columns import from_polars
+from bayescmp.data.columns import Table, as_table, from_polars
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 type Families = str | Text | Mapping[str | int, str | Text] | None
 type Features = pd.DataFrame | np.ndarray | sparse.csr_array
+
+USUAL_FAMILIES = ("categorical", "gaussian", "multinomial")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,29 +95,27 @@ class Dataset:
 
     def describe(self) -> pd.DataFrame:
         """Each column's family, levels and missing cells, or the reason it was set aside."""
-        X, rows = self.X, []
-        if isinstance(X, pd.DataFrame):
-            names, missing = list(X.columns), X.isna().sum().tolist()
-            numeric = [dtype.kind in "iuf" for dtype in X.dtypes]
-        else:
-            names = list(self.columns or (f"x{index}" for index in range(X.shape[1])))
-            numeric = [X.dtype.kind != "b"] * len(names)
-            missing = (X != X).sum(axis=0).tolist()  # NaN alone differs from itself
-        usual = "multinomial" if sparse.issparse(X) else "gaussian"
-        for index, name in enumerate(names):
-            family = self.families
+        X, rows, source = self.X, [], as_table(self.X, self.columns)
+        gaps = X.isna() if isinstance(X, pd.DataFrame) else X != X  # NaN alone differs from itself
+        missing = gaps.sum(axis=0).tolist()
+        for index, usual in enumerate(usual_families(source).tolist()):
+            name, family = source.name(index), self.families
             if isinstance(family, Mapping):
                 family = family.get(name, family.get(index))
-            family = family or (usual if numeric[index] or sparse.issparse(X) else "categorical")
+            family = "text" if isinstance(family, Text) else family or USUAL_FAMILIES[usual]
             levels = _levels(X, index) if family == "categorical" else None
-            family = "text" if isinstance(family, Text) else family
-            rows.append((str(name), family, levels, missing[index], ""))
+            rows.append((name, family, levels, missing[index], ""))
         rows += [(name, "ignored", None, None, reason) for name, reason in self.ignored.items()]
         if self.recipe:
             order = {name: position for position, name in enumerate(self.recipe.names)}
             rows.sort(key=lambda row: order[row[0]])
         table = pd.DataFrame(rows, columns=["column", "family", "levels", "missing", "reason"])
         return table.astype({"levels": "Int64", "missing": "Int64"})
+
+
+def usual_families(table: Table) -> np.ndarray:
+    """(width,) each column's family where none is given, as a position in `USUAL_FAMILIES`."""
+    return table.holds_numbers() * (2 if table.is_sparse else 1)
 
 
 def _levels(X: Features, index: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayescmp.data.columns import Reader, Table
-from bayescmp.data.dataset import Families
+from bayescmp.data.dataset import USUAL_FAMILIES, Families, usual_families
 from bayescmp.data.encoding import Words
 from bayescmp.data.levels import Levels
 from bayescmp.data.text import Text
@@ -113,9 +113,9 @@ def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]
 
 def _group(table: Table, families: Families) -> dict[Any, Any]:
     """Each family name or `Text`, and the positions of its columns."""
-    numeric = table.holds_numbers()
-    kinds: list[str | Text] = ["categorical", "gaussian", "multinomial", "bernoulli"]
-    chosen = numeric * (2 if table.is_sparse else 1)
+    kinds: list[str | Text] = [*USUAL_FAMILIES, "bernoulli"]
+    chosen = usual_families(table)
+    numeric = chosen != kinds.index("categorical")
 
     def code(family: Any) -> int:
         family = Text() if family == "text" else family

@@ -1,6 +1,8 @@
 import io
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -161,3 +163,50 @@ def test_a_closed_pipe_ends_quietly(run):
         assert process.stdout.readline().startswith(b"prediction,")
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_boolean_column_from_python_is_read_from_a_file(run):
+    X = pd.DataFrame({"flag": [True, True, False, False, True], "x": [1.0, 2.0, 3.5, 4.0, 2.5]})
+    model = BayesianNB("exact", families={"flag": "bernoulli"}).fit(X, list("aabbb"))
+    save_model(model, "flags.nc")
+    X.to_csv("new.csv", index=False)
+    found = frame(run("predict flags.nc new.csv"))
+    np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(X))
+
+
+def test_costs_may_have_a_trailing_separator(run, tmp_path):
+    rows = [",Adelie,Chinstrap,Gentoo", "Adelie,0,1,1", "Chinstrap,50,0,50", "Gentoo,1,1,0"]
+    (tmp_path / "clean.csv").write_text("\n".join(rows))
+    (tmp_path / "saved.csv").write_text("".join(f"{row},,\n" for row in rows))
+    command = "predict model.nc rows.csv --costs"
+    assert run(f"{command} saved.csv").out == run(f"{command} clean.csv").out
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("text/spam.csv", None),
+        ("text/SMSSpamCollection", None),
+        ("text/ReutersGrain-test.arff", None),
+        ("tables/penguins_raw.csv", "Species"),
+        ("tables/titanic3.xlsx", "survived"),
+        ("textbook/watermelon3_gbk.csv", "last"),
+        ("uci/zoo.arff", None),
+    ],
+)
+def test_a_public_file_is_predicted_as_it_was_fitted(name, target, run, public_data):
+    shutil.copyfile(public_data / name, path := Path(name).name)
+    run(f"fit {path} --out public.nc" + (f" --target {target}" if target else ""))
+    dataset = load(path, target)
+    expected = BayesianNB("exact").fit(dataset).predict_proba(dataset.X)
+    found = frame(run(f"predict public.nc {path}")).iloc[: len(expected), 1:]
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["tables/bank.csv", "text/spam.csv"])
+def test_sampling_agrees_with_the_closed_form_on_public_files(name, public_data):
+    dataset = load(public_data / name)
+    exact, sampled = (
+        BayesianNB(method).fit(dataset).predict_proba(dataset.X) for method in ("exact", "pymc")
+    )
+    assert np.abs(exact - sampled).mean() < 0.01

@@ -45,6 +45,14 @@ def read(write):
         ("v", [f"K-{n}" for n in SHUFFLED], "an identifier"),
         ("patient_id", SHUFFLED * 7, "an identifier"),
         ("store_id", cycle(11, 25, 32), "categorical"),
+        ("ZIP code", cycle(10001, 94305, 60614), "categorical"),
+        ("postcode", SHUFFLED * 700 + 10_000, "an identifier"),
+        ("v", cycle("02139", "10001", "94305"), "categorical"),
+        ("v", [f"{n % 24:02}" for n in SHUFFLED], "gaussian"),
+        ("v", cycle("I go at least once a week", "I do not go there at all"), "categorical"),
+        ("review", cycle("I go at least once a week", "I do not go there at all"), Text()),
+        ("v", cycle(1, 2, 3, "#VALEUR!", "#NV"), "gaussian"),
+        ("v", [f"2024/01/02 10:{n:02}:00 AM GMT+1" for n in SHUFFLED], "a date"),
         ("humid", SHUFFLED * 7, "gaussian"),
         ("v", range(1, ROWS + 1), "a row number"),
         ("v", cycle("2024-01-31", "2024-02-01T10:00:00Z"), "a date"),
@@ -155,3 +163,31 @@ def test_a_missing_file_gets_a_suggestion(write):
         load(write("", "birds.csv").with_name("bird.csv"))
     with pytest.raises(UserError, match="Did you mean 'penguins'"):
         load("pengiuns")
+
+
+@pytest.mark.parametrize("form", ["R$ {}", "CHF {}", "{} kr."])
+def test_money_is_a_number(form, read):
+    found = read({"v": [form.format(f"{n}.50") for n in SHUFFLED]}).X["v"]
+    np.testing.assert_array_equal(found, SHUFFLED + 0.5)
+
+
+def test_a_dot_among_integer_labels_is_no_class(read):
+    dataset = read({"class": cycle(0, 1, ".")})
+    assert dataset.y.tolist() == [0, 1] * 20
+    assert "Dropped 20 rows without a label." in dataset.notes
+    assert set(read({"class": cycle("+", "-")}).y) == {"+", "-"}
+
+
+@pytest.mark.parametrize("target", ["last", "Recommend"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Respondent ID,Age,Travel,Recommend\nID,How old are you?,How?,Would you?\n"
+        + ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(4)),
+        "Respondent ID,Age,How do you come?,Recommend\n,Open-Ended Response,Travel,Response",
+    ],
+)
+def test_a_survey_export_equals_the_plain_table(header, target, write):
+    rows = "".join(f"\n{n * 977},{18 + n},{['bus', 'car'][n % 2]},{n % 3}" for n in SHUFFLED)
+    plain = load(write("Respondent ID,Age,Travel,Recommend" + rows), target)
+    assert load(write(header + rows), target).digest == plain.digest

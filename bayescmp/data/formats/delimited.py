@@ -93,7 +93,8 @@ def _read_head(
         starts.append(reader.line_num)
     header, start, notes = layout.locate(rows, options, known)
     names = _names(header, rows[start:])
-    line = lines[starts[rows.index(header)]].rstrip("\n").encode() if header else None
+    at = rows.index(header) if header in rows else 0  # a joined header is no row of the file
+    line = lines[starts[at]].rstrip("\n").encode() if header else None
     pointed = options.decimal == "." or not (options.decimal or dialect.sep == ";")
     plain = (
         _floats(names, rows[start:], options.missing_marks) if large and pointed else (set(), set())

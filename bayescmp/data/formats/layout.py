@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ _LEAD = 40  # rows among which the header is sought
 _EDGE = 50  # columns at each side that have a say
 _NUMBER = re.compile(r"[-+−$€£¥(]*[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?[ %$€£)]*|[-+]?inf")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|mean|average|合计|总计|合計):?")
+_ANSWERS = {"Response", "Open-Ended Response"}  # what SurveyMonkey writes under a question
 _REMARK = re.compile(r"(?i)```|[#*\x1a]|(sources?|notes?|注|备注) ?[:：]|\(\d+ rows")
 
 
@@ -51,6 +52,8 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
     used = [index for index, count in enumerate(filled) if count]
     if not used:
         raise UserError("The file is empty.")
+    if options.header is not False and (survey := _survey(rows)):
+        return survey
     votes = dict(zip(used, _vote([rows[index] for index in used]), strict=False))
     typical = median_high(filled[index] for index in used[len(used) // 2 :])
     full = {index: vote for index, vote in votes.items() if 2 * filled[index] > typical}
@@ -75,6 +78,20 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
     if above := used.index(first):
         notes.append(f"Skipped {counted(above, 'row')} above the table.")
     return Layout(None if at is None else rows[at], start, tuple(notes))
+
+
+def _survey(rows: Sequence[Row]) -> Layout | None:
+    """The headers of several rows that Qualtrics and SurveyMonkey export."""
+    for index, row in enumerate(rows[1:3], 1):
+        if row and row[0].startswith('{"ImportId"'):
+            return Layout(rows[0], index + 1, ("Skipped the survey's rows below the header.",))
+    if len(rows) > 2 and any(rows[0][:1]) and not any(rows[1][:1]):
+        answers = _ANSWERS.intersection(rows[1])
+        if answers and not any(answers.intersection(row) for row in rows[2:]):
+            pairs = zip_longest(rows[0], rows[1], fillvalue="")
+            header = [top if under in answers else under or top for top, under in pairs]
+            return Layout(header, 2, ("Joined the survey's two header rows.",))
+    return None
 
 
 def _by_names(

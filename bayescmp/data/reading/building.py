@@ -11,12 +11,14 @@ from scipy import sparse
 from bayescmp.data import labels
 from bayescmp.data.dataset import Dataset, Families, Features
 from bayescmp.data.reading.cells import Cells, each_column
+from bayescmp.data.reading.numbers import is_dash
 from bayescmp.data.reading.raw import RawTable
 from bayescmp.data.reading.spelling import key, match_levels
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.errors import UserError, listing
 
 _MOST_NOTES = 10  # about single columns
+_TRUTHS: dict[str, float] = {"true": 1, "false": 0, "yes": 1, "no": 0, "1": 1, "0": 0}
 
 
 def build(
@@ -101,6 +103,10 @@ def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
     values, strays = cells.parsed
     if not len(strays):
         return values, []
+    if column.family == "bernoulli" or not len(cells.finite):
+        truths: dict[Any, float | None] = {each: _TRUTHS.get(key(each)) for each in cells.counts}
+        if None not in truths.values():
+            return np.asarray(cells.lookup([*map(truths.get, cells.spellings)], pa.float64())), []
     examples = listing((repr(stray[:30]) for stray in strays[:100].unique().to_pylist()), 3)
     count = labels.counted(len(strays), "cell")
     return values, [
@@ -127,7 +133,9 @@ def _levels(cells: Cells, column: Column, whole: bool = False) -> tuple[pa.Array
     return cells.lookup([level and _integer(level, column) for level in levels], pa.int64()), notes
 
 
-def _integer(label: str, target: Column) -> int:
+def _integer(label: str, target: Column) -> int | None:
+    if is_dash(label):
+        return None
     try:
         return int(np.int64(key(label)))
     except (ValueError, OverflowError):
@@ -146,9 +154,8 @@ def _unlabelled(table: RawTable, dropped: np.ndarray) -> list[str]:
 
 
 def _groups(cells: Cells, kept: np.ndarray) -> np.ndarray:
-    groups = cells.lookup([each and key(each) for each in cells.spellings], pa.string()).filter(
-        kept
-    )
+    keys = [each and key(each) for each in cells.spellings]
+    groups = cells.lookup(keys, pa.string()).filter(kept)
     if groups.null_count:
         count = labels.counted(groups.null_count, "row")
         raise UserError(f"The column of groups, {cells.name!r}, is missing in {count}.")

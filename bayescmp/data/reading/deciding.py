@@ -146,11 +146,8 @@ def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role
 
 def _last_resort(role: Role) -> Role:
     """With nothing else to learn from, short phrases are text and 1, 2, 3 ... is a measurement."""
-    usable = role.reason == "a row number" or (role.reason, role.family) == (
-        "an identifier",
-        "text",
-    )
-    return role._replace(reason=None) if usable else role
+    phrases = role.reason == "an identifier" and role.family == "text"
+    return role._replace(reason=None) if phrases or role.reason == "a row number" else role
 
 
 def _column(cells: Cells, role: Role, options: ReadOptions) -> Column:

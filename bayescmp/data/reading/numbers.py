@@ -15,10 +15,12 @@ from bayescmp.data.reading.raw import RawTable
 _HEAD_CELLS = 50_000  # that show how a file writes numbers
 _NO_CELLS = pa.chunked_array([], pa.string())
 _OTHER = {".": ",", ",": "."}
-# Among numbers, and only there, these too say "no value".
-_BLANKS = r"(?i)^([-–—.?*]*|n\.?/?[ad]\.?|nan|none|null|nil|missing|unknown)$"
-_MEASURE = re.compile(r"[+-]?[\d.,]*\d ?((?:[^\W\d_]|[°/]){1,7}[23²³]?)")
-_ORNAMENTS = r"^[\p{Sc}\s]+|[\p{Sc}%\s\x00]+$"
+# Among numbers, and only there, these too say "no value". The last are other languages' #N/A.
+_DASHES = r"[-–—.?*]*"
+_BLANKS = rf"(?i)^({_DASHES}|n\.?/?[ad]\.?|nan|none|null|nil|missing|unknown|#\S+[!?]|#n/?[bdv])$"
+_MEASURE = re.compile(r"[+-]?[\d.,]*\d ?((?:[^\W\d_]|[°/]){1,7}[23²³.]?)")
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|(USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|AUD|CAD)\s"
+_ORNAMENTS = rf"^({_CURRENCY}|\s)+|[\p{{Sc}}%\s\x00]+$"
 
 
 def _pattern(decimal: str) -> str:
@@ -56,6 +58,11 @@ def parse(column: pa.ChunkedArray, decimal: str, missing: Collection[str]) -> Pa
 @cache
 def _numbers_among(marks: tuple[str, ...]) -> list[float]:
     return [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d*)?", mark)]
+
+
+def is_dash(cell: str) -> bool:
+    """As SAS, Stata and people mark a gap among numbers."""
+    return bool(re.fullmatch(_DASHES, cell))
 
 
 def is_typed(column: pa.ChunkedArray) -> bool:
@@ -104,7 +111,7 @@ def _bare(strings: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.all(pc.string_is_ascii(strings), min_count=0).as_py():
         strings = pc.utf8_normalize(strings, "NFKC")
         strings = pc.replace_substring(pc.replace_substring(strings, "−", "-"), "’", "'")
-    if pc.any(pc.match_substring_regex(strings, r"[\p{Sc}%\x00(]")).as_py():
+    if pc.any(pc.match_substring_regex(strings, rf"{_CURRENCY}|[%\x00(]")).as_py():
         strings = pc.replace_substring_regex(strings, r"^\((.*\d.*)\)$", r"-\1")
         strings = pc.replace_substring_regex(strings, r"^-\p{Sc}", "-")
         strings = pc.replace_substring_regex(strings, _ORNAMENTS, "")

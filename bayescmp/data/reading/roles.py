@@ -15,14 +15,16 @@ _ID_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|guid)([ _.-]?(no|num|number))?$|^id[ _.-]|编号|序号"
     r"|^(sample|serial|record|row|case)[ _.-]?(code[ _.-]?)?(no\.?|num|number)$)|[a-z]I[Dd]$"
 )
+_POSTAL_NAME = re.compile(r"(?i)(zip|post(al)?)[ _.-]?code$|^(zip|plz|code postal)$|邮编|郵便番号")
 _INDEX_NAME = re.compile(r"(?i)(index|idx|no\.?|nr\.?|#|row|unnamed: 0|column1)$")
 _TEXT_NAME = re.compile(r"(?i)text|review|message|comment|tweet|sentence|document|title|评论|文本")
 _DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]Date$|日期")
 _UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
-_NUMERAL = re.compile(r"\W*\d")
+_PADDED = re.compile(r"0\d+")
+_NUMERAL = re.compile(r"[A-Z]{0,3}\W*\d")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d*)?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?([+-]\d\d?:?\d*)?"
 _DAYS = (
     r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?",
     r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
@@ -108,10 +110,21 @@ def _numeric_role(cells: Cells, rows: int) -> Role:
         return Role(
             "categorical", "an identifier" if distinct > min(FEW, len(values) / 2) else None
         )
+    if _POSTAL_NAME.search(cells.name) or _are_codes(cells):
+        return _levels_role(cells)
     # Days as a spreadsheet counts them, or yyyymmdd, or seconds since 1970.
     if _DATE_NAME.search(cells.name) and low > 10_000:
         return Role("gaussian", "a date", True)
     return Role("gaussian", None, True)
+
+
+def _are_codes(cells: Cells) -> bool:
+    """Zeros in front, as in 02139, mark a code. Many short ones, such as hours, are only padded."""
+    if numbers.is_typed(cells.column):
+        return False
+    distinct = cells.sample.unique().to_pylist()
+    width = max((len(each) for each in distinct if _PADDED.fullmatch(each)), default=0)
+    return width >= 5 or (width > 0 and len(distinct) <= FEW)
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -128,13 +141,13 @@ def _string_role(cells: Cells) -> Role:
     length = sum(map(len, words)) / len(words)
     varied = len(distinct) > min(len(sample) / 2, 50)
     # People and places have every word capitalised.
-    names = length < 5 and sum(w[0].isupper() for each in words for w in each) > 0.7 * length * len(
-        words
-    )
-    prose = length >= 6 or (varied and length >= 3 and not names)
-    if len(distinct) > 1 and (
-        prose or (length >= 1.5 and _TEXT_NAME.search(cells.name) and varied)
-    ):
+    capitals = sum(word[0].isupper() for each in words for word in each) / len(words)
+    names = length < 5 and capitals > 0.7 * length
+    called_text = _TEXT_NAME.search(cells.name)
+    # A questionnaire's options may be whole sentences, whose words would each count as evidence.
+    options = len(distinct) <= min(10, len(sample) / 5) and not called_text
+    phrases = (length >= 3 and not names) or (length >= 1.5 and called_text)
+    if len(distinct) > 1 and not options and (length >= 6 or (varied and phrases)):
         return Role("text")
     role = _levels_role(cells)
     return (

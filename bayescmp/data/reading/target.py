@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescmp.data import labels, limits
 from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.numbers import is_dash
 from bayescmp.data.reading.roles import Role, is_whole
 from bayescmp.data.reading.spelling import case_matters, key, name_key, variants
 from bayescmp.data.recipe import Column
@@ -55,6 +56,9 @@ def describe(cells: Cells, role: Role, keep_case: bool, forced: bool) -> tuple[C
     keep_case = keep_case or cells.declared is not None or case_matters(cells.counts, least=5)
     groups = [[v] for v in cells.counts] if cells.declared else variants(cells.counts, keep_case)
     classes = sorted(group[0] for group in groups)
+    numbered = [label for label in classes if not is_dash(label)]
+    if len(numbered) > 1 and not forced and all(_WHOLE.fullmatch(key(n)) for n in numbered):
+        classes = numbered
     keys = {key(label) for label in classes}
     whole = len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
     if not forced:
