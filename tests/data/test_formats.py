@@ -252,3 +252,10 @@ def test_every_public_file_has_its_stated_rows(public_data):
 )
 def test_what_public_files_have_set_aside(name, target, ignored, public_data):
     assert list(load(public_data / name, target).ignored) == ignored
+
+
+@pytest.mark.parametrize(("writer", "name"), [("to_stata", "Stata"), ("to_feather", "Feather")])
+def test_another_programs_format_is_named(writer, name, frame, tmp_path):
+    getattr(frame, writer)(tmp_path / "data")
+    with pytest.raises(UserError, match=f"{name} format. Save its table as CSV"):
+        load(tmp_path / "data")

@@ -94,3 +94,9 @@ def test_streaming_equals_loading(suffix, sample_bytes, tmp_path, monkeypatch):
     assert len(pieces) > 3
     pd.testing.assert_frame_equal(pd.concat([p.X for p in pieces], ignore_index=True), whole.X)
     assert [label for piece in pieces for label in piece.y] == list(whole.y)
+
+
+def test_a_code_is_known_without_the_zeros_that_a_spreadsheet_drops(write):
+    recipe = load(write("area,class\n" + "02139,a\n10001,b\n" * 5)).recipe
+    found = load_like(write("area,class\n2139,a\n10001,b\n"), recipe)
+    assert found.X["area"].tolist() == ["02139", "10001"]

@@ -51,7 +51,7 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     used = [index for index, count in enumerate(filled) if count]
     if not used:
-        raise UserError("The file is empty.")
+        raise UserError("--skip leaves no lines." if options.skip else "The file is empty.")
     if options.header is not False and (survey := _survey(rows)):
         return survey
     votes = dict(zip(used, _vote([rows[index] for index in used]), strict=False))

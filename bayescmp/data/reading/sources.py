@@ -16,6 +16,15 @@ from bayescmp.errors import UserError, unknown
 type Source = str | os.PathLike[str] | Any  # or a pandas or polars frame
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# How the files of other statistical programs begin.
+_FOREIGN = {
+    "SPSS": (b"$FL2", b"$FL3"),
+    "Stata": (b"<stata_dta>", b"r\2\1\0", b"s\2\1\0"),
+    "MATLAB": (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"),
+    "NumPy": (b"\x93NUMPY",),
+    "Feather": (b"ARROW1\0",),
+    "HDF5 or netCDF": (b"\x89HDF",),
+}
 _NUMBER = r"[-+\d.eE]++"
 _PAIRS = rf"([ \t]+\d+:{_NUMBER}){{1,20}}+([ \t]+\d+:|[ \t]*(#|\n|$))"
 # How a text format begins, after any comments. Contents are trusted before extensions.
@@ -85,6 +94,9 @@ def format_of(path: Path, options: ReadOptions) -> str:
         return "excel"
     if magic.startswith(b"PAR1\x15"):
         return "parquet"
+    for name, signatures in _FOREIGN.items():
+        if magic.startswith(signatures):
+            raise UserError(f"{path.name} is in {name} format. Save its table as CSV or Parquet.")
     with streams.open_bytes(path) as stream:
         # Every opening is ASCII, which this leaves of UTF-16 too.
         head = stream.read(2**16).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")

@@ -59,4 +59,6 @@ def match_levels(values: Iterable[str], levels: Iterable[str], keep_case: bool) 
     if exact.issuperset(values):
         return list(values)
     keyed = {key(level, keep_case): level for level in sorted(exact)}
+    # A spreadsheet saves the code 02139 as 2139.
+    keyed = {k.lstrip("0") or "0": level for k, level in keyed.items() if k.isdecimal()} | keyed
     return [value if value in exact else keyed.get(key(value, keep_case)) for value in values]
