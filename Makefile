@@ -33,15 +33,16 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 reports: $(STUDIES)
+ifndef BAYESCMP_TEST_DATA
+	@echo "Skipped two studies, text and uci: they need BAYESCMP_TEST_DATA (see reports/README.md)."
+endif
 
 # The cells stay in results/, so a study resumes. reports/ gets what renders on a code host.
 $(STUDIES): $(READY)
 	$(BIN)/bayescmp run experiments/$@.toml --out results/$@
 	rm -rf reports/$@
-	mkdir -p reports/$@/figures reports/$@/tables
-	cp results/$@/report.md results/$@/summary.csv reports/$@
-	cp results/$@/figures/*.svg reports/$@/figures
-	cp results/$@/tables/*.csv reports/$@/tables
+	mkdir -p reports/$@
+	cd results/$@ && cp -R report.md summary.csv manifest.json figures tables ../../reports/$@
 
 $(READY): pyproject.toml constraints.txt
 	@test -n "$(PYTHON)" || { echo "Python 3.12 or later is needed: make PYTHON=/path/to/it"; exit 1; }

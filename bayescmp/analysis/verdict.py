@@ -15,13 +15,14 @@ from bayescmp.analysis.scored import Scored
 # Each rung adds one thing to the one before, and so is credited only with what that adds.
 _PLUG_INS = {"mle": "", "smoothed": "smoothing", "map": "the prior"}
 _INTEGRATED = ("exact", "pymc")
-_LEARNT = {"hierarchical": "learning the priors", "weighted": "weighting the columns"}
+_BAYESIAN = (*_INTEGRATED, "hierarchical", "map", "weighted")
+_FREQUENTIST = ("mle", "smoothed", "complement")
 
 
 def verdict(
     runs: Mapping[str, Scored], methods: Mapping[str, str] | None = None, rope: float = ROPE
 ) -> list[str]:
-    """Which method predicts better, by how much, how surely, and what earns the gain.
+    """Bayes against maximum likelihood, what earns the gain, and whether any method does better.
 
     `runs` holds each label's predictions on the same splits. `methods` names the method behind
     any label that is not itself a method's name.
@@ -37,58 +38,85 @@ def verdict(
     # Of several labels for one method, the best stands for it.
     label_of = {(methods or {}).get(label, label): label for label in reversed(ranked)}
     same = coinciding(runs)
-    best, rival = ranked[0], _rival(ranked, label_of, same)
-    tests = gaps({best: runs[best], rival: runs[rival]}, rope).itertuples()
+    pair = _schools(ranked, label_of, same)
+    on_loss, on_accuracy = gaps({label: runs[label] for label in pair}, rope).itertuples()
     return [
-        *map(_sentence, tests),
+        f"{_sentence(on_loss)} {_in_accuracy(on_accuracy)}",
         *_credit(runs, label_of, loss, rope),
+        *_beyond(runs, ranked, pair, label_of, rope),
         *(f"{_joined(group)} coincide mathematically on this data." for group in same),
     ]
 
 
-def _rival(ranked: list[str], label_of: Mapping[str, str], same: list[tuple[str, ...]]) -> str:
-    """What the best method is held against: the best of the other school, if there is one."""
-    plug_ins = {label_of[name] for name in ("mle", "smoothed", "complement") if name in label_of}
+def _schools(
+    ranked: list[str], label_of: Mapping[str, str], same: list[tuple[str, ...]]
+) -> tuple[str, str]:
+    """The plainest method of each school, or else the two best that differ."""
+    bayesian, frequentist = (
+        [label_of[name] for name in school if name in label_of]
+        for school in (_BAYESIAN, _FREQUENTIST)
+    )
+    if bayesian and frequentist:
+        return bayesian[0], frequentist[0]
     twins = next((group for group in same if ranked[0] in group), ())
-    opposed = [label for label in ranked if (label in plug_ins) != (ranked[0] in plug_ins)]
-    return (opposed or [label for label in ranked[1:] if label not in twins] or ranked[1:])[0]
+    return ranked[0], next((label for label in ranked[1:] if label not in twins), ranked[1])
+
+
+def _beyond(
+    runs: Mapping[str, Scored],
+    ranked: list[str],
+    pair: tuple[str, str],
+    label_of: Mapping[str, str],
+    rope: float,
+) -> Iterator[str]:
+    """The best method, if it is clear of the pair, or else `weighted`, against the pair's best."""
+    base = min(pair, key=ranked.index)
+    for label in (ranked[0], label_of.get("weighted")):
+        if label and label not in pair:
+            gap = gaps({label: runs[label], base: runs[base]}, rope).iloc[0]
+            change = _change(gap, _size(gap))
+            if label == ranked[0] and gap.difference < -rope:
+                yield f"{label} has the lowest log loss: against {base} it {change}."
+                return
+            if label == label_of.get("weighted"):
+                yield f"Against {base} in log loss, {label} {change}."
+                return
+
+
+def _lead(gap: Any) -> tuple[str, str, str]:
+    """Who is ahead, of whom, and by how much."""
+    sign = 1 if METRICS[gap.metric].higher_is_better else -1
+    leader, other = (gap.a, gap.b) if sign * gap.difference >= 0 else (gap.b, gap.a)
+    return leader, other, _size(gap)
+
+
+def _size(gap: Any) -> str:
+    scale, digits, unit = (100, 1, " percentage points") if gap.metric == "accuracy" else (1, 3, "")
+    ends = np.sort(np.copysign(1, gap.difference) * np.array([gap.lower, gap.upper]))
+    size, lower, upper = (f"{x * scale:z.{digits}f}" for x in (abs(gap.difference), *ends))
+    return f"{size}{unit}" + ("" if np.isnan(gap.lower) else f" (95% interval {lower} to {upper})")
 
 
 def _sentence(gap: Any) -> str:
-    title = METRICS[gap.metric].title
-    if np.isnan(gap.lower):
-        return f"There is too little data to tell {gap.a} from {gap.b} in {title}."
-    sign = 1 if METRICS[gap.metric].higher_is_better else -1
-    leader, other = (gap.a, gap.b) if sign * gap.difference >= 0 else (gap.b, gap.a)
-    scale, digits, unit = (100, 1, " points") if gap.metric == "accuracy" else (1, 3, "")
-    ends = np.sort(np.copysign(1, gap.difference) * np.array([gap.lower, gap.upper]))
-    size, lower, upper, rope = (
-        f"{value * scale:z.{digits}f}" for value in (abs(gap.difference), *ends, gap.rope)
-    )
-    lead = f"{size}{unit} (95% interval {lower} to {upper})"
-    ahead = _chance(gap.p_better if leader == gap.a else gap.p_worse)
-    within = f"{_chance(gap.p_equivalent)} that they are within {rope}{unit}"
+    leader, other, size = _lead(gap)
     if gap.outcome == "equivalent":
-        pair = f"between {gap.a} and {gap.b}"
-        return f"There is no practical difference in {title} {pair}: the probability is {within}."
-    odds = f"the probability is {ahead} that the lead exceeds {rope}{unit}, and {within}"
-    if gap.outcome == "unclear" and gap.p_value < 1 - SURE:
         return (
-            f"{leader} leads {other} in {title} by {lead}, but there is too little data to tell "
-            f"whether that matters: {odds}."
+            f"There is no practical difference in log loss between {gap.a} and {gap.b}: they are "
+            f"within {gap.rope:g} with probability {_chance(gap.p_equivalent)}."
         )
-    if gap.outcome == "unclear" and not float(size):
-        tie = f"they are level, with a gap of {lead}"
-        return f"There is too little data to tell {gap.a} from {gap.b} in {title}: {tie}."
-    if gap.outcome == "unclear":
-        return (
-            f"There is too little data to tell {gap.a} from {gap.b} in {title}: {leader} leads by "
-            f"{lead}; {odds}."
-        )
-    return (
-        f"{leader} predicts better than {other} in {title}, by {lead}; the probability that the "
-        f"gain exceeds {rope}{unit} is {ahead}."
-    )
+    if gap.outcome != "unclear":
+        return f"{leader} predicts better than {other} in log loss, by {size}."
+    if gap.p_value < 1 - SURE:
+        return f"{leader} leads {other} in log loss by {size}, which may be too little to matter."
+    lead = f"{leader} leads in log loss by {size}"
+    return f"There is too little data to tell {gap.a} from {gap.b}: {lead}."
+
+
+def _in_accuracy(gap: Any) -> str:
+    leader, _, size = _lead(gap)
+    if abs(gap.difference) < 0.0005:
+        return "In accuracy they are level."
+    return f"In accuracy {leader} leads by {size}{_doubt(gap)}."
 
 
 def _credit(
@@ -106,10 +134,9 @@ def _credit(
         rest = "the prior" if "smoothed" in label_of else "smoothing"
         adds = "integration" if parted else f"{rest} together with integration"
         rungs.append((integrated[0], adds))
-    for name, adds in _LEARNT.items():
-        if name in label_of:
-            alone = integrated or "smoothed" in label_of
-            rungs.append((label_of[name], adds if alone else f"smoothing together with {adds}"))
+    if "hierarchical" in label_of:
+        also = "" if integrated or "smoothed" in label_of else "smoothing together with "
+        rungs.append((label_of["hierarchical"], f"{also}learning the priors"))
     steps = []
     for (before, _), (after, adds) in pairwise(rungs):
         gap = gaps({after: runs[after], before: runs[before]}, rope).iloc[0]
@@ -118,14 +145,17 @@ def _credit(
         yield f"Step by step, in log loss: {'; '.join(steps)}."
 
 
-def _change(gap: Any) -> str:
+def _change(gap: Any, size: str = "") -> str:
     if abs(gap.difference) < 0.0005:
         return "changes nothing"
-    doubt = {"equivalent": ", too little to matter", "unclear": ", which may be chance"}
-    if gap.outcome == "unclear" and gap.p_value < 1 - SURE:
-        doubt["unclear"] = ", which may be too little to matter"
     verb = "gains" if gap.difference < 0 else "loses"
-    return f"{verb} {abs(gap.difference):.3f}{doubt.get(gap.outcome, '')}"
+    return f"{verb} {size or f'{abs(gap.difference):.3f}'}{_doubt(gap)}"
+
+
+def _doubt(gap: Any) -> str:
+    if gap.outcome != "unclear":
+        return ", too little to matter" * (gap.outcome == "equivalent")
+    return f", which may be {'too little to matter' if gap.p_value < 1 - SURE else 'chance'}"
 
 
 def _chance(probability: float) -> str:

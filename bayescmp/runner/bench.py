@@ -11,6 +11,7 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, is_large
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
+from bayescmp.evaluation.regions import plane
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
@@ -67,6 +68,10 @@ class Bench:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
             if plan.study.chosen and (refusal := self._refusal(context)):
                 raise UserError(refusal)
+        if pair := first.settings.get("pair"):
+            context = self._context(first)
+            if not isinstance(context.validation, StreamedValidation):
+                plane(context.dataset, pair)
 
     def _refusal(self, context: Context) -> str | None:
         return context.validation.refusal(context.estimator()) if context.method else None

@@ -113,7 +113,7 @@ def test_one_split_is_a_paired_t_test_on_rows(predictions):
 def test_a_tie_on_a_few_rows_is_not_equivalence(predictions):
     a, b = predictions(6, folds=2), predictions(6, folds=2, blur=0.001)
     assert gaps({"a": a, "b": b}).set_index("metric").outcome["accuracy"] == "unclear"
-    assert "they are level" in verdict({"mle": a, "exact": b})[1]
+    assert "they are level" in verdict({"mle": a, "exact": b})[0]
 
 
 def test_methods_on_other_splits_are_refused(predictions):
@@ -148,7 +148,7 @@ def test_verdict_names_a_clear_winner(predictions):
 def test_verdict_gives_smoothing_its_due(predictions):
     runs = {"mle": predictions(blur=2.0), "exact": predictions(), "laplace": predictions()}
     text = " ".join(verdict(runs, {"laplace": "smoothed"}))
-    assert "no practical difference in log loss between exact and laplace" in text
+    assert text.startswith("exact predicts better than mle")
     assert "smoothing gains" in text
     assert "the prior together with integration changes nothing" in text
     assert "exact and laplace coincide" in text
@@ -159,7 +159,7 @@ def test_the_mode_parts_integration_from_the_priors_only_where_smoothing_is_idle
     predictions, blur, credit
 ):
     blurs = {"mle": blur, "smoothed": 0.5, "map": 0.4, "exact": 0}
-    assert credit in verdict({name: predictions(blur=each) for name, each in blurs.items()})[2]
+    assert credit in verdict({name: predictions(blur=each) for name, each in blurs.items()})[1]
 
 
 def test_a_real_gap_near_the_edge_of_equivalence_is_called_a_lead(predictions):
@@ -169,7 +169,17 @@ def test_a_real_gap_near_the_edge_of_equivalence_is_called_a_lead(predictions):
 
 def test_verdict_admits_too_little_data(predictions):
     runs = {"mle": predictions(10, folds=2, blur=0.5), "exact": predictions(10, folds=2)}
-    assert all("too little data to tell" in sentence for sentence in verdict(runs)[:2])
+    assert "too little data to tell exact from mle" in verdict(runs)[0]
+
+
+@pytest.mark.parametrize(
+    ("blur", "last"), [(0, "weighted has the lowest log loss"), (3, "weighted loses")]
+)
+def test_verdict_opens_with_the_two_schools_and_ends_with_weighted(predictions, blur, last):
+    blurs = {"mle": 2, "exact": 1, "weighted": blur}
+    sentences = verdict({name: predictions(blur=each) for name, each in blurs.items()})
+    assert sentences[0].startswith("exact predicts better than mle")
+    assert last in sentences[-1]
 
 
 def test_verdict_on_one_method_gives_its_scores(predictions):

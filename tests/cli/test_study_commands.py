@@ -86,6 +86,7 @@ def test_a_failed_cell_exits_with_1(bayescmp, tmp_path, no_report):
         ("compare iris --methods mle,[red]", "'[red]'"),
         ("compare iris --folds 5 --holdout 0.2", "only one"),
         ("compare iris --methods mle --class-prior 0.5,0.5", "class"),
+        ("compare iris --set pair=sepal,nothing", "'sepal'"),
         ("sweep iris --grid smoothing", "--grid"),
         ("run absent.toml", "Cannot read"),
         ("report absent", "no results"),

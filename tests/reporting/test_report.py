@@ -147,6 +147,13 @@ def test_labels_stay_text_in_figures(awkward):
     assert all(label in printed for label in LABELS)
 
 
+def test_western_figures_embed_a_truetype_font(invented, tmp_path):
+    write_report(invented({"mle": 1, "exact": 2}), tmp_path)
+    pdf = (tmp_path / "figures/recall.pdf").read_bytes()
+    assert b"/FontFile2" in pdf
+    assert b"/Type3" not in pdf
+
+
 def test_no_csv_cell_is_a_formula(awkward):
     cells = set()
     for path in awkward.rglob("*.csv"):

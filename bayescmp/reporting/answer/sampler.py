@@ -42,9 +42,9 @@ def trust(subject: Case | Study) -> Iterator[str]:
     if len(sound := worst[worst["failed"] == 0]):
         ess = sound[["ess_bulk", "ess_tail"]].min(axis=None)
         yield (
-            f"The sampler can be trusted for {joined(sound['method'])}: over "
-            f"{counted(sound['fits'].sum(), 'fit')} it had no divergences, an R-hat of at most "
-            f"{fixed(sound['r_hat'].max())} and an effective sample size of at least {ess:,.0f}."
+            f"The sampler can be trusted for {joined(sound['method'])} "
+            f"({counted(sound['fits'].sum(), 'fit')}: no divergences, R-hat at most "
+            f"{fixed(sound['r_hat'].max())}, effective sample size at least {ess:,.0f})."
             f"{_direct(fits)}{_against_exact(subject) if isinstance(subject, Case) else ''}"
         )
 

@@ -1,5 +1,6 @@
 """A figure's theme, and its SVG and PDF: small, and the same bytes every time."""
 
+import atexit
 import gc
 import io
 import re
@@ -7,10 +8,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib.style
+from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
@@ -20,10 +24,10 @@ FONT_SIZE = 9.0
 
 _THEME: dict[str, Any] = {
     "font.size": FONT_SIZE,
-    "font.sans-serif": ["Helvetica", "DejaVu Sans"],
+    "font.sans-serif": ["DejaVu Sans"],
     "text.parse_math": False,  # `$x_1$` is somebody's label
     "text.color": INK,
-    "axes.unicode_minus": False,  # PDF's own Helvetica has no such sign
+    "axes.unicode_minus": False,  # not a Western character, for `pdf`
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
@@ -107,18 +111,34 @@ def _tidy(element: ElementTree.Element) -> None:
 
 
 def pdf(figure: Figure) -> bytes:
-    """Western text uses PDF's own Helvetica. Anything else has its glyphs embedded."""
+    """With its fonts embedded: as TrueType, which journals ask for, if the text is Western."""
     texts = figure.findobj(Text)
     western = all(_is_western(text.get_text()) for text in texts)
     for text in texts:
         if western:
-            text.set_fontweight("medium")  # Helvetica's name for its regular weight
+            text.get_fontproperties().set_file(_western_font())
         else:
             text.set_fontfamily(_wide_ranging_fonts())
     written = io.BytesIO()
-    with matplotlib.rc_context({"pdf.use14corefonts": western}):
+    # Most Chinese fonts have PostScript outlines, which make an invalid Type 42 font.
+    with matplotlib.rc_context({"pdf.fonttype": 42 if western else 3}):
         figure.savefig(written, format="pdf", metadata={"CreationDate": None})
     return written.getvalue()
+
+
+@cache
+def _western_font() -> Path:
+    """DejaVu Sans cut down once, since subsetting all of it for each figure is slow."""
+    options = subset.Options(hinting=False, layout_features=[])
+    options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(text=bytes(range(32, 256)).decode("cp1252", "ignore"))
+    folder = TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    with subset.load_font(str(fontManager.findfont("DejaVu Sans")), options) as font:
+        subsetter.subset(font)
+        font.save(path := Path(folder.name, "western.ttf"))
+    return path
 
 
 def _is_western(text: str) -> bool:

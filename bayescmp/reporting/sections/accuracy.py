@@ -41,7 +41,10 @@ def _scores(case: Case) -> Iterator[Block]:
     caption = "Scores ± one standard error, with the best in bold."
     yield _score_table(case, "scores", caption, _FIRST_METRICS)
     others = [name for name in summary["metric"].unique() if name not in _FIRST_METRICS]
-    yield _score_table(case, "more-scores", "Further scores ± one standard error.", others)
+    caption = "Further scores ± one standard error."
+    if _protocol(case) == "leave-one-out":
+        caption += " Leaving a row out makes its class rarer, which biases AUC down on small data."
+    yield _score_table(case, "more-scores", caption, others)
 
 
 def _protocol(case: Case) -> str:
