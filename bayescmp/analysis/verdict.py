@@ -71,16 +71,17 @@ def _beyond(
 ) -> Iterator[str]:
     """The best method, if it is clear of the pair, or else `weighted`, against the pair's best."""
     base = min(pair, key=ranked.index)
-    for label in (ranked[0], label_of.get("weighted")):
-        if label and label not in pair:
-            gap = gaps({label: runs[label], base: runs[base]}, rope).iloc[0]
-            change = _change(gap, _size(gap))
-            if label == ranked[0] and gap.difference < -rope:
-                yield f"{label} has the lowest log loss: against {base} it {change}."
-                return
-            if label == label_of.get("weighted"):
-                yield f"Against {base} in log loss, {label} {change}."
-                return
+    weighted = label_of.get("weighted")
+    for label in (ranked[0], weighted):
+        if not label or label in pair:
+            continue
+        on_loss, on_accuracy = gaps({label: runs[label], base: runs[base]}, rope).itertuples()
+        leads = label == ranked[0] and on_loss.difference < -rope
+        if leads or label == weighted:
+            opening = f"{label} has the lowest log loss: it" if leads else f"In log loss, {label}"
+            cost = f" {_in_accuracy(on_accuracy)}" if on_accuracy.outcome == "worse" else ""
+            yield f"{opening} {_change(on_loss, _size(on_loss), f' against {base}')}.{cost}"
+            return
 
 
 def _lead(gap: Any) -> tuple[str, str, str]:
@@ -145,11 +146,11 @@ def _credit(
         yield f"Step by step, in log loss: {'; '.join(steps)}."
 
 
-def _change(gap: Any, size: str = "") -> str:
+def _change(gap: Any, size: str = "", against: str = "") -> str:
     if abs(gap.difference) < 0.0005:
-        return "changes nothing"
+        return f"changes nothing{against}"
     verb = "gains" if gap.difference < 0 else "loses"
-    return f"{verb} {size or f'{abs(gap.difference):.3f}'}{_doubt(gap)}"
+    return f"{verb} {size or f'{abs(gap.difference):.3f}'}{against}{_doubt(gap)}"
 
 
 def _doubt(gap: Any) -> str:

@@ -92,6 +92,12 @@ def test_many_datasets_are_summed_up_by_the_geometric_mean(invented):
     assert f"{means['exact'] / means['mle']:.3f} times that of mle" in text
 
 
+def test_few_datasets_give_every_method_its_mean(invented):
+    results = invented({"mle": 1, "smoothed": 2, "exact": 3}, SETS[:2])
+    means = losses(results).groupby("method")["mean"].agg(gmean)
+    assert f"{means['smoothed']:.3f} for smoothed" in answer(results)[1]
+
+
 def test_a_method_gains_no_rank_by_failing_on_a_dataset(invented):
     skill = {"mle": 1, "exact": lambda name, _: None if name == "set3" else 2}
     assert said(invented(skill, SETS)).startswith("Over the 7 datasets that every")

@@ -47,6 +47,22 @@ def ranking(study: Study) -> Iterator[str]:
     if len(losses) >= FEWEST_TO_TEST:
         yield from _tests(study, best)
         yield from _twins(losses)
+    else:
+        yield from _averages(study)
+
+
+def _averages(study: Study) -> Iterator[str]:
+    """With no test to make, these show what earns the gain, and whether it costs accuracy."""
+    means = geometric_mean(study.ranked).sort_values(kind="stable")
+    accuracy = study.board("accuracy").loc[study.ranked.index, means.index].mean()
+    best, surest = study.ranked.columns[0], accuracy.idxmax()
+    losses = joined(f"{number(loss)} for {label}" for label, loss in means.items())
+    yield f"In geometric mean, the log loss is {losses}."
+    if accuracy[surest] - accuracy[best] > study.rope:
+        yield (
+            f"In mean accuracy, however, {surest} leads {best}: {accuracy[surest]:.1%} against "
+            f"{accuracy[best]:.1%}."
+        )
 
 
 def _tests(study: Study, best: str) -> Iterator[str]:
@@ -63,6 +79,9 @@ def _tests(study: Study, best: str) -> Iterator[str]:
     label_of = {methods[label]: label for label in reversed(labels)}
     plain, smoothed = label_of.get("mle"), label_of.get("smoothed")
     integrated = label_of.get("exact") or label_of.get("pymc")
+    if plain and integrated and {plain, integrated} != {best, rival}:
+        ratio = _against(study, integrated, plain)
+        yield f"Bayes against maximum likelihood: the log loss of {integrated} is {ratio}."
     if plain and smoothed:
         yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
     if smoothed and integrated and {smoothed, integrated} == {best, rival}:

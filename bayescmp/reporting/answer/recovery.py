@@ -41,10 +41,11 @@ def coverage(study: Study) -> Iterator[str]:
         others = "".join(
             f", the {x.interval} interval {x.coverage:.0%}" for x in beside.itertuples()
         )
-        where = f" on {worst['source']}" if table["source"].nunique() > 1 else ""
+        where = f" of {worst['source']}" if table["source"].nunique() > 1 else ""
         yield (
             f"At fixed parameters, {study.level} intervals do worst for a {worst['family']} "
-            f"{worst['parameter']} from {counted(worst['rows'], 'row')}{where}: the "
+            f"{worst['parameter']} from {counted(worst['rows'], 'row')} "
+            f"(column {worst['column']}{where}): the "
             f"{worst['interval']} interval holds the truth {worst['coverage']:.0%} of the "
             f"time{others}."
         )

@@ -90,5 +90,6 @@ def _notes(subject: Case | Study) -> Iterator[Block]:
     if len(notes):
         shown = notes.head(_MOST_NOTES)
         labels = {"Dataset": shown["dataset"]} if isinstance(subject, Study) else {}
-        caption = f"What was decided along the way.{cut(shown, notes)}"
+        where = ", at one setting or another" if labels and subject.results.swept else ""
+        caption = f"What was decided along the way{where}.{cut(shown, notes)}"
         yield tabulate("notes", caption, notes, labels, {}, {"Note": shown["note"]})

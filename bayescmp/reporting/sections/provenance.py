@@ -89,7 +89,7 @@ def _recipe(study: Study) -> Iterator[Block]:
     versions = [f"{name} {version}" for name, version in libraries.items()]
     seeds = [setting(seed) for seed in manifest["seeds"]]
     yield Paragraph(
-        f"Run with {'seed' if len(seeds) == 1 else 'seeds'} {joined(seeds)} under "
+        f"Run with {'seed' if len(seeds) == 1 else 'seeds'} {joined(seeds, 20)} under "
         f"{joined(versions, len(versions))}. The file manifest.json holds every setting and each "
         "dataset's hash, and bayescmp.open_results gives every table, shown here or not."
     )

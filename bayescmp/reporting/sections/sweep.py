@@ -40,7 +40,7 @@ def _introduction(study: Study) -> Iterator[Block]:
     held = " Each figure holds the other keys there." if len(study.keys) > 1 else ""
     yield Paragraph(
         f"{text} The methods do best together at {study.best_setting}, which the later sections "
-        f"use.{held} It was chosen on the same rows that score it, which flatters it a little."
+        f"use. It was chosen on the same rows that score it, which flatters it a little.{held}"
     )
 
 
