@@ -52,7 +52,7 @@ class Bins(Numbers):
     def slots(self) -> tuple[np.ndarray, np.ndarray]:
         bounds = np.pad(self.edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
         pairs = zip(bounds[:, :-1].ravel(), bounds[:, 1:].ravel(), strict=True)
-        labels = np.array([f"({low:.10g}, {high:.10g}]" for low, high in pairs], object)
+        labels = np.array([f"({low:.14g}, {high:.14g}]" for low, high in pairs], object)
         return np.array(list(self.names), object).repeat(self.sizes), labels
 
     def slots_of(self, x: np.ndarray) -> np.ndarray:

@@ -67,13 +67,20 @@ class Table:
 
     def joined(self, other: "Table", columns: np.ndarray) -> "Table":
         """A copy of these rows, followed by those `columns` of the other table's."""
-        if self.is_sparse and other.is_sparse:
-            return SparseTable(
-                sparse.vstack([self.values, other.values[:, columns]]).tocsr(), self.names
-            )
-        ours, theirs = pd.DataFrame(self.values), pd.DataFrame(other.values).iloc[:, columns]
-        frame = pd.concat([ours, theirs.set_axis(ours.columns, axis=1)], ignore_index=True)
+        ours, theirs = pd.DataFrame(self.values), other.frame(columns)
+        theirs.columns = ours.columns
+        frame = pd.concat([ours, theirs], ignore_index=True)
+        # The first rows settle a column's kind, which pandas forgets where two dtypes differ.
+        for name, first in ours.items():
+            if first.dtype == "category":
+                levels = [*first.cat.categories, *theirs[name].astype("category").cat.categories]
+                frame[name] = pd.Categorical(frame[name], list(dict.fromkeys(levels)))
+            elif first.dtype.kind == "b" != frame[name].dtype.kind:
+                frame[name] = frame[name].replace({0: False, 1: True})
         return FrameTable(frame, self.names)
+
+    def frame(self, columns: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(self.values).iloc[:, columns]
 
     def _picker(self, columns: np.ndarray) -> Callable[[Any], Any]:
         if len(columns) == self.width and (columns[1:] > columns[:-1]).all():
@@ -103,6 +110,13 @@ class SparseTable(Table):
 
     def counts(self, columns: np.ndarray) -> Reader:
         return Counts.of(self._picker(columns)(self.values)).__getitem__
+
+    def joined(self, other: Table, columns: np.ndarray) -> Table:
+        theirs = sparse.csr_array(other.counts(columns)(slice(None)).matrix())
+        return SparseTable(sparse.vstack([self.values, theirs]).tocsr(), self.names)
+
+    def frame(self, columns: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(self.values[:, columns].toarray())
 
 
 class FrameTable(Table):
@@ -157,7 +171,8 @@ def as_table(X: Any, names: Sequence[str] | None = None) -> Table:
         table = Table(array, names)
     else:
         # From lists, NumPy would have turned the numbers beside strings into strings too.
-        table = FrameTable(pd.DataFrame(X if isinstance(X, list) else array).infer_objects(), names)
+        nested = isinstance(X, list | tuple)
+        table = FrameTable(pd.DataFrame(list(X) if nested else array).infer_objects(), names)
     for count, what in ((table.rows, "sample"), (table.width, "feature")):
         # A frame with no columns is deliberate: it asks for the class prior alone.
         if count == 0 and not (what == "feature" and isinstance(X, pd.DataFrame)):
@@ -195,6 +210,6 @@ def from_polars(frame: Any) -> pd.DataFrame:
     """Only an Enum declares its levels; a polars Categorical lists those seen anywhere."""
     columns = {
         column.name: (column.cast(str) if str(column.dtype).startswith("Cat") else column)
-        for column in frame.get_columns()
+        for column in (frame.collect() if hasattr(frame, "collect") else frame).get_columns()
     }
     return pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, copy=False)

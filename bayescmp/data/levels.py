@@ -68,7 +68,10 @@ class Levels(Numbers):
 
     def extended(self, table: Table, columns: np.ndarray) -> tuple[Self, np.ndarray, Reader]:
         found, factors = _survey(table, columns)
-        joined = ([*old, *new] for old, new in zip(self.levels, found, strict=True))
+        joined = (
+            [*old, *(name for name in new if name not in slots)]
+            for old, new, slots in zip(self.levels, found, self._slot_by_name, strict=True)
+        )
         wider = replace(self, levels=tuple(map(_ordered, joined, self.declared)))
         pairs = zip(wider._slot_by_name, self.levels, strict=True)
         moved = np.array([slot[name] for slot, names in pairs for name in names], int)
@@ -122,6 +125,8 @@ def _factorize(table: Table, columns: np.ndarray) -> Factors:
                     f"but there is an {error}."
                 ) from None
             codes = codes.astype(np.min_scalar_type(-len(found) - 1))
+        if found.dtype == np.float32:  # named as it prints: 0.1, not 0.10000000149
+            found = np.asarray(found).astype(str).astype(np.float64)
         return codes, list(map(_name, found.tolist()))
 
     each = threads.spread if table.rows > 10_000 else map

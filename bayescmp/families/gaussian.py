@@ -75,8 +75,9 @@ def column_variance(column: Moments) -> Any:
 def estimate(own: Moments, column: Moments, ddof: int) -> Point:
     """A class with no value in the column takes the column's own mean and variance."""
     spread, seen = column_variance(column), own.count > 0
-    varies = (own.squares > 0) & (own.count > ddof)
-    variance = where(varies, own.squares / where(varies, own.count - ddof, 1.0), FLOOR * spread)
+    # Fractional weights can add up to less than ddof, and yet show a spread.
+    dof = where(own.count > ddof, own.count - ddof, where(seen, own.count, 1.0))
+    variance = where(own.squares > 0, own.squares / dof, FLOOR * spread)
     return Point(where(seen, own.mean, column.mean), where(seen, variance, spread))
 
 
@@ -331,7 +332,7 @@ def _accumulate(x: Any, y: Any, w: Any, count: Any, mean: Any, squares: Any) -> 
                 count[k, j] = seen + (weight if known else 0.0)
                 mean[k, j] += weight * gap
                 squares[k, j] += weight * gap * gap
-    for k in range(len(mean)):
+    for k in range(len(mean)):  # type: ignore[assignment]
         for j in range(x.shape[1]):
             if not squares[k, j] < np.inf:
                 return j
@@ -368,7 +369,9 @@ def _update(count: Any, mean: Any, squares: Any, *given: float) -> Any:
     """`update` of `scaled_prior` in one call: on small folds, NumPy's calls cost more than sums."""
     out, columns = np.empty((4, *count.shape)), _pool(count, mean, squares)
     for j in range(count.shape[1]):
-        prior = scaled_prior(NormalGamma(*given), Moments(columns[0][j], columns[1][j], columns[2][j]))
+        prior = scaled_prior(
+            NormalGamma(*given), Moments(columns[0][j], columns[1][j], columns[2][j])
+        )
         for k in range(count.shape[0]):
             own = Moments(count[k, j], mean[k, j], squares[k, j])
             out[0, k, j], out[1, k, j], out[2, k, j], out[3, k, j] = update(prior, own)

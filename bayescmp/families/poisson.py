@@ -15,7 +15,8 @@ from bayescmp.data.encoding import Tallies
 from bayescmp.families import curves
 from bayescmp.families.base import SCIPY, Family, Hyperprior, Interval, Prior, Rule, Scorer
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero
-from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials
+from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials, log_rising
+from bayescmp.kernels import kernel
 
 _CANCELS = 1e-6
 
@@ -41,9 +42,17 @@ def column_mean(stats: Totals) -> Any:
     return np.where(total > 0, total, np.nan) / count
 
 
-def log_predictive(x: Any, posterior: Gamma, xp: Any = SCIPY, exposure: Any = 1.0) -> Any:
-    """log p(Σx = x over `exposure` rows), less Σ log x!."""
+def log_predictive(x: Any, posterior: Gamma) -> Any:
+    """`log_marginal` of one row, in a form that keeps its digits however large the shape."""
     shape, rate = posterior
+    x, shapes = (np.array(each, np.float64) for each in np.broadcast_arrays(x, shape))
+    rising = _log_rising(shapes.ravel(), x.ravel()).reshape(x.shape)
+    return rising - shape * np.log1p(1 / rate) - x * np.log1p(rate)
+
+
+def log_marginal(x: Any, exposure: Any, prior: Gamma, xp: Any) -> Any:
+    """log p(Σx = x over `exposure` rows), less Σ log x!."""
+    shape, rate = prior
     rising = xp.gammaln(shape + x) - xp.gammaln(shape)
     return rising + shape * xp.log(rate) - (shape + x) * xp.log(rate + exposure)
 
@@ -123,7 +132,7 @@ class Poisson(Family):
         return Sum([Intercepts(by_slot(intercept)), rising])
 
     def log_marginal(self, prior: Gamma, stats: Totals) -> float:
-        cells = log_predictive(stats.total, prior, exposure=stats.count) - stats.log_factorials
+        cells = log_marginal(stats.total, stats.count, prior, SCIPY) - stats.log_factorials
         return float(np.nansum(cells))
 
     def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
@@ -168,7 +177,7 @@ class Poisson(Family):
         (total, expected), (shape, share) = cells, (xp.exp(each) for each in hyper)
         # Adding a constant keeps the sum small, and so its differences accurate.
         flat = total * xp.log(expected + 1) - xp.gammaln(total + 1)
-        return log_predictive(total, Gamma(shape, shape / share), xp, expected) + flat
+        return log_marginal(total, expected, Gamma(shape, shape / share), xp) + flat
 
     def mixed(self, posteriors: Gamma) -> Scorer:
         middle = Gamma(*(np.median(each, axis=0) for each in np.broadcast_arrays(*posteriors)))
@@ -189,3 +198,12 @@ def _grid(posterior: Gamma) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _log_predictive_at(at: np.ndarray, posterior: Gamma) -> np.ndarray:
     return log_predictive(at, Gamma(*(each[..., None] for each in posterior)))
+
+
+@kernel
+def _log_rising(shape: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """0 for a missing x."""
+    out = np.empty(len(x))
+    for at in range(len(x)):
+        out[at] = log_rising(shape[at], x[at]) if x[at] > 0 else 0.0
+    return out

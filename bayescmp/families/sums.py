@@ -8,6 +8,7 @@ import numpy as np
 from bayescmp.data.counts import Counts
 from bayescmp.kernels import formula, kernel, log
 
+_LARGE = 1e5  # from here on, subtracting two log-gammas loses more than 1e-10
 _FACTORS = 16  # this many factors between 1e-18 and 1e18 multiply without overflow
 _HALF_LOG_2PI = math.log(2 * math.pi) / 2
 _TABLE_CELLS = 2**18
@@ -39,7 +40,12 @@ def column_of(indices: Any, start: int, cell: int) -> Any:
 @formula
 def log_rising(a: float, x: float) -> float:
     """log Γ(a + x) − log Γ(a), in kernels."""
-    return log(a) if x == 1 else _log_gamma(a + x) - _log_gamma(a)
+    if x == 1:
+        return log(a)
+    if a < _LARGE:
+        return _log_gamma(a + x) - _log_gamma(a)
+    # The difference of the two Stirling series, term by term.
+    return (a - 0.5) * np.log1p(x / a) + x * (log(a + x) - 1) - x / (a + x) / (12 * a)
 
 
 @formula
@@ -57,6 +63,9 @@ def _log_risings(a: np.ndarray, x: float, out: np.ndarray) -> None:
     if x > _FACTORS or int(x) != x:
         for k in range(len(a)):
             out[k] = _log_gamma(a[k] + x) - _log_gamma(a[k])
+        for k in range(len(a)):
+            if a[k] > 100 * _LARGE:  # rarely, since this loop is not vectorised
+                out[k] = log_rising(a[k], x)
         return
     for step in range(int(x)):
         for k in range(len(a)):
@@ -159,8 +168,8 @@ def add_picked(table: np.ndarray, picks: np.ndarray, count: int, out: np.ndarray
     last = out.shape[1] - 1
     if last >= 16:
         for at in range(count):
-            for k in range(last + 1):
-                out[i, k] += table[np.uint32(picks[at]), k]
+            for each in range(last + 1):
+                out[i, each] += table[np.uint32(picks[at]), each]
         return
     # A few classes go four at a time, so that their running sums stay in registers.
     for first in range(0, last + 1, 4):

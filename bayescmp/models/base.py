@@ -1,5 +1,6 @@
 """The scikit-learn estimator that every model is."""
 
+from copy import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from bayescmp.errors import UserError
 from bayescmp.families.base import Rule
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
-from bayescmp.models.labels import check_weights, encode_labels, fixed_prior
+from bayescmp.models.labels import all_classes, check_weights, encode_labels, fixed_prior
 from bayescmp.models.schema import Schema, Statistics
 
 
@@ -107,13 +108,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """
         known = np.asarray([] if classes is None else classes)
         if fitted := hasattr(self, "fit_"):
-            known = np.union1d(known, self.classes_) if len(known) else self.classes_
+            known = all_classes(self.classes_, known)
         batch = Batch.of(X, y, self.families, sample_weight, known)
         if not fitted:
             self._fit(batch)
             if self._rows is not None:  # the caller may reuse its buffers for the next batch
                 table = type(batch.table)(batch.table.values.copy(), batch.table.names)
-                self._rows = batch._replace(table=table)
+                self._rows = batch._replace(table=table, weights=copy(batch.weights))
             return self
         schema, name = self.fit_.schema, type(self).__name__
         if schema.mergeable and not self.needs_rows:

@@ -101,7 +101,7 @@ class Predictor:
         def decide(rows: slice) -> np.ndarray:
             blocks = [read(rows) for read in design.readers]
             joint = self.joint(blocks, np.empty((rows.stop - rows.start, len(self.log_prior))))
-            best, impossible = _best(joint, self.log_prior.argmax())
+            best, impossible = _best(joint, int(self.log_prior.argmax()))
             if impossible:
                 _refuse_infinity(design.schema, blocks)
             return best

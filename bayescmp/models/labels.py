@@ -16,6 +16,8 @@ def encode_labels(y: Any, rows: int, known: Any = ()) -> tuple[np.ndarray, np.nd
     if y is None:
         raise UserError("Fitting requires y to be passed, but the target y is None.")
     values = y.array if isinstance(y, pd.Series) else np.asarray(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple) and set(map(type, y)) != {str}:
+        values = np.array(y, object)  # or a NaN among strings would be the class "nan"
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -30,11 +32,16 @@ def encode_labels(y: Any, rows: int, known: Any = ()) -> tuple[np.ndarray, np.nd
         found = pd.Series(found).infer_objects().to_numpy()
     if found.dtype.kind == "f" and not (np.isfinite(found) & (found == found.round())).all():
         raise UserError("Unknown label type: continuous. y must hold classes, not measurements.")
-    try:
-        classes = np.union1d(found, known) if len(known) else np.sort(found)
-    except TypeError:
-        raise UserError(f"The labels mix text and numbers: {listing(map(repr, found))}.") from None
+    classes = all_classes(found, known)
     return classes, np.searchsorted(classes, found).astype(np.int32).take(codes)
+
+
+def all_classes(found: np.ndarray, known: Any) -> np.ndarray:
+    """The sorted union. NumPy would turn numbers into text, and so put them in another order."""
+    labels = [*found.tolist(), *np.asarray(known).tolist()]
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise UserError(f"The labels mix text and numbers: {listing(map(repr, labels))}.")
+    return np.union1d(found, known) if len(known) else np.sort(found)
 
 
 def check_weights(weights: Any, rows: int) -> np.ndarray | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescmp.errors import UserError
 from bayescmp.families.base import Part, check_number
 from bayescmp.models.fit import Fit
 
@@ -34,6 +35,8 @@ def tabulate(fit: Fit, values: Callable[[Part], Values]) -> pd.DataFrame:
                 name: np.broadcast_to(v, counts.shape)[k, slot] for name, v in headings.items()
             }
             tables.append(pd.DataFrame(labels | picked))
+    if not tables:
+        raise UserError("A model with no columns and a fixed class prior has no parameters.")
     return pd.concat(tables, ignore_index=True)
 
 
