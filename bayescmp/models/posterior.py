@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayescmp.families.base import Part
@@ -31,12 +32,20 @@ def _parameters(fit: Fit, part: Part, slots: np.ndarray, point: Any, chains: int
     columns, levels, listed = (each[slots] for each in part.family.slots())
     kept = listed & ~np.isnan(point[-1][0, 0])
     labels = np.where(levels == "", columns, columns + "=" + levels)[kept]
-    coords = classes | {f"{part.name}_{'level' if levels.any() else 'column'}": labels.astype(str)}
+    coords = classes | {f"{part.name}_{'level' if levels.any() else 'column'}": _distinct(labels)}
     return {
         f"{part.name}_{name}": _array(values if kept.all() else values[..., kept], chains, coords)
         for name, values in point._asdict().items()
         if kept.any()
     }
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    """ArviZ needs them so, and column "a=b" at level "c" reads as column "a" at level "b=c"."""
+    series = pd.Series(labels, dtype=object)
+    while (repeated := series.duplicated()).any():
+        series[repeated] += "'"
+    return series.to_numpy(str)
 
 
 def _hyperparameters(part: Part, draws: np.ndarray, chains: int) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def sample(
         return_raw_trace=True,
         blocking=False,  # blocking, nutpie answers Ctrl-C with a shorter sample
     )
-    draws, statistics = running.wait().get_arrow_trace()
+    draws, statistics = _finished(running).get_arrow_trace()
 
     def gather(chains: Any, name: str, step: int = thin) -> np.ndarray:
         columns = (pa.array(chain.column(name))[tune::step] for chain in chains)
@@ -81,6 +81,19 @@ def sample(
     # A divergence counts even if thinning drops its draw.
     kept["diverging"] = gather(statistics, "diverging", 1).reshape(-1, thin).any(axis=1)
     return values, kept
+
+
+def _finished(running: Any) -> Any:
+    try:
+        return running.wait()
+    except KeyboardInterrupt:
+        running.cancel()  # a notebook keeps the traceback, and with it the running chains
+        raise
+    except BaseException as error:
+        # Rust's panic has no importable class, and would pass every `except Exception`.
+        if type(error).__name__ == "PanicException":
+            raise RuntimeError(f"The sampler failed: {error}") from error
+        raise
 
 
 def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:

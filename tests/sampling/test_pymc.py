@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from pytest import approx
 from scipy import sparse, special, stats
 
 from bayescmp import BayesianNB, Prior, load
+from bayescmp.sampling import nuts
 from bayescmp.sampling.diagnostics import convergence
 
 FAMILIES = {"visits": "poisson", "flag": "bernoulli", "red": "multinomial", "blue": "multinomial"}
@@ -218,3 +221,24 @@ def test_hierarchical_runs_on_every_family(shape):
     assert not model.diagnostics_.problems
     assert ((table["lower"] <= table["estimate"]) & (table["estimate"] <= table["upper"])).all()
     assert model.score(X, X.y if y is None else y) > 0.7
+
+
+def test_arviz_reads_levels_whose_labels_would_coincide():
+    X = pd.DataFrame({"a=b": ["c", "d"], "a": ["b=c", "e"]})
+    posterior = BayesianNB("exact", draws=50).fit(X, [0, 1]).posterior_
+    assert len(az.summary(posterior)) == 2 + 2 * 4
+
+
+@pytest.mark.parametrize(
+    ("raised", "seen", "cancelled"),
+    [
+        (KeyboardInterrupt, KeyboardInterrupt, True),
+        (type("PanicException", (BaseException,), {}), RuntimeError, False),
+    ],
+)
+def test_ctrl_c_stops_the_chains_and_a_panic_is_an_error(raised, seen, cancelled, monkeypatch):
+    running = Mock(wait=Mock(side_effect=raised))
+    monkeypatch.setattr(nuts.nutpie, "sample", lambda *_, **__: running)
+    with pytest.raises(seen):
+        BayesianNB().fit([["u"], ["v"]], [0, 1])
+    assert running.cancel.called == cancelled
