@@ -36,7 +36,7 @@ class Scored:
     split: np.ndarray  # (predictions,) ascending from 0
     classes: np.ndarray
     repeats: int = 1
-    test_share: float = 0.0  # test rows / (training + test rows): the correlation between folds
+    test_share: float = 0.0  # a split's test rows / all rows: the correlation between folds
     group: np.ndarray | None = None  # (predictions,) codes, where rows are not independent
 
     @classmethod

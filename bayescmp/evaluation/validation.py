@@ -38,7 +38,7 @@ class Predictions(NamedTuple):
     row: np.ndarray
     split: np.ndarray
     repeats: int
-    test_share: float  # of the rows that a split uses
+    test_share: float  # of all rows: smaller training sets do not make splits overlap more
     train_rows: float
     impossible: int  # entries that no class could have produced, which got the class prior
     diagnostics: tuple[Any, ...]  # for each split, if sampled
@@ -217,7 +217,7 @@ class Validation:
             rows,
             np.arange(len(tested)).repeat(sizes),
             len(self._repeats),
-            float(done / (done + trained)),
+            done / len(tested) / (len(self.y) + (0 if self.test is None else len(self._truth))),
             float(trained / len(tested)),
             impossible,
             tuple(diagnostics),

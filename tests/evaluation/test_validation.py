@@ -88,3 +88,9 @@ def test_a_test_set_may_bring_a_class_of_its_own():
 def test_refitting_for_each_of_many_rows_is_refused():
     with pytest.raises(UserError, match="limited to 500 rows"):
         Validation(load("digits"), Protocol("loo")).predict(WeightedNB())
+
+
+@pytest.mark.parametrize("train_size", [None, 6])
+def test_smaller_training_sets_do_not_make_folds_more_correlated(train_size):
+    validation = Validation(load("iris"), Protocol(folds=5, repeats=2, train_size=train_size))
+    assert validation.predict(FrequentistNB()).test_share == pytest.approx(1 / 5)
