@@ -239,9 +239,9 @@ class Family(ABC):
         """The form of this family whose prior can be learnt safely."""
         return self
 
-    def second_views(self) -> "list[Family]":
-        """Other families that read the same rows, whose terms a weighted model may add."""
-        return []
+    def for_weighing(self) -> "list[Family]":
+        """The families, all reading these rows, whose terms stand for them in a weighted model."""
+        return [self.for_learning()]
 
     @abstractmethod
     def learnt_prior(self, stats: Any, hyper: np.ndarray) -> Any:

@@ -69,6 +69,14 @@ class Bernoulli(Proportions):
         documents = stats.present.sum(axis=0)[:, None] - [0, less]
         return (documents > self.encoding.min_df - 1).ravel()
 
+    def base(self, stats: Outcomes) -> np.ndarray:
+        """For a tied block, how often all its columns together are present."""
+        if not self.tied:
+            return super().base(stats)
+        active = self.active(stats)
+        outcomes = (self.seen(stats) * active).reshape(-1, 2).sum(axis=0) + 1
+        return np.tile(2 * outcomes / outcomes.sum(), self.encoding.width) * active
+
     def busiest(self, stats: Outcomes, most: int) -> np.ndarray:
         columns = np.sort(np.argsort(-stats.present.sum(axis=0), kind="stable")[: most // 2])
         return (2 * columns[:, None] + [0, 1]).ravel()

@@ -150,8 +150,8 @@ class Gaussian(Family):
     def for_learning(self) -> "Gaussian":
         return Gaussian(Rounded(self.encoding.columns, self.encoding.names))
 
-    def second_views(self) -> list[Family]:
-        return [Binned(Bins(self.encoding.columns, self.encoding.names))]
+    def for_weighing(self) -> list[Family]:
+        return [self.for_learning(), Binned(Bins(self.encoding.columns, self.encoding.names))]
 
     def statistics(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int

@@ -15,7 +15,7 @@ import numpy as np
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
-from bayescmp.families.base import Rule, Scorer
+from bayescmp.families.base import Family, Rule, Scorer
 from bayescmp.families.proportions import Dirichlet, Point, Proportions
 from bayescmp.families.scorers import Linear, Sum, by_slot
 from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
@@ -47,6 +47,9 @@ class Multinomial(Proportions):
     @property
     def sizes(self) -> np.ndarray:
         return np.array([self.encoding.width])
+
+    def for_weighing(self) -> list[Family]:
+        return [DampedMultinomial(self.encoding)]
 
     def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> WordCounts:
         documents = None
@@ -85,7 +88,7 @@ class Multinomial(Proportions):
         a = posterior.concentration
         used = 1.0 * (a[0] > 0)
         length = Rising.of(a.sum(axis=1)[None], None, -1.0 * used.any(keepdims=True))
-        return Sum([Rising.of(by_slot(a), None, used), OfLength(Linear(used[:, None]), length)])
+        return Sum([Rising.of(by_slot(a), None, used), OfLength(_lengths(used), length)])
 
     def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
         """Each word's probability is its mean over the draws; the rest is the closed form's."""
@@ -114,6 +117,44 @@ class Multinomial(Proportions):
         words = by_slot(counts), pseudo + np.zeros(x.width), used, last
         kinds = rule.kind == "predictive", rule.kind == "complement"
         return _leave_one_out(*x.merged().arrays, y, *words, totals, *kinds)[..., None]
+
+
+class DampedMultinomial(Multinomial):
+    """Scores over √(1 + N). The longer a document, the more its words repeat one another."""
+
+    def density(self, point: Point) -> Scorer:
+        return Damped(super().density(point), _lengths(~np.isnan(point.probability[0])))
+
+    def predictive(self, posterior: Dirichlet) -> Scorer:
+        return Damped(super().predictive(posterior), _lengths(posterior.concentration[0] > 0))
+
+    def leave_one_out(self, x: Counts, y: np.ndarray, stats: WordCounts, rule: Rule) -> np.ndarray:
+        damping = _damping(_lengths(self.active(stats, less=1)), x)
+        return super().leave_one_out(x, y, stats, rule) * damping[..., None]
+
+
+class Damped(NamedTuple):
+    score: Scorer
+    length: Linear
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        scores = np.zeros_like(out)
+        self.score.add(x, scores)
+        out += scores * _damping(self.length, x)
+
+    def scaled(self, weights: np.ndarray) -> "Damped":
+        return Damped(self.score.scaled(weights), self.length)
+
+
+def _lengths(used: np.ndarray) -> Linear:
+    """Adds up each row's counts of the words in use."""
+    return Linear(1.0 * used[:, None])
+
+
+def _damping(length: Linear, x: Counts) -> np.ndarray:
+    lengths = np.ones((len(x), 1))
+    length.add(x, lengths)
+    return lengths**-0.5
 
 
 class OfLength(NamedTuple):

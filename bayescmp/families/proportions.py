@@ -189,9 +189,15 @@ class Proportions(Family):
             np.where(stays, own, np.nan)
         )
 
-    def _base(self, stats: Any) -> np.ndarray:
-        """(slots,) the frequencies pooled over classes, scaled to average 1 in each simplex."""
+    def base(self, stats: Any) -> np.ndarray:
+        """(slots,) the centre of a learnt prior, scaled to average 1 in each simplex.
+
+        It is the frequencies pooled over classes. Those of a vocabulary would fit its largest class
+        so well that the concentration ran to infinity, so a tied block's centre is even.
+        """
         active = self.active(stats)
+        if self.tied:
+            return 1.0 * active
         pooled = self.normalised(self.seen(stats) + 1, active).probability
         return np.where(active, pooled * self.totals(active * 1.0), 0.0)
 
@@ -199,10 +205,10 @@ class Proportions(Family):
         strength = np.exp(hyper[0])
         if strength.shape[-1] > 1:
             strength = strength.repeat(self.sizes, axis=-1)
-        return Dirichlet((strength * self._base(stats))[..., None, :])
+        return Dirichlet((strength * self.base(stats))[..., None, :])
 
     def evidence_cells(self, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        return self._cells(self._base(stats), stats)
+        return self._cells(self.base(stats), stats)
 
     @staticmethod
     def evidence(hyper: Any, cells: Any, xp: Any) -> Any:

@@ -71,7 +71,7 @@ class WeightedNB(PosteriorNB):
         views = [
             (view, read)
             for block, read in design.blocks
-            for view in (block.for_learning(), *block.second_views())
+            for view in block.for_weighing()
         ]
         return design.having(views)
 

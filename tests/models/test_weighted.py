@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 from sklearn.metrics import log_loss
 
-from bayescmp import BayesianNB, Dataset, WeightedNB, leave_one_out, load
+from bayescmp import BayesianNB, Dataset, Text, WeightedNB, leave_one_out, load
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
 from bayescmp.families.base import SCIPY
@@ -77,3 +78,14 @@ def test_with_shuffled_labels_no_method_beats_the_class_prior(method):
     held = Validation(shuffled, Protocol(4)).predict(make_estimator(method, {"draws": 100}))
     assert log_loss(held.truth, np.exp(held.log_prob)) > np.log(2) - 0.02
     assert (held.log_prob.argmax(axis=1) == held.truth).mean() < 0.5 + 3 * 0.5 / np.sqrt(240)
+
+
+@pytest.mark.parametrize("family", ["multinomial", "bernoulli"])
+def test_a_rare_class_of_documents_is_not_shrunk_into_the_common_one(family):
+    rng = np.random.default_rng(0)
+    y = (np.arange(1200) % 15 == 0).astype(int)
+    words = rng.zipf(1.2, (1200, 60)) % 20_000
+    words[y == 1, :20] = rng.integers(300, 320, (80, 20))
+    X = pd.DataFrame({"text": [" ".join(f"w{word}" for word in row) for row in words]})
+    model = WeightedNB(Text(family)).fit(X[:600], y[:600])
+    assert model.predict(X[600:])[y[600:] == 1].mean() > 0.6

@@ -18,7 +18,7 @@ Y = np.arange(32) % CLASSES
 
 
 def bernoulli_columns(rng, monkeypatch):
-    monkeypatch.setattr(Proportions, "_base", lambda self, stats: np.ones(2 * COLUMNS))
+    monkeypatch.setattr(Proportions, "base", lambda self, stats: np.ones(2 * COLUMNS))
     hyper = rng.normal(0, 1.5, (1, COLUMNS))
     theta = rng.beta(np.exp(hyper), np.exp(hyper), (CLASSES, COLUMNS))
     return 1.0 * (rng.random((len(Y), COLUMNS)) < theta[Y]), hyper, []
