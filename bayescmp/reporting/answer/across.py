@@ -94,7 +94,8 @@ def _tests(study: Study, best: str) -> Iterator[str]:
 def _against(study: Study, a: str, b: str) -> str:
     means = geometric_mean(study.ranked)
     outcome = _outcome(study.signed_rank(a, b, "log_loss"))
-    return f"{number(means[a] / means[b])} times that of {b} in geometric mean ({outcome})"
+    ratio = number(means[a] / means[b])
+    return f"{ratio} times that of {b} in geometric mean (by signed ranks, {outcome})"
 
 
 def _outcome(test: pd.Series) -> str:
@@ -110,11 +111,11 @@ def _outcome(test: pd.Series) -> str:
 
 def _twins(losses: pd.DataFrame) -> Iterator[str]:
     same = {
-        f"{a} and {b}": np.isclose(losses[a], losses[b], rtol=1e-7, atol=0).sum()
+        f"{a} with {b}": np.isclose(losses[a], losses[b], rtol=1e-7, atol=0).sum()
         for a, b in combinations(losses, 2)
     }
     # One chance tie proves little, such as both predicting a dataset perfectly.
-    if pairs := [f"{pair} on {times}" for pair, times in same.items() if times > 1]:
+    if pairs := [f"{pair} (on {times})" for pair, times in same.items() if times > 1]:
         yield f"Some methods coincide on some datasets: {joined(pairs, 3)}."
 
 
