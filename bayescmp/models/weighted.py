@@ -68,11 +68,7 @@ class WeightedNB(PosteriorNB):
         return Rule("predictive"), Rule("predictive")
 
     def prepare(self, design: Design) -> Design:
-        views = [
-            (view, read)
-            for block, read in design.blocks
-            for view in block.for_weighing()
-        ]
+        views = [(view, read) for block, read in design.blocks for view in block.for_weighing()]
         return design.having(views)
 
     def train(
