@@ -18,8 +18,10 @@ def numbers(rows: int, columns: int, classes: int):
 
 
 def levels(rows: int, columns: int, classes: int, count: int = 8):
+    """Each class favours one level, and shows them all."""
     rng, y = _labels(rows, classes)
-    return np.minimum(rng.integers(0, count, (rows, columns)) + y[:, None] % 2, count - 1), y
+    X = rng.integers(0, count, (rows, columns))
+    return np.where(rng.random(X.shape, np.float32) < 0.2, y[:, None] % count, X), y
 
 
 def counts(rows: int, columns: int, classes: int):

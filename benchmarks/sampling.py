@@ -54,13 +54,12 @@ def run() -> Iterator[Result]:
     yield Result(work, "per-row model, nutpie", 1000 * ours / our_ess, 1000 * theirs / ess, 100)
     yield Result("sampling at 1e6 rows", "itself at 1e3", _ours(10**6)[0], _ours(10**3)[0], 1 / 1.5)
 
+    # The folds are alike, and each takes about a minute, so one stands for the ten.
     start = time.perf_counter()
-    for fold in range(10):
-        train = np.arange(len(y)) % 10 != fold
-        sample(nutpie.compile_pymc_model(per_row_model(X[train], y[train])), draws=1000)
-    theirs = time.perf_counter() - start
+    sample(nutpie.compile_pymc_model(per_row_model(X[:9_000], y[:9_000])), draws=1000)
+    theirs = 10 * (time.perf_counter() - start)
     with TemporaryDirectory() as scratch:
         X.assign(label=y).to_csv(data := Path(scratch, "mixed.csv"), index=False)
         runs = [command("compare", data, "--target", "label", "--out", f"{data}{n}") for n in "abc"]
     work = "the default `bayescmp compare` on those rows, start-up and report included"
-    yield Result(work, "compiling and sampling it on each fold", min(runs), theirs, 20)
+    yield Result(work, "ten times compiling and sampling it on one fold", min(runs), theirs, 20)
