@@ -44,7 +44,7 @@ def spread[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return
     pool = _pool(os.getpid(), threads)
     waiting: deque[Future[R]] = deque()
-    with _serial_blas():
+    with serial_blas():
         for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > 2 * threads:
@@ -61,8 +61,8 @@ def _blas() -> Any:
 
 
 @contextmanager
-def _serial_blas() -> Iterator[None]:
-    """BLAS would start threads of its own in each of ours. One caller at a time holds it back."""
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, where its own would only contend. One caller at a time holds it."""
     if not _holding_blas.acquire(blocking=False):
         yield
         return

@@ -119,7 +119,8 @@ def _learn(fit: Fit, design: Design, y: np.ndarray, weights: Any) -> tuple[Any, 
 
     list(threads.spread(fill, term_chunks(design)))
     counts = np.ones(len(rows)) if weights is None else weights[rows]
-    learnt, offsets = learn_weights(terms, held_out_priors(fit), y, counts)
+    with threads.serial_blas():  # NumPy's and SciPy's would take turns, each spinning meanwhile
+        learnt, offsets = learn_weights(terms, held_out_priors(fit), y, counts)
     return np.split(learnt, bounds[1:-1]), offsets
 
 
