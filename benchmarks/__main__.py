@@ -24,7 +24,8 @@ def row(result: Result) -> str:
     missed = result.target is not None and ratio < result.target
     ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
     shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-    cells = result.work, ours, result.against, theirs, shown, target + (" **missed**" if missed else "")
+    target += " **missed**" if missed else ""
+    cells = result.work, ours, result.against, theirs, shown, target
     return f"| {' | '.join(cells)} |"
 
 
