@@ -42,15 +42,18 @@ def against_exact(model: BayesianNB) -> pd.DataFrame:
 def rank_histograms(model: BayesianNB, most: int = 4) -> pd.DataFrame:
     """Columns `name, chain, bin, count, expected` for the variables whose chains differ most.
 
-    Draws are ranked over all chains, so chains that have mixed fill the bins evenly.
+    ArviZ ranks the draws over all chains, so chains that have mixed fill the bins evenly.
     """
+    from arviz_stats.base import array_stats
+
     fit: Any = model.fitted
     names, draws = _sampled_variables(fit)
     by_chain = draws.reshape(fit.settings.chains, fit.settings.draws, -1)
     with np.errstate(invalid="ignore"):
         between = np.nan_to_num(by_chain.mean(axis=1).var(axis=0) / draws.var(axis=0), nan=-1)
     worst = [at for at in np.argsort(-between, kind="stable")[:most] if between[at] >= 0]
-    bins = draws[:, worst].argsort(axis=0).argsort(axis=0) * _RANK_BINS // len(draws)
+    ranks = array_stats.compute_ranks(draws[:, worst].T, axis=-1).T if worst else draws[:, :0]
+    bins = (ranks - 1) * _RANK_BINS // len(draws)
     counts = (bins[..., None] == np.arange(_RANK_BINS)).reshape(*by_chain.shape[:2], -1, _RANK_BINS)
     axes = {"name": names[worst], "chain": range(len(by_chain)), "bin": range(_RANK_BINS)}
     return _histograms(counts.sum(axis=1).swapaxes(0, 1), axes)
