@@ -37,8 +37,9 @@ def disagreements(runs: Mapping[str, Scored], most: int = 10) -> pd.DataFrame:
     """
     check_paired(runs)
     first = next(iter(runs.values()))
-    rows, seen_at, sizes = np.unique(first.row, return_index=True, return_counts=True)
-    sums = [np.bincount(first.row, np.exp(each.rows.log_truth))[rows] for each in runs.values()]
+    # By rank, not by number: a sample of a large file has row numbers in the hundreds of millions.
+    rows, seen_at, rank, sizes = np.unique_all(first.row)
+    sums = [np.bincount(rank, np.exp(each.rows.log_truth)) for each in runs.values()]
     chances = np.column_stack(sums) / sizes[:, None]
     spread = np.ptp(chances, axis=1)
     top = np.argsort(-spread, kind="stable")[:most]
