@@ -12,11 +12,11 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.analysis.estimate import Estimate, over_folds, over_rows
 from bayescmp.analysis.scored import Scored
+from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.kernels import kernel
 
 _UNDERFLOW = -745.1332191019412  # below this every probability is 0, and so tied
 _BLOCK = 512
-_CHUNK_CELLS = 2**18
 
 
 def roc_auc(scored: Scored, members: np.ndarray) -> Estimate:
@@ -41,7 +41,7 @@ def _pairs_won(scored: Scored, members: np.ndarray, wanted: np.ndarray) -> np.nd
     edges = np.append(0, np.cumsum(members.max(axis=0) + 1))
     table = np.full((len(members), edges[-1]), np.inf)
     won = np.zeros(members.shape)
-    step = _CHUNK_CELLS * len(members) // scored.log_prob.size + 1
+    step = CHUNK_CELLS * len(members) // scored.log_prob.size + 1
 
     def work(first: int) -> None:
         folds, starts = slice(first, first + step), scored.starts[first : first + step + 1]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from bayescmp import threads
+from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.kernels import exp, summing_kernel
 
 if TYPE_CHECKING:
     from bayescmp.evaluation.validation import Predictions
 
 LOG_FLOOR = float(np.log(1e-15))  # log loss is clipped here
-_CHUNK_CELLS = 2**18
 
 
 class Rows(NamedTuple):
@@ -73,7 +73,7 @@ class Scored:
         size, classes = self.log_prob.shape
         log_prob = np.ascontiguousarray(self.log_prob, dtype=np.float64)
         rows = Rows(np.empty(size, np.intp), *np.empty((3, size)))
-        step = _CHUNK_CELLS // classes + 1
+        step = CHUNK_CELLS // classes + 1
 
         def work(part: slice) -> None:
             _read_rows(log_prob[part], self.truth[part], *(each[part] for each in rows))

@@ -33,14 +33,10 @@ def leave_one_out(model: NaiveBayes, X: Any, y: Any = None) -> np.ndarray:
     return predict_each(model, design, batch.y)[0]
 
 
-def needs_refits(model: NaiveBayes, design: Design) -> bool:
-    return model.needs_rows or not design.schema.mergeable
-
-
 def refusal(model: NaiveBayes, design: Design) -> str | None:
     if design.rows < 2:
         return "Leave-one-out needs at least two rows."
-    if needs_refits(model, design) and design.rows > MOST_REFITS:
+    if model.needs_refits(design.schema) and design.rows > MOST_REFITS:
         return (
             "Leave-one-out has no closed form for learnt bins, weights or priors, and refitting is "
             f"limited to {MOST_REFITS} rows. Use k folds."
@@ -52,7 +48,7 @@ def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> tuple[np.n
     """The log probabilities, and how many rows were impossible under every class."""
     classes = len(design.schema.classes)
     out, impossible = np.full((design.rows, classes), np.nan), 0
-    refit = needs_refits(model, design)
+    refit = model.needs_refits(design.schema)
 
     def train(rows: Design, labels: np.ndarray, split: int) -> Fit:
         if refit:

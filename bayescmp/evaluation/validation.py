@@ -154,7 +154,7 @@ class Validation:
     def fits(self, estimator: NaiveBayes) -> Iterator[tuple[Fit, Design, np.ndarray]]:
         """For each split: the fitted model, its test rows encoded, and which rows those are."""
         design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
-        refit, split = loo.needs_refits(estimator, design), 0
+        refit, split = estimator.needs_refits(design.schema), 0
         for at, repeat in enumerate(self._repeats):
             statistics = iter(()) if refit else self._statistics(at, split)
             for fold, rows in enumerate(repeat.tested):

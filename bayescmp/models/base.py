@@ -71,6 +71,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Check the settings, and give the rules for the class label and for the columns."""
         raise NotImplementedError
 
+    def needs_refits(self, schema: Schema) -> bool:
+        """Whether other training rows mean a new fit, rather than a merge of statistics."""
+        return self.needs_rows or not schema.mergeable
+
     def refusal(self, schema: Schema) -> str | None:
         """Why this model does not apply to these columns, if it does not."""
         return None
@@ -117,7 +121,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
                 self._rows = batch._replace(table=table, weights=copy(batch.weights))
             return self
         schema, name = self.fit_.schema, type(self).__name__
-        if schema.mergeable and not self.needs_rows:
+        if not self.needs_refits(schema):
             design, relayout = Design.extend(schema, batch.table, batch.classes, name)
             more = design.statistics(batch.y, batch.weights, len(batch.classes))
             statistics = design.schema.merge(relayout(self.fit_.statistics), more)
@@ -132,7 +136,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if reason := self.refusal(design.schema):
             raise UserError(reason)
         self.adopt(self.train(design, batch.y, batch.weights))
-        if self.needs_rows or not design.schema.mergeable:
+        if self.needs_refits(design.schema):
             self._rows = batch
         return self
 

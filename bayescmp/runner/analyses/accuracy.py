@@ -95,7 +95,7 @@ def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
-    if loo.needs_refits(context.estimator(), context.validation.design):
+    if context.estimator().needs_refits(context.validation.design.schema):
         return "leave-one-out has no closed form for learnt bins."
     return None
 
