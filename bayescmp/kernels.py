@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
+from bayescmp.compiled import jitted
+
 _LN2 = 0.6931471805599453
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -22,16 +24,13 @@ _INLINE: Any = {"error_model": "numpy", "forceinline": True, "fastmath": {"contr
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, cache on disk and release the GIL. NaN and infinity keep meaning."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-    return cast(F, compiler(function))
+    return cast(F, jitted(function, nogil=True, error_model="numpy", fastmath={"contract"}))
 
 
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` that may add in any order, which lets a sum along a row be vectorised."""
     flags = {"contract", "reassoc", "nsz"}
-    return cast(
-        F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function)
-    )
+    return cast(F, jitted(function, nogil=True, error_model="numpy", fastmath=flags))
 
 
 def formula[F: Callable[..., Any]](function: F) -> F:
@@ -93,3 +92,9 @@ def exp(x: float) -> float:
     rest = (x - exponent * _LN2_HIGH) - exponent * _LN2_LOW
     scale = _float(_bits(exponent + (_INTEGER_BASE + 1023)) << np.uint64(52))
     return 0.0 if x < -708.0 else scale * _polynomial(_EXP_SERIES, rest)
+
+
+@formula
+def log1p(x: Any) -> Any:
+    """log(1 + x) for x >= 0, where 1 + x may round to 1."""
+    return where(x < 1e-4, x * (1 - x * (1 / 2 - x * (1 / 3))), log(1 + x))

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescmp.kernels import formula, log, summing_kernel
+from bayescmp.kernels import formula, log, log1p, summing_kernel
+
+_MOST_POWER = 1e7  # a larger one would magnify the rounding of 1 + u
 
 
 class Bell(NamedTuple):
@@ -123,7 +125,7 @@ def _subtract_logs(x: np.ndarray, mean: Any, curvature: Any, power: Any, out: np
             if logs[i, k] == np.inf:  # several powers, or the product overflowed
                 total = 0.0
                 for j in range(x.shape[1]):
-                    total += power[k, j] * log(1 + _fall(x[i, j], mean[k, j], curvature[k, j]))
+                    total += power[k, j] * log1p(_fall(x[i, j], mean[k, j], curvature[k, j]))
             out[i, k] -= total
 
 
@@ -135,10 +137,10 @@ def _take_logs(values: np.ndarray) -> None:
 
 @formula
 def _common(power: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """Each class's power over the columns in use, or -1 if they differ."""
+    """Each class's power over the columns in use, or -1 if they differ or are very large."""
     common = np.zeros(len(power))
     for k in range(len(power)):
         for j in range(power.shape[1]):
             if curvature[k, j] > 0 and power[k, j] != common[k]:
-                common[k] = power[k, j] if common[k] == 0 else -1.0
+                common[k] = power[k, j] if common[k] == 0 and power[k, j] < _MOST_POWER else -1.0
     return common

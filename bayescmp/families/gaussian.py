@@ -21,7 +21,7 @@ from bayescmp.families.bells import Bell
 from bayescmp.families.binned import Binned
 from bayescmp.families.moments import Moments, accumulate, merge_arrays, pool, pooled, without
 from bayescmp.families.scorers import Sum
-from bayescmp.kernels import formula, kernel, log, where
+from bayescmp.kernels import formula, kernel, log, log1p, where
 
 FLOOR = 1e-9  # a class's zero variance becomes this share of its own column's variance
 PRIOR_SHARE = 0.5  # the default prior expects a class to have this share of the column's variance
@@ -99,7 +99,7 @@ def log_normal(x: Any, point: Point) -> Any:
 @formula
 def log_t(x: Any, posterior: NormalGamma, gain: Any) -> Any:
     spread = t_spread(posterior)
-    tail = log(1 + (x - posterior.mean) ** 2 / spread)
+    tail = log1p((x - posterior.mean) ** 2 / spread)
     return gain - 0.5 * log(spread) - (posterior.shape + 0.5) * tail
 
 

@@ -1,5 +1,6 @@
 """The scikit-learn estimator that every model is."""
 
+import warnings
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +15,7 @@ from bayescmp.families.base import Rule
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 from bayescmp.models.labels import all_classes, check_weights, encode_labels, fixed_prior
-from bayescmp.models.schema import Schema, Statistics
+from bayescmp.models.schema import Schema, Statistics, named
 
 
 class Batch(NamedTuple):
@@ -121,6 +122,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
                 self._rows = batch._replace(table=table, weights=copy(batch.weights))
             return self
         schema, name = self.fit_.schema, type(self).__name__
+        self._warn_of_names(batch.table)
         if not self.needs_refits(schema):
             design, relayout = Design.extend(schema, batch.table, batch.classes, name)
             more = design.statistics(batch.y, batch.weights, len(batch.classes))
@@ -157,7 +159,18 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def encode(self, X: Any) -> Design:
         """Rows in the form that the fitted model reads. Columns are matched by name."""
-        return Design.read(self.fitted.schema, table_of(X), type(self).__name__)
+        schema, table = self.fitted.schema, table_of(X)
+        self._warn_of_names(table)
+        return Design.read(schema, table, type(self).__name__)
+
+    def _warn_of_names(self, table: Table) -> None:
+        """As scikit-learn does, where a column out of order could not be noticed."""
+        if named(self.fitted.schema.names) and not named(table.names):
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names. Its columns are matched by position.",
+                stacklevel=4,
+            )
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """(rows, classes) log p(class | x), in the order of `classes_`."""

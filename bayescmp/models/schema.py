@@ -79,7 +79,7 @@ class Schema:
             places = {name: place for place, name in enumerate(table.names)}
             if not (absent := [name for name in self.names if name not in places]):
                 return np.array([places[name] for name in self.names], int)
-            if not (_numbered(self.names) or _numbered(table.names)):
+            if named(self.names) and named(table.names):
                 raise UserError(
                     f"These columns of the training data are absent: {listing(absent)}."
                 )
@@ -91,9 +91,9 @@ class Schema:
         return np.arange(self.width)
 
 
-def _numbered(names: Sequence[str]) -> bool:
-    """A frame made from an array has only its positions for names."""
-    return all(name == str(place) for place, name in enumerate(names))
+def named(names: Sequence[str] | None) -> bool:
+    """Whether columns have names. A frame made from an array has only its positions."""
+    return names is not None and any(name != str(place) for place, name in enumerate(names))
 
 
 def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]]:

@@ -5,7 +5,6 @@ far longer than sampling these models does. Here each *factor* of a model (one l
 priors) is compiled from its PyMC graph once on a machine, for vectors of any length.
 """
 
-import hashlib
 import inspect
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +19,8 @@ import pytensor
 import pytensor.tensor as pt
 from numba.extending import overload
 from pytensor.graph import ancestors, graph_replace, rewrite_graph
+
+from bayescmp.compiled import c_function, source_digest
 
 _DOUBLES = numba.types.CPointer(numba.float64)
 # (point, gradient, variables, size of each, data, fields, size of each) -> log density
@@ -36,6 +37,7 @@ class Factor(NamedTuple):
     variables: tuple[str, ...]
     size: int
     data: Mapping[str, np.ndarray]
+    constants: tuple[object, ...] = ()  # any values besides the data that `declare` builds in
 
     def add_to(self, model: pm.Model) -> None:
         with model:
@@ -61,23 +63,19 @@ _lock = threading.Lock()  # PyTensor's compiler is not thread-safe
 
 def address(factor: Factor) -> int:
     """Of the factor's compiled function, whose C type is `SIGNATURE`."""
-    key = _fingerprint(factor.written_in)
+    sources = [
+        (function.__qualname__, source_digest(Path(inspect.getfile(function))))
+        for function in factor.written_in
+    ]
+    key = repr((pm.__version__, pytensor.__version__, sources, factor.constants))
     with _lock:
         _factors[key] = factor
         return _compiled(key).address
 
 
 @cache
-def _fingerprint(functions: tuple[Any, ...]) -> str:
-    digest = hashlib.sha256(f"{pm.__version__} {pytensor.__version__}".encode())
-    for function in functions:
-        digest.update(function.__qualname__.encode() + Path(inspect.getfile(function)).read_bytes())
-    return digest.hexdigest()
-
-
-@cache
 def _compiled(key: str) -> Any:
-    """Numba files the result under `key`, and asks for `_evaluate` only if it has none."""
+    """The result is filed under `key`, and `_evaluate` is compiled only if there is none."""
 
     def density(point, gradient, variables, size, data, fields, cells):  # type: ignore[no-untyped-def]
         x = numba.carray(point, (variables, size))
@@ -88,8 +86,9 @@ def _compiled(key: str) -> Any:
         return value.item()
 
     # With fast math, fresh and cached code round differently, and a seed would give two samples.
-    with pytensor.config.change_flags(numba__fastmath=False):
-        return numba.cfunc(SIGNATURE, cache=True)(density)
+    # PyTensor's own cache would only hold the pieces of what is kept here whole.
+    with pytensor.config.change_flags(numba__fastmath=False, numba__cache=False):
+        return c_function(density, SIGNATURE)
 
 
 def _evaluate(key: str, x: np.ndarray, data: np.ndarray) -> Any:

@@ -53,4 +53,5 @@ def _factor(part: Part) -> density.Factor:
     data = {"term": term * (not family.tied)} | {
         f"cells{at}": each for at, each in enumerate(cells)
     }
-    return density.Factor(declare, (_factor, family.evidence), names, family.hyper_sets, data)
+    written_in = _factor, family.evidence
+    return density.Factor(declare, written_in, names, family.hyper_sets, data, family.hyperpriors)

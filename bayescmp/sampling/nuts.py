@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from bayescmp import threads
+from bayescmp.compiled import c_function
 from bayescmp.sampling import density
 from bayescmp.sampling.density import Factor
 from bayescmp.sampling.sample import Learnt, Sample, Settings
@@ -134,7 +135,7 @@ def _callbacks() -> tuple[Any, Any]:
     count, table = numba.uint64, numba.types.CPointer(numba.int64)
     log_density = numba.int64(count, _DOUBLES, _DOUBLES, _DOUBLES, table)
     expand = numba.int64(count, count, _DOUBLES, _DOUBLES, table)
-    return numba.cfunc(log_density, cache=True)(_total), numba.cfunc(expand, cache=True)(_copy)
+    return c_function(_total, log_density), c_function(_copy, expand)
 
 
 def _total(size: int, point: Any, gradient: Any, out: Any, table: Any) -> int:

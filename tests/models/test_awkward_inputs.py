@@ -102,3 +102,22 @@ def test_a_model_with_nothing_to_estimate_says_so():
     model = FrequentistNB(class_prior="uniform").fit(pd.DataFrame(index=range(12)), Y)
     with pytest.raises(UserError, match="no parameters"):
         model.parameters()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "categorical", "multinomial"])
+@pytest.mark.parametrize("weight", [1e13, 1e16, 1e20])
+def test_under_huge_weights_the_posterior_predicts_as_the_mle_does(family, weight):
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    X = rng.binomial(3, 0.4 + 0.2 * y[:, None], (300, 3))
+    exact = BayesianNB("exact", families=family).fit(X, y, np.full(300, weight))
+    mle = FrequentistNB(families=family).fit(X, y)
+    np.testing.assert_allclose(exact.predict_proba(X), mle.predict_proba(X), atol=1e-8)
+
+
+def test_an_array_for_a_model_fitted_on_a_frame_gets_scikit_learns_warning():
+    frame = pd.DataFrame({"a": [0.0, 1, 4, 5], "b": [1.0, 0, 3, 5]})
+    model = FrequentistNB().fit(frame, [0, 0, 1, 1])
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        assert model.predict(frame.to_numpy()).tolist() == [0, 0, 1, 1]
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        model.partial_fit(frame.to_numpy(), [0, 0, 1, 1])
