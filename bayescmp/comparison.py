@@ -80,7 +80,7 @@ def compare(
         "seeds": seed,
         "prior": asdict(prior) if isinstance(prior, Prior) else prior,
     }
-    return Comparison(make_study(declared | settings))
+    return Comparison(make_study(declared | settings, open_ended=True))
 
 
 def _origin(data: Any) -> Origin | str | None:
@@ -186,6 +186,6 @@ class Comparison:
 
     def _manifest(self, plan: Plan) -> Manifest:
         study = self._study
-        given = {"methods": [each.method for each in study.contenders], "seed": study.seeds[0]}
+        given = {"methods": [each.label for each in study.contenders], "seed": study.seeds[0]}
         arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
         return plan.manifest() | provenance(f"bayescmp.compare(X, y, {arguments}, ...)")

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from bayescmp import WeightedNB, load
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
-from bayescmp.models.methods import make_estimator
+from bayescmp.methods.table import make_estimator
 from benchmarks.peers import MixedNB, as_codes, logistic_regression
 from benchmarks.timing import Result, public_data, seconds
 

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 from bayescmp import compare, load_model, save_model
-from bayescmp.models.methods import make_estimator
+from bayescmp.methods.table import make_estimator
 from benchmarks import inputs
 from benchmarks.peers import MixedNB
 from benchmarks.timing import Result, seconds

@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from bayescmp import Prior, UserError, compare, load
 from bayescmp.data.dataset import Dataset
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.table import METHODS
 from bayescmp.runner.bench import Bench
 from bayescmp.store.results import open_results
 

@@ -127,13 +127,13 @@ def test_a_damaged_cell_and_a_deleted_summary_are_made_again(tmp_path, computed)
 def test_a_failing_cell_is_recorded_and_tried_again(tmp_path, monkeypatch, computed):
     compute = Bench.compute
     with monkeypatch.context() as patch:
-        patch.setattr(Bench, "compute", lambda b, c: 1 / 0 if c.method == "mle" else compute(b, c))
+        patch.setattr(Bench, "compute", lambda b, c: 1 / 0 if c.label == "mle" else compute(b, c))
         (failure,) = run(tmp_path, methods="mle,smoothed").failures
     assert failure.startswith("sim-categorical, mle: ZeroDivisionError")
     assert rebuild_report(tmp_path, Silent()).failures == [failure]
     assert set(open_results(tmp_path).summary["method"]) == {"smoothed"}
     assert not run(tmp_path, methods="mle,smoothed").failures
-    assert [cell.method for cell in computed] == ["smoothed", "mle"]
+    assert [cell.label for cell in computed] == ["smoothed", "mle"]
 
 
 def test_a_bad_dataset_fails_alone_among_several_and_is_refused_on_its_own(tmp_path):

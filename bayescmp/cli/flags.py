@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from bayescmp.cli.options import Command
-from bayescmp.models.methods import DEFAULT_METHODS, METHODS
+from bayescmp.methods.table import DEFAULT_METHODS, METHODS
 from bayescmp.runner.analyses import ANALYSES
 
 _METHODS = f"Any of {', '.join(METHODS)}; or all. Default: {','.join(DEFAULT_METHODS)}."

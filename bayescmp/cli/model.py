@@ -13,7 +13,7 @@ from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
-from bayescmp.models.methods import METHODS, make_estimator
+from bayescmp.methods.table import METHODS, make_estimator
 from bayescmp.runner.settings import read_setting
 
 

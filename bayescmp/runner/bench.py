@@ -39,8 +39,8 @@ class Bench:
     def compute(self, cell: Cell) -> Record:
         context = self._context(cell)
         start = time.perf_counter()
-        if refusal := self._refusal(context):
-            return Record({}, {}, [f"{cell.method} was left out: {refusal}"], 0.0)
+        if refusal := self._refusal(cell, context):
+            return Record({}, {}, [f"{context.method.name} was left out: {refusal}"], 0.0)
         if isinstance(context.validation, StreamedValidation):
             output = run_streamed(cell.analysis, context)
             cell.source.origin.check_unchanged()
@@ -66,25 +66,32 @@ class Bench:
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
-            if plan.study.chosen and (refusal := self._refusal(context)):
-                raise UserError(refusal)
+            if plan.study.chosen and (refusal := self._refusal(cell, context)):
+                raise UserError(f"{cell.label}: {refusal}")
         if pair := first.settings.get("pair"):
             context = self._context(first)
             if not isinstance(context.validation, StreamedValidation):
                 plane(context.dataset, pair)
 
-    def _refusal(self, context: Context) -> str | None:
-        return context.validation.refusal(context.estimator()) if context.method else None
+    def _refusal(self, cell: Cell, context: Context) -> str | None:
+        return context.validation.refusal(context.estimator()) if cell.method else None
 
     def _context(self, cell: Cell) -> Context:
         dataset, validation = self._in_chunks(cell) or self._in_memory(cell)
 
         def make() -> Context:
             # Every method gets the same splits, and random numbers that depend on its name alone.
-            seed = int(digest([cell.seed, cell.method])[:7], 16)
-            return Context(dataset, validation, cell.settings, seed, cell.method, self.progress)
+            seed = int(digest([cell.seed, cell.method and cell.method.name])[:7], 16)
+            return Context(
+                dataset,
+                validation,
+                cell.settings,
+                seed,
+                cell.method or Context.method,
+                self.progress,
+            )
 
-        return self._reuse(3, (cell.method, cell.settings), make)
+        return self._reuse(3, (cell.method and cell.method.key, cell.settings), make)
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""

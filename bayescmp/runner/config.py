@@ -6,37 +6,36 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated
 
-from bayescmp.errors import UserError, listing, unknown
-from bayescmp.models.methods import DEFAULT_METHODS, METHODS
-from bayescmp.runner.analyses import ANALYSES
+from msgspec import Meta
+
+from bayescmp.errors import UserError, listing
+from bayescmp.methods.table import DEFAULT_METHODS, METHODS
+from bayescmp.runner.analyses import ANALYSES, named_analyses
+from bayescmp.runner.contenders import Contender, contender, entries, numbered
 from bayescmp.runner.settings import (
     DEFAULTS,
     PROTOCOL,
+    TEXT,
+    Kind,
     Settings,
     flattened,
     grid_values,
     items,
     read_setting,
-    text,
     whole,
 )
 from bayescmp.runner.sources import Origin, Source, find, find_one
 
 _LARGEST_FILE = 10_000_000
-_STUDY_KEYS = ("title", "description", "datasets", "methods", "analyses", "seeds", "grid")
-_DATASET_KEYS = ("source", "name", "test", "title", "description")
-_METHOD_KEYS = ("method", "label")
-
-
-class Contender(NamedTuple):
-    """A method under a label, with the settings that hold for it alone."""
-
-    label: str
-    method: str
-    settings: Settings
+_SEEDS = Annotated[list[whole(0, 2**32 - 1)], Meta(min_length=1), "whole numbers from 0"]  # type: ignore[misc,valid-type]
+# The keys besides settings. Those with no kind are taken out of their table and read apart.
+_STUDY_KEYS = {"title": TEXT, "description": TEXT, "seeds": _SEEDS}
+_STUDY_KEYS |= dict.fromkeys(("datasets", "methods", "analyses", "grid"))
+_DATASET_KEYS = dict.fromkeys(("source", "test", "name", "title", "description"), TEXT)
 
 
 @dataclass(frozen=True)
@@ -48,38 +47,18 @@ class Study:
     chosen: bool  # whether the user named the methods one by one
     analyses: list[str]
     settings: Settings
-    grid: dict[str, list[Any]]
+    grid: dict[str, list[object]]
     seeds: list[int]
     title: str
     description: str
 
 
-def read_study(path: Path, overrides: Mapping[str, str] | None = None) -> Study:
+def read_study(path: Path, overrides: Mapping[str, str] = {}) -> Study:
     """The study in a TOML file, whose paths start at the file's folder."""
-    return make_study(_read_toml(path), overrides, path.parent)
-
-
-def make_study(
-    table: Mapping[str, Any], overrides: Mapping[str, str] | None = None, folder: Path = Path()
-) -> Study:
-    """The study with a TOML file's keys. Paths in `overrides` start at the current folder."""
-    declared = _uniform(table)
-    typed = _uniform({key: _toml_value(value) for key, value in (overrides or {}).items()})
-    for key in typed:
-        declared.pop(f"grid.{key}", None)
-    return _Checker(lambda key: Path() if key in typed else folder).study(declared | typed)
-
-
-def _uniform(declared: Mapping[str, Any]) -> Settings:
-    return {"seeds" if key == "seed" else key: each for key, each in flattened(declared).items()}
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise UserError(f"{path} is too large to be a study. For data, use `compare`.")
-        content = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(content)
+        table = tomllib.loads(content := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
@@ -91,9 +70,36 @@ def _read_toml(path: Path) -> dict[str, Any]:
             message += f"\n  {content.split('\n')[int(number[1]) - 1][:200]!r}"
         hint = "\nWrite paths with / instead of \\." if "scape" in str(error) else ""
         raise UserError(message + hint) from error
+    return make_study(table, overrides, path.parent)
 
 
-def _toml_value(typed: str) -> Any:
+def make_study(
+    table: Mapping[str, object],
+    overrides: Mapping[str, str] = {},
+    folder: Path = Path(),
+    open_ended: bool = False,
+) -> Study:
+    """The study with a TOML file's keys. Paths in `overrides` start at the current folder.
+
+    Any analysis may be asked of an `open_ended` study later, so it may have the settings of any.
+    """
+    declared, typed = (
+        {"seeds" if key == "seed" else key: value for key, value in flattened(each).items()}
+        for each in (table, {key: _toml_value(text) for key, text in overrides.items()})
+    )
+    for key in typed:
+        declared.pop(f"grid.{key}", None)
+    checker = _Checker(lambda key: Path() if key in typed else folder)
+    study = checker.study(declared | typed)
+    mistakes = checker.mistakes or list(_idle(study, open_ended))
+    if len(mistakes) > 1:
+        raise UserError("\n  ".join([f"{len(mistakes)} mistakes:", *mistakes]))
+    if mistakes:
+        raise UserError(mistakes[0])
+    return replace(study, settings=DEFAULTS | study.settings)
+
+
+def _toml_value(typed: str) -> object:
     """A list, a table or a quoted text as TOML reads it. Settings read other text themselves."""
     with suppress(tomllib.TOMLDecodeError):
         if typed.startswith(("[", "{", '"', "'")):
@@ -101,173 +107,110 @@ def _toml_value(typed: str) -> Any:
     return typed
 
 
+def _idle(study: Study, open_ended: bool) -> Iterator[str]:
+    """A setting that nothing reads would look like a finding that it does not matter."""
+    methods = [each.method for each in study.contenders]
+    read = {"rope", *PROTOCOL}.union(*(method.settings for method in methods))
+    for name in ANALYSES if open_ended else study.analyses:
+        read.update(ANALYSES[name].settings if any(map(ANALYSES[name].suits, methods)) else ())
+    places = [("", [*study.settings, *study.grid], study.sources)]
+    places += [(f"datasets[{each.name}].", list(each.settings), [each]) for each in study.sources]
+    for prefix, keys, sources in places:
+        for key in keys:
+            if key not in read and not any(key in source.reads for source in sources):
+                users = [
+                    name for name, each in (METHODS | ANALYSES).items() if key in each.settings
+                ]
+                hint = f" It affects {listing(users, 20)}." if users else ""
+                yield f"{prefix}{key}: This affects nothing in the study.{hint}"
+
+
 class _Checker:
     """Reads each key, and notes a mistake instead of stopping at it."""
 
     def __init__(self, folder_of: Callable[[str], Path]) -> None:
-        self._folder_of = folder_of
-        self._mistakes: list[str] = []
+        self._folder_of, self.mistakes = folder_of, list[str]()
 
     @contextmanager
-    def _at(self, key: str) -> Iterator[None]:
+    def _at(self, *key: str) -> Iterator[None]:
         try:
             yield
         except UserError as error:
-            self._mistakes.append(f"{key}: {error}")
+            self.mistakes.append(f"{''.join(key)}: {error}")
 
     def study(self, declared: Settings) -> Study:
-        swept = {key: declared.pop(key) for key in list(declared) if key.startswith("grid.")}
-        methods = items(declared.get("methods", DEFAULT_METHODS))
-        study = Study(
-            self._sources(declared.get("datasets")),
-            self._contenders(list(METHODS) if methods == ["all"] else methods),
-            "methods" in declared and methods != ["all"],
-            self._analyses(declared.get("analyses", ["scores", "data"])),
-            DEFAULTS | self._settings(declared, "", _STUDY_KEYS),
-            self._grid(swept),
-            self._seeds(declared.get("seeds", 0)),
-            *(self._text(declared, "", key) for key in ("title", "description")),
-        )
-        if "grid" in declared:
-            self._mistakes.append("grid: Expected a table of keys, each with a list of values.")
-        if not self._mistakes:
-            self._check_used(study)
-        if len(self._mistakes) > 1:
-            raise UserError("\n  ".join([f"{len(self._mistakes)} mistakes:", *self._mistakes]))
-        if self._mistakes:
-            raise UserError(self._mistakes[0])
-        return study
+        sources = self._sources(declared.pop("datasets", []))
+        chosen = items(declared.get("methods", "all")) != ["all"]
+        contenders = self._contenders(declared.pop("methods", DEFAULT_METHODS))
+        analyses, grid = [], {}
+        for key, name in self._placed("analyses", items(declared.pop("analyses", "scores,data"))):
+            with self._at(key):
+                analyses += named_analyses(str(name))
+        for dotted in [key for key in declared if key.partition(".")[0] == "grid"]:
+            with self._at(dotted):
+                values, key = declared.pop(dotted), dotted.removeprefix("grid.")
+                if key in (*_STUDY_KEYS, "seed"):
+                    raise UserError("The grid is a table of settings. Other keys go at the top.")
+                grid[key] = grid_values(key, values)
+        settings = self._table(declared, "", _STUDY_KEYS)
+        analyses = [name for name in ANALYSES if name in analyses]
+        seeds = list(dict.fromkeys(settings.pop("seeds", [0])))
+        texts = [settings.pop(key, "").strip() for key in ("title", "description")]
+        return Study(sources, contenders, chosen, analyses, settings, grid, seeds, *texts)
 
-    def _text(self, table: Settings, prefix: str, key: str) -> str:
-        with self._at(prefix + key):
-            return text(table.get(key, "")).strip()
-        return ""
+    def _placed[T](self, key: str, values: list[T]) -> Iterator[tuple[str, T]]:
+        """Each value with its place, where that helps to find it."""
+        if not values:
+            self.mistakes.append(f"{key}: Give at least one.")
+        for number, value in enumerate(values, 1):
+            plain = len(values) == 1 or (key != "datasets" and isinstance(value, str))
+            yield key if plain else f"{key}[{number}]", value
 
-    def _settings(self, table: Settings, prefix: str, others: tuple[str, ...]) -> Settings:
-        settings = {}
+    def _table(self, table: Settings, prefix: str, others: Mapping[str, Kind]) -> Settings:
+        read = {}
         for key, value in table.items():
-            with self._at(prefix + key):
+            with self._at(prefix, key):
                 if key in _STUDY_KEYS and key not in others:
                     raise UserError("This key belongs at the top, above the first [table].")
                 if key == "costs" and isinstance(value, str | Path):
-                    value = _read_costs(str(value), self._folder_of(prefix + key))
-                if key not in others:
-                    settings[key] = read_setting(key, value, others)
-        return settings
+                    from bayescmp.analysis.costs import read_costs
 
-    def _grid(self, swept: Settings) -> dict[str, list[Any]]:
-        grid = {}
-        for dotted, values in swept.items():
-            with self._at(dotted):
-                if (key := dotted.removeprefix("grid.")) in (*_STUDY_KEYS, "seed"):
-                    raise UserError("This is not part of the grid. Give it on its own, at the top.")
-                grid[key] = grid_values(key, values)
-        return grid
+                    found = find_one(str(value), self._folder_of(prefix + key))
+                    value = read_costs(Path(str(found.content)))
+                given = key in ("source", "test") and isinstance(value, Origin)
+                read[key] = value if given else read_setting(key, value, others)
+        return read
 
-    def _seeds(self, given: Any) -> list[int]:
-        with self._at("seeds"):
-            return list(dict.fromkeys(map(whole(0, 2**32 - 1), _some(items(given)))))
-        return []
+    def _contenders(self, given: object) -> list[Contender]:
+        found, folder = [], self._folder_of("methods")
+        for key, entry in self._placed("methods", entries(given)):
+            with self._at(key):
+                found.append(contender(entry, folder, partial(self._at, f"{key}.")))
+        self._distinct("methods", [each.label for each in numbered(found)], "label")
+        return numbered(found)
 
-    def _analyses(self, given: Any) -> list[str]:
-        groups = {"all": list(ANALYSES), "default": [k for k, v in ANALYSES.items() if v.default]}
-        names = []
-        with self._at("analyses"):
-            for name in _some(items(given)):
-                with self._at("analyses"):
-                    name = _among("analysis", name, [*ANALYSES, *groups])
-                    names += groups.get(name, [name])
-        return [name for name in ANALYSES if name in names]
-
-    def _sources(self, given: Any) -> list[Source]:
-        sources: list[Source] = []
-        entries = [] if given is None else given if isinstance(given, list) else [given]
-        with self._at("datasets"):
-            _some(entries)
-        for number, entry in enumerate(entries, 1):
-            key = f"datasets[{number}]" if len(entries) > 1 else "datasets"
+    def _sources(self, given: object) -> list[Source]:
+        sources, folder = [], self._folder_of("datasets")
+        for key, entry in self._placed("datasets", given if isinstance(given, list) else [given]):
             table = flattened(entry) if isinstance(entry, Mapping) else {"source": entry}
-            sources += self._entry(table, key)
+            own = self._table(table, f"{key}.", _DATASET_KEYS)
+            source, test, name, title, about = (own.pop(each, "") for each in _DATASET_KEYS)
+            with self._at(f"{key}.test"):
+                test = find_one(test, folder) if test and isinstance(test, str) else test or None
+            with self._at(key):
+                if "source" not in table:
+                    raise UserError("Give its `source`: a file, a pattern or a built-in name.")
+                for each in [source] if isinstance(source, Origin) else find(source, folder):
+                    sources.append(Source(name.strip() or each.stem, each, test, title, about, own))
         # Files that share a stem go by their paths instead.
         stems = Counter(source.name for source in sources)
         sources = [
             replace(s, name=s.origin.typed) if stems[s.name] > 1 and s.name == s.origin.stem else s
             for s in sources
         ]
-        self._check_distinct("datasets", [source.name for source in sources], "name")
+        self._distinct("datasets", [source.name for source in sources], "name")
         return sources
 
-    def _entry(self, table: Settings, key: str) -> list[Source]:
-        folder, origins, test = self._folder_of("datasets"), [], table.get("test")
-        with self._at(key):
-            if (source := table.get("source")) is None:
-                raise UserError("Give its `source`: a file, a pattern or a built-in name.")
-            origins = [source] if isinstance(source, Origin) else find(text(source), folder)
-        with self._at(f"{key}.test"):
-            if test is not None and not isinstance(test, Origin):
-                test = find_one(text(test), folder)
-        name, title, description = (
-            self._text(table, f"{key}.", each) for each in ("name", "title", "description")
-        )
-        own = self._settings(table, f"{key}.", _DATASET_KEYS)
-        return [Source(name or each.stem, each, test, title, description, own) for each in origins]
-
-    def _contenders(self, entries: list[Any]) -> list[Contender]:
-        contenders = []
-        with self._at("methods"):
-            for number, entry in enumerate(_some(entries), 1):
-                plain = not isinstance(entry, Mapping)
-                with self._at(key := "methods" if plain else f"methods[{number}]"):
-                    table = {"method": entry} if plain else flattened(entry)
-                    contenders.append(self._contender(table, key))
-        self._check_distinct("methods", [each.label for each in contenders], "label")
-        return contenders
-
-    def _contender(self, table: Settings, key: str) -> Contender:
-        own = self._settings(table, f"{key}.", _METHOD_KEYS)
-        if "method" not in table:
-            raise UserError(f"Give its `method`: {listing(METHODS, 20)}.")
-        method = _among("method", table["method"], list(METHODS))
-        for name in own:
-            with self._at(f"{key}.{name}"):
-                if name not in (takes := METHODS[method].settings):
-                    raise UserError(f"This does not affect {method}: {listing(takes, 20)} do.")
-        described = ", ".join(f"{name}={value}" for name, value in own.items())
-        label = self._text(table, f"{key}.", "label")
-        return Contender(label or (f"{method} ({described})" if own else method), method, own)
-
-    def _check_distinct(self, key: str, names: list[str], remedy: str) -> None:
-        for name, count in Counter(names).items():
-            if count > 1:
-                self._mistakes.append(f"{key}: {name!r} appears twice. Give each its own {remedy}.")
-
-    def _check_used(self, study: Study) -> None:
-        """A sweep of a key that nothing reads would look like a finding that it does not matter."""
-        used = set(PROTOCOL).union(
-            *(source.reads for source in study.sources),
-            *(METHODS[each.method].settings for each in study.contenders),
-            *(ANALYSES[name].settings for name in study.analyses),
-        )
-        for key in [*study.grid, *(key for key in study.settings if key.startswith("knobs."))]:
-            if key not in used:
-                users = [name for name, method in METHODS.items() if key in method.settings]
-                hint = f" It affects {listing(users, 20)}." if users else ""
-                self._mistakes.append(f"{key}: This affects nothing in the study.{hint}")
-
-
-def _some(values: list[Any]) -> list[Any]:
-    if not values:
-        raise UserError("Give at least one.")
-    return values
-
-
-def _among(kind: str, given: Any, names: list[str]) -> str:
-    if (name := text(given).strip().lower()) not in names:
-        raise unknown(kind, given, names)
-    return name
-
-
-def _read_costs(typed: str, folder: Path) -> Any:
-    from bayescmp.analysis.costs import read_costs
-
-    return read_costs(Path(str(find_one(typed, folder).content)))
+    def _distinct(self, key: str, names: list[str], remedy: str) -> None:
+        for name in (name for name, count in Counter(names).items() if count > 1):
+            self.mistakes.append(f"{key}: {name!r} appears twice. Give each its own {remedy}.")

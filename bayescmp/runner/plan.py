@@ -6,15 +6,16 @@ import math
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from bayescmp import __version__
 from bayescmp.errors import UserError
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.base import Method
 from bayescmp.runner.analyses import ANALYSES
-from bayescmp.runner.config import Contender, Study
+from bayescmp.runner.config import Study
 from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
 from bayescmp.runner.sources import Source
 from bayescmp.store.manifest import FORMAT, Manifest, Place
@@ -29,6 +30,17 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
 
 
+@cache
+def source_digest() -> str:
+    """Of this package's code and built-in data, which may change while its version does not."""
+    package = Path(__file__).parents[1]
+    files = [*package.rglob("*.py"), *package.rglob("*.csv")]
+    texts = sorted(
+        (each.relative_to(package).as_posix(), each.read_text("utf-8")) for each in files
+    )
+    return digest(texts)
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
     """One analysis of one dataset with one seed, and one method if the analysis takes one."""
@@ -36,7 +48,8 @@ class Cell:
     source: Source
     options: Settings  # how the source is read
     analysis: str
-    method: str | None
+    method: Method | None
+    label: str | None  # for messages: the first of the labels that share the cell
     seed: int
     settings: Settings  # all that are in force
     reads: Settings  # those of them that affect the result
@@ -50,11 +63,12 @@ class Cell:
     def key(self) -> str:
         """Names the result by all that decides it, and by nothing else."""
         data = [origin.identity for origin in self.source.origins]
-        return digest([FORMAT, __version__, data, self._recipe])
+        return digest([FORMAT, __version__, source_digest(), data, self._recipe])
 
     @property
     def _recipe(self) -> str:
-        return json.dumps([self.options, self.analysis, self.method, self.seed, self.reads])
+        method = self.method and self.method.key
+        return json.dumps([self.options, self.analysis, method, self.seed, self.reads])
 
     @property
     def protocol(self) -> Settings:
@@ -94,8 +108,14 @@ class Plan:
             "description": study.description,
             "datasets": {source.name: _described(source) for source in study.sources},
             "methods": {
-                label: {"method": method, "settings": settings}
-                for label, method, settings in study.contenders
+                each.label: {
+                    "method": each.method.name,
+                    "settings": each.settings,
+                    "school": each.method.school,
+                    "summary": each.method.summary,
+                    "description": each.method.description,
+                }
+                for each in study.contenders
             },
             "analyses": study.analyses,
             "settings": {k: v for k, v in study.settings.items() if k not in study.grid},
@@ -132,28 +152,26 @@ def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
         common = study.settings | point | source.settings
         options = source.options(common, seed)
         for contender in [*study.contenders, None]:
-            label, method, own = contender or (None, None, {})
+            label, method, own = contender[:3] if contender else (None, None, {})
             settings = common | own
             for name in study.analyses:
-                if (keys := _keys_read(name, contender)) is None:
+                if (keys := _keys_read(name, method)) is None:
                     continue
                 # Scores stand at every point, so that methods can be paired at each.
                 shown = point if name == "scores" else (*keys, *source.reads)
                 where = {key: _scalar(point[key]) for key in point if key in shown}
                 reads = {key: settings[key] for key in keys if key in settings}
-                cell = Cell(source, options, name, method, seed, settings, reads)
+                cell = Cell(source, options, name, method, label, seed, settings, reads)
                 yield Place(name, source.name, label, seed, where), cell
 
 
-def _keys_read(name: str, contender: Contender | None) -> tuple[str, ...] | None:
+def _keys_read(name: str, method: Method | None) -> tuple[str, ...] | None:
     """The settings that affect this analysis of this method, or None if it does not apply."""
     analysis = ANALYSES[name]
-    keys = (*analysis.settings, *(PROTOCOL if analysis.held_out else ()))
-    if contender is None:
+    keys = (*analysis.settings, *analysis.follows, *(PROTOCOL if analysis.held_out else ()))
+    if method is None:
         return None if analysis.per_method else keys
-    if analysis.per_method and contender.method in (analysis.methods or METHODS):
-        return (*keys, *METHODS[contender.method].settings)
-    return None
+    return (*keys, *method.settings) if analysis.per_method and analysis.suits(method) else None
 
 
 def _scalar(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.base import Ability
 from bayescmp.runner.plan import Cell
 
 _SAMPLING_EFFORT = 100  # roughly, next to a cell in closed form; it only shapes the time left
@@ -30,9 +30,9 @@ class Meter:
     def begin(self, cell: Cell) -> None:
         """Known only of a cell that runs in this process, as are its splits."""
         self._current = cell
-        if _samples(cell) and cell.method not in self._compiled:
-            self._compiled.add(cell.method)
-            self._progress.stage(f"Preparing the sampler for {cell.method}, slow the first time")
+        if _samples(cell) and cell.label not in self._compiled:
+            self._compiled.add(cell.label)
+            self._progress.stage(f"Preparing the sampler for {cell.label}, slow the first time")
         else:
             self._show(cell, 0)
 
@@ -44,13 +44,13 @@ class Meter:
         self._show(cell, 0)
 
     def _show(self, cell: Cell, part: float, detail: str = "") -> None:
-        work = f"{cell.analysis} of {cell.method}" if cell.method else cell.analysis
+        work = f"{cell.analysis} of {cell.label}" if cell.method else cell.analysis
         text = f"{self._ended:,}/{self._cells:,} {cell.source.name}: {work}{detail}"
         self._progress.advance((self._spent + part * _effort(cell)) / self._effort, text)
 
 
 def _samples(cell: Cell) -> bool:
-    return cell.analysis == "scores" and METHODS[str(cell.method)].sampled
+    return cell.analysis == "scores" and bool(cell.method and cell.method.can(Ability.SAMPLED))
 
 
 def _effort(cell: Cell) -> int:

@@ -1,14 +1,16 @@
-"""Every setting of a study, and how its value is read from TOML, a flag or Python.
+"""Every setting of a study, as a type to which msgspec converts what TOML, a flag or Python gives.
 
-A reader returns one canonical JSON value, so that 1, 1.0 and "1" name the same stored cell.
+The result is one canonical JSON value, so that 1, 1.0 and "1" name the same stored cell.
 """
 
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields
-from functools import partial
-from typing import Any
+from itertools import product
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, ValidationError, convert
 
 from bayescmp.data.catalog import KNOBS, Knobs
 from bayescmp.data.options import ReadOptions
@@ -17,153 +19,121 @@ from bayescmp.errors import UserError, unknown
 MOST_CELLS = 200_000
 
 type Settings = dict[str, Any]  # by dotted key
-type Reader = Callable[[Any], Any]
+type Kind = Any  # Annotated[a type, ..., the words for it in a message]
 
 
-def _number(wanted: str, allowed: Callable[[float], bool], value: Any) -> float:
-    with suppress(ValueError, TypeError, OverflowError):
-        if not isinstance(value, bool) and math.isfinite(float(value)) and allowed(float(value)):
-            return float(value) + 0.0
-    raise UserError(f"Expected {wanted}, not {value!r}.")
+def whole(least: int, most: int = 1_000_000) -> Kind:
+    return Annotated[int, Meta(ge=least, le=most), f"a whole number from {least:,} to {most:,}"]
 
 
-def whole(least: int, most: int = 1_000_000) -> Reader:
-    wanted = f"a whole number from {least:,} to {most:,}"
-    return lambda value: int(_number(wanted, lambda x: least <= x <= most and x % 1 == 0, value))
+TEXT = Annotated[str, "text"]
+_REAL = Annotated[float, Meta(ge=-1e300, le=1e300), "a number"]
+_POSITIVE = Annotated[float, Meta(gt=0, le=1e300), "a number above 0"]
+_NOT_NEGATIVE = Annotated[float, Meta(ge=0, le=1e300), "a number of 0 or more"]
+_SHARE = Annotated[float, Meta(gt=0, lt=1), "a share between 0 and 1"]
+_PROBABILITY = Annotated[float, Meta(ge=0, le=1)]
+_FLAG = Annotated[bool, "true or false"]
 
-
-_real = partial(_number, "a number", lambda x: True)
-_positive = partial(_number, "a number above 0", lambda x: x > 0)
-_not_negative = partial(_number, "a number of 0 or more", lambda x: x >= 0)
-_share = partial(_number, "a share between 0 and 1", lambda x: 0 < x < 1)
-
-
-def text(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise UserError(f"Expected text, not {value!r}.")
-    return str(value)
-
-
-def items(value: Any) -> list[Any]:
-    """A list, from a list, from text with commas, or from a single value."""
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
-    return list(value) if isinstance(value, Iterable) and not hasattr(value, "keys") else [value]
-
-
-def _folds(value: Any) -> int | str:
-    if str(value).strip().lower() == "loo":
-        return "loo"
-    return int(_number("2 or more folds, or 'loo'", lambda x: x >= 2 and x % 1 == 0, value))
-
-
-def _train_size(value: Any) -> int | float:
-    wanted = "a share of at most 1, or a whole number of rows"
-    size = _number(wanted, lambda x: 0 < x <= 1 or (x > 1 and x % 1 == 0), value)
-    return size if size <= 1 else int(size)
-
-
-def _class_prior(value: Any) -> str | list[float] | dict[str, float]:
-    if isinstance(value, str) and value.strip().lower() == "uniform":
-        return "uniform"
-    if isinstance(value, str) and "=" in value:
-        value = {part.rpartition("=")[0].strip(): part.rpartition("=")[2] for part in items(value)}
-    read = partial(_number, "'uniform' or a probability for each class", lambda x: 0 <= x <= 1)
-    named = hasattr(value, "keys")
-    shares = [read(each) for each in (dict(value).values() if named else items(value))]
-    if not math.isclose(sum(shares), 1, abs_tol=1e-6):
-        raise UserError(f"The probabilities add up to {sum(shares):g}, not 1.")
-    return dict(zip(map(str, value.keys()), shares, strict=True)) if named else shares
-
-
-def _costs(value: Any) -> dict[str, dict[str, float]]:
-    rows = dict(value.iterrows()) if hasattr(value, "iterrows") else value
-    if not isinstance(rows, Mapping) or not all(hasattr(row, "items") for row in rows.values()):
-        raise UserError("Expected a file, or a table of {true class: {decided class: cost}}.")
-    return {str(true): {str(k): _real(v) for k, v in row.items()} for true, row in rows.items()}
-
-
-def _pair(value: Any) -> list[str]:
-    if len(names := items(value)) != 2:
-        raise UserError(f"Expected the names of two columns, not {value!r}.")
-    return [text(name) for name in names]
-
-
-def _flag(value: Any) -> bool:
-    if str(value).lower() not in ("true", "false"):
-        raise UserError(f"Expected true or false, not {value!r}.")
-    return str(value).lower() == "true"
-
-
-def _names(value: Any) -> list[str]:
-    return [text(name) for name in (value if isinstance(value, list | tuple) else [value])]
-
-
-def _families(value: Any) -> str | dict[str, str]:
-    return {str(k): text(v) for k, v in value.items()} if hasattr(value, "keys") else text(value)
-
-
-def _reading(name: str, read: Reader, value: Any) -> Any:
-    ReadOptions(**{name: read(value)})  # raises if the value is not allowed
-    return read(value)
-
-
-def _knob(name: str, value: Any) -> float:
-    return getattr(Knobs.parse({name: value}), name)
-
-
-_READING_FORMS: dict[str, Reader] = {
-    "families": _families,
-    **dict.fromkeys(("drop", "keep", "missing"), _names),
-    **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _flag),
+READING: dict[str, Kind] = {
+    **{field.name: TEXT for field in fields(ReadOptions) if field.name != "knobs"},
+    "families": Annotated[str | dict[str, str], "a family, or a table of them by column"],
+    **dict.fromkeys(("drop", "keep", "missing"), Annotated[list[str], "a list of texts"]),
+    **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _FLAG),
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
 }
-READING: dict[str, Reader] = {
-    field.name: partial(_reading, field.name, _READING_FORMS.get(field.name, text))
-    for field in fields(ReadOptions)
-    if field.name != "knobs"
-}
-SIMULATION: dict[str, Reader] = {f"knobs.{name}": partial(_knob, name) for name in KNOBS}
-PROTOCOL: dict[str, Reader] = {
-    "folds": _folds,
+SIMULATION: dict[str, Kind] = {f"knobs.{name}": _REAL for name in KNOBS}
+PROTOCOL: dict[str, Kind] = {
+    "folds": Annotated[whole(2, 10**9) | Literal["loo"], "2 or more folds, or 'loo'"],
     "repeats": whole(1, 10_000),
-    "holdout": _share,
-    "train_size": _train_size,
+    "holdout": _SHARE,
+    "train_size": Annotated[
+        whole(1, 10**15) | Annotated[float, Meta(gt=0, le=1)],
+        "a share of at most 1, or a whole number of rows",
+    ],
 }
-SETTINGS: dict[str, Reader] = {
+SETTINGS: dict[str, Kind] = {
     **READING,
     **SIMULATION,
     **PROTOCOL,
-    "smoothing": _not_negative,
-    "class_smoothing": _not_negative,
+    **dict.fromkeys(("smoothing", "class_smoothing", "rope"), _NOT_NEGATIVE),
     "ddof": whole(0, 1),
-    "class_prior": _class_prior,
-    "prior.alpha": _positive,
-    "prior.class_alpha": _positive,
-    "prior.mean": _real,
-    "prior.kappa": _positive,
-    "prior.shape": _positive,
-    "prior.rate": _positive,
+    "class_prior": Annotated[
+        Literal["uniform"] | list[_PROBABILITY] | dict[str, _PROBABILITY],
+        "'uniform' or a probability for each class",
+    ],
+    **{f"prior.{name}": _POSITIVE for name in ("alpha", "class_alpha", "kappa", "shape", "rate")},
+    "prior.mean": _REAL,
     "draws": whole(10),
     "chains": whole(1, 64),
-    "costs": _costs,
-    "level": _share,
-    "rope": _not_negative,
-    "pair": _pair,
-    "recovery.sizes": lambda value: [whole(2, 10_000_000)(size) for size in items(value)],
-    "recovery.repeats": whole(2),
-    "calibration.repeats": whole(2),
+    "costs": Annotated[
+        dict[str, dict[str, _REAL]], "a file, or a table of {true class: {decided class: cost}}"
+    ],
+    "level": _SHARE,
+    "pair": Annotated[list[str], Meta(min_length=2, max_length=2), "the names of two columns"],
+    "recovery.sizes": Annotated[list[whole(2, 10**7)], "whole numbers from 2 to 10,000,000"],  # type: ignore[misc]
+    **dict.fromkeys(("recovery.repeats", "calibration.repeats"), whole(2)),
 }
 DEFAULTS: Settings = {"folds": 10, "repeats": 1, "rope": 0.01}
 
 
-def read_setting(key: str, value: Any, also: Iterable[str] = ()) -> Any:
-    """`also` are other keys that are allowed in the same place, to suggest for a misspelt one."""
-    if key in SETTINGS:
-        return SETTINGS[key](value)
-    if meant := [name for name in SETTINGS if name.endswith(f".{key}")]:
-        raise UserError(f"Unknown key {key!r}. Did you mean {meant[0]!r}?")
-    raise unknown("key", key, [*also, *SETTINGS])
+def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> Any:
+    """`others` are further keys that are allowed in the same place."""
+    if key not in (kinds := {**others, **SETTINGS}):
+        meant = [name for name in SETTINGS if name.endswith(f".{key}")]
+        if meant:
+            raise UserError(f"Unknown key {key!r}. Did you mean {meant[0]!r}?")
+        raise unknown("key", key, kinds)
+    value = converted(given, kinds[key])
+    if key in READING:
+        ReadOptions(**{key: value})  # raises if the value is not allowed
+    elif key in SIMULATION:
+        return getattr(Knobs.parse({(knob := key.removeprefix("knobs.")): given}), knob)
+    elif key == "class_prior" and value != "uniform":
+        total = sum(value.values() if isinstance(value, dict) else value)
+        if not math.isclose(total, 1, abs_tol=1e-6):
+            raise UserError(f"The probabilities add up to {total:g}, not 1.")
+    return 1.0 if key == "train_size" and value == 1 else value  # all the rows, not one
+
+
+def converted(given: object, kind: Kind) -> Any:
+    """The first reading of `given` that is of this kind. Text may hold a list, or `a=1,b=2`."""
+    shapes: list[object] = [given, [given]]
+    if isinstance(given, str):
+        pairs = (part.rpartition("=") for part in items(given))
+        shapes += [items(given), {key.strip(): value for key, _, value in pairs}]
+    for shape, leaf in product(shapes[: 4 if "=" in str(given) else 3], (_as_text, _as_typed)):
+        with suppress(ValidationError):
+            return convert(_plain(shape, leaf), kind)
+    raise UserError(f"Expected {kind.__metadata__[-1]}, not {given!r}.")
+
+
+def _plain(value: Any, leaf: Callable[[object], object]) -> object:
+    """Lists and dicts in place of frames, arrays and the like, with `leaf` of each value."""
+    if hasattr(value, "items"):
+        pairs = value.iterrows() if hasattr(value, "iterrows") else value.items()
+        return {str(key): _plain(each, leaf) for key, each in pairs}
+    value = value.tolist() if hasattr(value, "tolist") else value
+    several = isinstance(value, list | tuple | range | set)
+    return [_plain(each, leaf) for each in value] if several else leaf(value)
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_typed(value: object) -> object:
+    word = str(value).strip().lower()
+    with suppress(ValueError):
+        return int(number) if (number := float(word)).is_integer() else number
+    return {"true": True, "false": False}.get(word, word) if isinstance(value, str) else value
+
+
+def items(value: object) -> list[Any]:
+    """A list, from a list, from text with commas, or from a single value."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    single = hasattr(value, "keys") or hasattr(value, "fit")  # an ensemble can be iterated
+    return list(value) if isinstance(value, Iterable) and not single else [value]
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Settings:
@@ -174,41 +144,36 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Settings:
     """
     flat: Settings = {}
     for key, value in table.items():
-        if isinstance(value, Mapping) and prefix + key not in SETTINGS:
+        if isinstance(value, Mapping) and f"{prefix}{key}" not in (*SETTINGS, "methods"):
             flat |= flattened(value, f"{prefix}{key}.")
         elif value is not None:
-            flat[prefix + key] = value
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
-def grid_values(key: str, given: Any) -> list[Any]:
+def grid_values(key: str, given: object) -> list[Any]:
     """A swept key's values, each once, from a list or from "log:FIRST:LAST:STEPS".
 
-    >>> grid_values("smoothing", "log:0.01:1:3")
-    [0.01, 0.1, 1.0]
-    >>> grid_values("train_size", "log:10:100:3")
-    [10, 32, 100]
+    >>> grid_values("smoothing", "log:0.01:1:3"), grid_values("train_size", "log:10:100:3")
+    ([0.01, 0.1, 1.0], [10, 32, 100])
     """
     if isinstance(given, str) and given.startswith("log:"):
         values = [_nearest(key, value) for value in _log_range(given)]
-    else:
-        values = [read_setting(key, value) for value in items(given)]
-    if not values:
+    elif not (values := [read_setting(key, value) for value in items(given)]):
         raise UserError("Give at least one value.")
     return list({repr(value): value for value in values}.values())
 
 
 def _log_range(given: str) -> list[float]:
-    if len(parts := given.split(":")) != 4:
+    if len(parts := given.split(":")[1:]) != 3:
         raise UserError(f"Write a range as log:FIRST:LAST:STEPS, not {given!r}.")
-    first, last = (math.log(_positive(end)) for end in parts[1:3])
-    steps = whole(2, MOST_CELLS)(parts[3])
-    logs = (first + (last - first) * step / (steps - 1) for step in range(steps))
+    first, last, steps = map(converted, parts, (_POSITIVE, _POSITIVE, whole(2, MOST_CELLS)))
+    shares = (step / (steps - 1) for step in range(steps))
     # Rounded, so that a wider range meets the same values and reuses their cells.
-    return [float(f"{math.exp(log):.6g}") for log in logs]
+    return [float(f"{first ** (1 - share) * last**share:.6g}") for share in shares]
 
 
-def _nearest(key: str, value: float) -> Any:
+def _nearest(key: str, value: float) -> object:
     """A point of a range, rounded if the key takes whole numbers."""
     with suppress(UserError):
         return read_setting(key, value)

@@ -13,7 +13,7 @@ from bayescmp.evaluation import streaming
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation, fit_in_chunks
 from bayescmp.evaluation.validation import Validation
-from bayescmp.models.methods import make_estimator
+from bayescmp.methods.table import make_estimator
 from bayescmp.runner.analyses.base import Context
 from bayescmp.runner.analyses.streamed import run_streamed
 

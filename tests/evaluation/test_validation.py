@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from bayescmp import Dataset, FrequentistNB, Text, UserError, WeightedNB, load
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
-from bayescmp.models.methods import make_estimator
+from bayescmp.methods.table import make_estimator
 
 
 def awkward():

@@ -12,8 +12,8 @@ from bayescmp import (
     credible_intervals,
     load,
 )
+from bayescmp.methods.table import make_estimator
 from bayescmp.models import draws
-from bayescmp.models.methods import make_estimator
 
 
 @pytest.fixture(scope="module")

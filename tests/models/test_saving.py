@@ -17,8 +17,9 @@ from sklearn.exceptions import NotFittedError
 
 from bayescmp import BayesianNB, FrequentistNB, Prior, Text, UserError, load, load_model, save_model
 from bayescmp.families.registry import FAMILIES
+from bayescmp.methods.base import Ability
+from bayescmp.methods.table import METHODS, make_estimator
 from bayescmp.models import saving
-from bayescmp.models.methods import METHODS, make_estimator
 
 STORED = Path(__file__).parent / "format1"
 # One column for each family, under names that netCDF itself would refuse.
@@ -64,7 +65,7 @@ def test_every_method_and_family_comes_back_the_same(method, tmp_path):
     assert loaded.get_params() == model.get_params()
     assert np.array_equal(loaded.predict_log_proba(new), model.predict_log_proba(new))
     pd.testing.assert_frame_equal(loaded.parameters(), model.parameters())
-    if METHODS[method].sampled:
+    if METHODS[method].can(Ability.SAMPLED):
         assert repr(loaded.diagnostics_) == repr(model.diagnostics_)
         xr.testing.assert_identical(loaded.posterior_, model.posterior_)
 

@@ -9,8 +9,8 @@ from bayescmp import BayesianNB, Dataset, Text, WeightedNB, leave_one_out, load
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
 from bayescmp.families.base import SCIPY
+from bayescmp.methods.table import METHODS, make_estimator
 from bayescmp.models.hypermode import hyper_mode
-from bayescmp.models.methods import METHODS, make_estimator
 
 
 def copies(rows, seed):

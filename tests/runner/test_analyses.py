@@ -8,13 +8,14 @@ from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import Scored
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
-from bayescmp.runner.analyses import ANALYSES, accuracy, parameters, predictions
+from bayescmp.methods.table import METHODS
+from bayescmp.runner.analyses import ANALYSES, accuracy, estimates, predictions
 from bayescmp.runner.analyses.base import Context
 
 
-def run(name, dataset, method=None, protocol=None):
+def run(name, dataset, method="exact", protocol=None):
     validation = Validation(dataset, protocol or Protocol())
-    return ANALYSES[name].run(Context(dataset, validation, {}, 0, method))
+    return ANALYSES[name].run(Context(dataset, validation, {}, 0, METHODS[method]))
 
 
 def awkward():
@@ -41,8 +42,8 @@ DATASETS = {
 def test_the_default_analyses_give_plain_tables_for_any_data(dataset):
     tables = {}
     for name, analysis in ANALYSES.items():
-        if analysis.default and "exact" in (analysis.methods or ["exact"]):
-            tables |= run(name, dataset, "exact" if analysis.per_method else None).tables
+        if analysis.default and analysis.suits(METHODS["exact"]):
+            tables |= run(name, dataset).tables
     assert tables.keys() >= {"summary", "learning_curve", "parameters", "uncertainty", "checks"}
     assert all(table.index.equals(pd.RangeIndex(len(table))) for table in tables.values())
     assert tables["classes"]["rows"].sum() == len(dataset.y)
@@ -83,7 +84,7 @@ def test_uncertain_rows_are_held_out():
     ("module", "limit", "name", "said"),
     [
         (accuracy, "MOST_ROWS", "sensitivity", "a random 30 of the 150"),
-        (parameters, "MOST_LISTED", "parameters", "best observed"),
+        (estimates, "MOST_LISTED", "parameters", "best observed"),
         (predictions, "MOST_DRAWN", "uncertainty", "too large"),
         (predictions, "MOST_RESAMPLED", "uncertainty", "bootstrap"),
     ],

@@ -65,7 +65,7 @@ def test_files_with_one_stem_get_distinct_names(tmp_path):
 
 def test_set_overrides_the_file_and_its_grid(tmp_path):
     text = 'datasets = "iris"\nseeds = [1, 2]\nprior.alpha = 3\n[grid]\nsmoothing = [1, 2]'
-    changes = {"smoothing": "5", "seed": "7", "grid.folds": "[3, 'loo']", "methods": "smoothed"}
+    changes = {"smoothing": "5", "seed": "7", "grid.folds": "[3, 'loo']", "methods": "smoothed,map"}
     read = study(tmp_path, text, **changes)
     assert (read.seeds, read.grid) == ([7], {"folds": [3, "loo"]})
     assert (read.settings["smoothing"], read.settings["prior.alpha"]) == (5, 3)

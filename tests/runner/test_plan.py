@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from bayescmp.errors import UserError
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.table import METHODS
 from bayescmp.runner import plan as planning
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import make_study
@@ -23,7 +23,7 @@ def keys(**declared):
 def test_a_method_is_not_rerun_for_a_key_that_does_not_affect_it():
     grid = {"smoothing": [1, 2, 3], "prior.alpha": [1, 2]}
     made = plan(methods="mle,smoothed,exact", grid=grid)
-    assert Counter(cell.method for cell in made.cells) == {"mle": 1, "smoothed": 3, "exact": 2}
+    assert Counter(cell.label for cell in made.cells) == {"mle": 1, "smoothed": 3, "exact": 2}
     assert len(made.places) == 18
 
 

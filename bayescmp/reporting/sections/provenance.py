@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.table import METHODS
 from bayescmp.reporting.document import Block, Code, Paragraph, Problem, Section, section
 from bayescmp.reporting.study import Study
 from bayescmp.reporting.tables import cut, tabulate

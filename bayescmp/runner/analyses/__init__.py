@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from bayescmp.models.methods import METHODS, PRIOR
+from bayescmp.errors import unknown
+from bayescmp.methods.base import Ability, Method
+from bayescmp.methods.table import METHODS, PRIOR
 
 if TYPE_CHECKING:
     from bayescmp.runner.analyses.base import Context, Output
@@ -13,36 +15,41 @@ class Analysis(NamedTuple):
     home: str  # module.function in this package; imported on use, so that planning stays light
     per_method: bool
     settings: tuple[str, ...] = ()  # the keys it reads, besides its method's and the protocol's
-    methods: tuple[str, ...] | None = None  # per method: the only ones that it applies to
+    needs: Ability = Ability.NONE  # of a method
+    unless: Ability = Ability.NONE  # a method that has any of these is left out
+    follows: tuple[str, ...] = ()  # keys that it obeys where a method has them, as it fits that too
     held_out: bool = False  # it reads the protocol
     default: bool = True  # part of `compare` unless others are asked for
+
+    def suits(self, method: Method) -> bool:
+        return method.can(self.needs) and not method.abilities & self.unless
 
     def run(self, context: "Context") -> "Output":
         module, function = self.home.split(".")
         return getattr(import_module(f"{__name__}.{module}"), function)(context)
 
 
-_SAMPLED = tuple(name for name, method in METHODS.items() if method.sampled)
-_NOT_SAMPLED = tuple(name for name in METHODS if name not in _SAMPLED)
-_FOR_NUMBERS = tuple(name for name in METHODS if name != "complement")
-_CLOSED_FORM = ("mle", "smoothed", "map", "exact")
 _EXACT = METHODS["exact"].settings
 
 ANALYSES = {
     "scores": Analysis("accuracy.scores", True, ("costs",), held_out=True),
-    "learning_curve": Analysis("accuracy.learning_curve", True, (), _NOT_SAMPLED, held_out=True),
-    "elpd": Analysis("accuracy.elpd", True, (), _CLOSED_FORM),
-    "sampler": Analysis("sampling.sampler", True, (), _SAMPLED),
-    "psis": Analysis("sampling.psis", True, (), ("pymc",)),
-    "weights": Analysis("parameters.weights", True, (), ("weighted",)),
-    "regions": Analysis("predictions.regions", True, ("pair",), _FOR_NUMBERS),
+    "learning_curve": Analysis(
+        "accuracy.learning_curve", True, unless=Ability.SAMPLED, held_out=True
+    ),
+    "elpd": Analysis("accuracy.elpd", True, needs=Ability.LEAVE_ONE_OUT),
+    "sampler": Analysis("sampling.sampler", True, needs=Ability.SAMPLED),
+    "psis": Analysis("sampling.psis", True, needs=Ability.SAMPLED | Ability.FROM_STATISTICS),
+    "weights": Analysis("estimates.weights", True, needs=Ability.WEIGHTS),
+    "regions": Analysis("predictions.regions", True, ("pair",), Ability.ANY_COLUMNS),
     "data": Analysis("data.summary", False),
-    "parameters": Analysis("parameters.parameters", False, (*_EXACT, "level")),
-    "uncertainty": Analysis("predictions.uncertainty", False, (*_EXACT, "level")),
+    "parameters": Analysis("estimates.parameters", False, (*_EXACT, "level")),
+    "uncertainty": Analysis(
+        "predictions.uncertainty", False, (*_EXACT, "level"), follows=METHODS["smoothed"].settings
+    ),
     "sensitivity": Analysis("accuracy.sensitivity", False, _EXACT, held_out=True),
     "checks": Analysis("data.checks", False, (*PRIOR, "level")),
     "recovery": Analysis(
-        "parameters.recovery",
+        "estimates.recovery",
         False,
         (*PRIOR, "level", "recovery.sizes", "recovery.repeats"),
         default=False,
@@ -51,3 +58,12 @@ ANALYSES = {
         "sampling.calibration", False, (*PRIOR, "calibration.repeats"), default=False
     ),
 }
+
+
+def named_analyses(name: str) -> list[str]:
+    """The analysis of this name, or those that "default" or "all" stands for."""
+    groups = {each: [each] for each in ANALYSES}
+    groups |= {"all": list(ANALYSES), "default": [k for k, v in ANALYSES.items() if v.default]}
+    if name.strip().lower() not in groups:
+        raise unknown("analysis", name, groups)
+    return groups[name.strip().lower()]

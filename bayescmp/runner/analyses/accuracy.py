@@ -15,10 +15,11 @@ from bayescmp.analysis.scored import LOG_FLOOR, Scored
 from bayescmp.evaluation import loo
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.validation import Validation
+from bayescmp.methods.base import Ability
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
-REFIT_FOLDS = 3  # for the learning curve of a method that statistics alone do not determine
+REFIT_FOLDS = 3  # for the learning curve of a method that learns its weights afresh at each size
 
 
 def scores(context: Context) -> Output:
@@ -35,10 +36,10 @@ def scores(context: Context) -> Output:
     if predictions.diagnostics:
         tables["diagnostics"] = diagnosed(predictions.diagnostics).reset_index(names="split")
     known = {"train_rows": predictions.train_rows, "impossible": predictions.impossible}
-    notes = []
+    notes = list(context.method.notes)
     if predictions.impossible:
         notes.append(
-            f"{predictions.impossible:,} of {len(scored.row):,} predictions by {context.method} "
+            f"{predictions.impossible:,} of {len(scored.row):,} predictions by {context.method.name} "
             "were impossible under every class, and got the class prior."
         )
     arrays = scored.arrays() | {name: np.asarray(value) for name, value in known.items()}
@@ -50,9 +51,13 @@ def learning_curve(context: Context) -> Output:
     model, (validation, notes) = context.estimator(), _bounded(context, "The learning curve")
     protocol = validation.protocol
     folded = protocol.holdout is None and validation.test is None
-    if model.needs_rows and folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS):
+    if (
+        context.method.can(Ability.WEIGHTS)
+        and folded
+        and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
+    ):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
-        notes += (f"The learning curve of {context.method} uses {REFIT_FOLDS} folds.",)
+        notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
     curve = studies.learning_curve(model, validation)
     return Output({"learning_curve": curve}, notes=notes)
 
@@ -85,7 +90,8 @@ def elpd(context: Context) -> Output:
         return Output(notes=(f"There is no ELPD: {reason}",))
     pointwise = left_out(context)
     total, se = total_elpd(pointwise)
-    evidence = context.model.log_marginal_likelihood() if context.method == "exact" else np.nan
+    exact = context.method.can(Ability.EXACT_POSTERIOR)
+    evidence = context.model.log_marginal_likelihood() if exact else np.nan
     row: dict[str, Any] = {"elpd": total, "se": se, "rows": len(pointwise)}
     row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
     return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise})

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.models.methods import make_estimator
+from bayescmp.methods.base import Method
+from bayescmp.methods.fitting import fit_rows, shares_encoding
+from bayescmp.methods.table import METHODS
 
 if TYPE_CHECKING:
     from bayescmp.evaluation.validation import Validation
@@ -26,17 +28,19 @@ class Context:
     validation: "Validation"
     settings: Mapping[str, Any]  # dotted keys; one that is absent takes its default
     seed: int
-    method: str | None = None  # a name in METHODS, not a label
+    method: Method = METHODS["exact"]  # which stands in where the analysis is not per method
     progress: Callable[..., object] | None = None  # passed to `Validation.predict`
 
     def estimator(self, method: str | None = None) -> Any:
-        """Not yet fitted: the method named, or the context's own, or else the exact posterior."""
-        return make_estimator(method or self.method or "exact", self.settings, self.seed)
+        """Not yet fitted: the method named, or else the context's own."""
+        return (METHODS[method] if method else self.method).estimator(self.settings, self.seed)
 
     @cached_property
     def model(self) -> Any:
-        """The context's method, or else the exact posterior, fitted to all the rows."""
+        """The context's method, fitted to all the rows."""
         model, validation = self.estimator(), self.validation
+        if not shares_encoding(model, self.dataset):
+            return fit_rows(model, self.dataset, np.arange(len(validation.y)))
         return model.adopt(model.train(model.prepare(validation.design), validation.y))
 
     @property

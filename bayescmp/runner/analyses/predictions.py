@@ -8,7 +8,7 @@ from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.regions import decision_regions, grid_over, plane, telling_pair
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.base import Ability
 from bayescmp.models.parameters import tails
 from bayescmp.runner.analyses.base import Context, Output
 
@@ -28,13 +28,13 @@ def regions(context: Context) -> Output:
     """
     dataset, chosen = context.dataset, context.settings.get("pair")
     # For a sampler, another shape of model means another compilation: that must be asked for.
-    costly = METHODS[str(context.method)].sampled and dataset.X.shape[1] > 2
+    costly = context.method.can(Ability.SAMPLED) and dataset.X.shape[1] > 2
     if not (pair := chosen or (None if costly else telling_pair(dataset))):
         return Output()
     flat = plane(dataset, pair)
     model, grid = context.estimator().fit(flat), grid_over(flat)
     table = decision_regions(model, grid).assign(parameter_entropy=np.nan)
-    if context.method == "exact" and len(model.classes_) <= MOST_MAPPED_CLASSES:
+    if context.method.can(Ability.EXACT_POSTERIOR) and len(model.classes_) <= MOST_MAPPED_CLASSES:
         split = entropy_split(model, grid, _DRAWS // 2, seed=context.seed)
         table["parameter_entropy"] = split["parameter_entropy"]
     points = pd.DataFrame(flat.X).set_axis(["x", "y"], axis=1)

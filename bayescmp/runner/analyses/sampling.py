@@ -10,6 +10,7 @@ from bayescmp.evaluation.listing import complete, size
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.pointwise import with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
+from bayescmp.methods.base import Ability
 from bayescmp.runner.analyses.accuracy import diagnosed, left_out, no_leave_one_out
 from bayescmp.runner.analyses.base import Context, Output
 
@@ -26,7 +27,8 @@ def sampler(context: Context) -> Output:
     """
     model = context.model
     tables = {"sampler": diagnosed([model.diagnostics_]), "ranks": rank_histograms(model)}
-    return Output(tables if model.needs_rows else tables | {"sampled": against_exact(model)})
+    conjugate = context.method.can(Ability.FROM_STATISTICS)
+    return Output(tables | {"sampled": against_exact(model)} if conjugate else tables)
 
 
 def psis(context: Context) -> Output:

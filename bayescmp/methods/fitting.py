@@ -1,0 +1,120 @@
+"""Fitting any classifier to some rows of a dataset, as its user would."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeGuard
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from bayescmp.data.dataset import Dataset, Features
+from bayescmp.data.text import Text
+from bayescmp.errors import UserError
+from bayescmp.methods.base import Classifier
+from bayescmp.models.base import NaiveBayes
+
+_CALIBRATION_FOLDS = 5
+
+
+class ClassifierError(UserError):
+    """A user's classifier raised an error, or gave what is not a probability."""
+
+
+@contextmanager
+def blamed(failure: str) -> Iterator[None]:
+    """Report an error in a user's code, after the words `failure`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+        raise ClassifierError(f"{failure}: {kind}{' '.join(str(error).split())}") from error
+
+
+def final_name(model: object) -> str:
+    """The name of a classifier's class, or of a pipeline's last step."""
+    steps = getattr(model, "steps", None)
+    return final_name(steps[-1][-1]) if steps and isinstance(steps, list) else type(model).__name__
+
+
+def check_classifier(model: object) -> None:
+    kind = None
+    if is_estimator := hasattr(model, "fit") and hasattr(model, "get_params"):
+        with blamed(f"{final_name(model)} is not a scikit-learn classifier"):
+            kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
+    if not (is_estimator and (kind == "classifier" if kind else hasattr(model, "predict_proba"))):
+        raise UserError(f"{final_name(model)} is not a scikit-learn classifier.")
+    if not (hasattr(model, "predict_proba") or hasattr(model, "decision_function")):
+        raise UserError(f"{final_name(model)} has neither predict_proba nor decision_function.")
+
+
+def seeded(model: Classifier, seed: int) -> Classifier:
+    """A clone in which every `random_state` that was unset, however deep, is `seed`."""
+    model, seed = clone(model), seed % 2**32
+    for name, value in model.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            model.set_params(**{name: seed})
+        elif hasattr(value, "split") and getattr(value, "random_state", 0) is None:
+            value.random_state = seed  # a splitter, which has no `set_params`
+    return model
+
+
+def is_ours(code: object) -> bool:
+    """Whether this package defines a class or function. It does not define a user's subclass."""
+    return str(getattr(code, "__module__", "")).startswith("bayescmp.")
+
+
+def shares_encoding(model: object, dataset: Dataset) -> TypeGuard[NaiveBayes]:
+    """Whether a fit to the dataset's one encoding is the fit that `model` asks for."""
+    if not (isinstance(model, NaiveBayes) and is_ours(type(model))):
+        return False
+    if model.families is None:
+        return True
+    # ComplementNB's default stands for "the counts", which in a text are those of its words.
+    given = dataset.families
+    families = given.values() if isinstance(given, Mapping) else [given]
+    has_text = any(isinstance(each, Text) or each == "text" for each in families)
+    return has_text and model.families == type(model)().families
+
+
+def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifier:
+    """A clone, fitted to these rows and their labels. Calibration gives it any missing proba."""
+    X, y = _rows_of(dataset.X, rows), dataset.y.take(rows)
+    with blamed(f"{final_name(model)} could not be fitted to {len(rows):,} rows"):
+        model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, y)
+        # This package's estimators take a Dataset, which says what its columns are.
+        model.fit(replace(dataset, X=X, y=y, groups=None) if is_ours(model.fit) else X, y)
+    return model
+
+
+def predict_rows(
+    model: Classifier, dataset: Dataset, rows: np.ndarray, classes: np.ndarray
+) -> np.ndarray:
+    """(rows, classes) log probabilities. A class that `model` never saw has probability 0."""
+    X, log_prob = _rows_of(dataset.X, rows), np.full((len(rows), len(classes)), -np.inf)
+    with blamed(f"{final_name(model)} could not predict"), np.errstate(divide="ignore"):
+        columns = pd.Index(classes).get_indexer(model.classes_)  # type: ignore[attr-defined]
+        prob = np.asarray(model.predict_proba(X), np.float64)
+        if prob.shape != (len(rows), len(columns)) or (columns < 0).any():
+            raise UserError("predict_proba must have a column for each label in classes_.")
+        totals = prob.sum(axis=1, keepdims=True)
+        if not ((prob >= 0).all() and np.allclose(totals, 1, atol=1e-3)):
+            raise UserError("predict_proba gave rows that are not probabilities with a sum of 1.")
+        log_prob[:, columns] = np.log(prob / totals)
+    return log_prob
+
+
+def _rows_of(X: Features, rows: np.ndarray) -> Features:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _calibrated(model: Classifier, y: np.ndarray | pd.Series) -> Classifier:
+    """scikit-learn's default calibration, with fewer folds where a class is too rare for five."""
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.model_selection import StratifiedKFold
+
+    rarest = np.bincount(pd.factorize(y)[0]).min()
+    folds = StratifiedKFold(int(np.clip(rarest, 2, _CALIBRATION_FOLDS)))
+    return CalibratedClassifierCV(model, cv=list(folds.split(y, y)))

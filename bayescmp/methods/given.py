@@ -1,0 +1,150 @@
+"""A classifier that the user brings, as an object or as "package.module:Name"."""
+
+import pickle
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import invalidate_caches
+from importlib.machinery import PathFinder
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import cloudpickle
+from sklearn.base import clone
+
+from bayescmp.errors import UserError
+from bayescmp.methods.base import Ability, Classifier, Method
+from bayescmp.methods.fingerprint import fingerprint
+from bayescmp.methods.fitting import blamed, check_classifier, final_name, is_ours, seeded
+from bayescmp.methods.table import METHODS, NamedMethod
+from bayescmp.models.base import NaiveBayes
+
+_LONGEST_DESCRIPTION = 1_000
+
+
+class _Parcel:
+    """Carries a classifier to a worker, which opens it on use: a failure is then one cell's."""
+
+    def __init__(self, model: Classifier, folder: str | None) -> None:
+        self.model, self._folder, self._pickled = model, folder, b""
+
+    @cached_property
+    def model(self) -> Classifier:
+        _search_first(self._folder)
+        with blamed("The classifier could not be loaded in a worker"):
+            return pickle.loads(self._pickled)
+
+    def __getstate__(self) -> dict[str, object]:
+        if not self._pickled:
+            with blamed(f"{final_name(self.model)} could not be sent to a worker"):
+                self._pickled = cloudpickle.dumps(self.model)  # which takes lambdas too
+        return {"_folder": self._folder, "_pickled": self._pickled}
+
+
+@dataclass(frozen=True, eq=False)
+class GivenMethod(Method):
+    """Its parameters are its own, so it reads no setting of the study."""
+
+    parcel: _Parcel
+    fingerprint: str
+
+    def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier:
+        return seeded(self.parcel.model, seed)
+
+    @property
+    def key(self) -> str:
+        return self.fingerprint
+
+    @property
+    def description(self) -> str:
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(self.parcel.model).split()))
+        return text[:_LONGEST_DESCRIPTION]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = (
+            f"{self.name} has no predict_proba, so its probabilities come from scikit-learn's "
+            "CalibratedClassifierCV, fitted to the training rows."
+        )
+        return () if hasattr(self.parcel.model, "predict_proba") else (note,)
+
+
+def given_method(named: object, params: Mapping[str, object], folder: Path) -> tuple[str, Method]:
+    """A label and a method, from a classifier, a class, a factory, or the path to one of them.
+
+    A module in `folder` can be imported.
+    """
+    found, beside = _imported(named, folder) if isinstance(named, str) else (named, None)
+    model = _built(found, params)
+    label = named.rpartition(":")[2] if isinstance(named, str) else final_name(model)
+    parcel, key = _Parcel(model, beside), fingerprint(model)
+    if not (like := _namesake(model)):
+        summary = "a classifier that the study supplied"
+        return label, GivenMethod(
+            final_name(model), summary, "reference", Ability.NONE, (), parcel, key
+        )
+    name, summary, abilities = like.name, like.summary, like.abilities
+    if not is_ours(kind := type(model)) or model.get_params()["families"] != _families_of(kind):
+        # Another model of the same school, which the analyses of the shared encoding do not fit.
+        name, summary = final_name(model), f"a variant of {like.name}"
+        abilities &= Ability.SAMPLED | Ability.WEIGHTS
+    return label, GivenMethod(name, summary, like.school, abilities, (), parcel, key)
+
+
+def _families_of(kind: type) -> object:
+    return kind().families
+
+
+def _namesake(model: Classifier) -> NamedMethod | None:
+    """The named method that this is, but for its settings and families."""
+    for method in METHODS.values():
+        fixed = method.defaults.keys() - {*method.settings, "families"}
+        if isinstance(model, resolve_name(method.home)) and all(
+            getattr(model, name, None) == method.defaults[name] for name in fixed
+        ):
+            return method
+    return None
+
+
+def _imported(path: str, folder: Path) -> tuple[object, str | None]:
+    """What `path` names, and the folder if the module is there."""
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", path):
+        raise UserError(f'Write an estimator as "package.module:Name", not {path!r}.')
+    package, place = re.split("[.:]", path)[0], str(folder.resolve())
+    invalidate_caches()
+    spec = PathFinder.find_spec(package, [place])
+    if spec and spec.origin and package in sys.modules:
+        loaded = getattr(sys.modules[package], "__file__", None)
+        if not loaded or Path(loaded).resolve() != Path(spec.origin).resolve():
+            raise UserError(f"Another module is already called {package!r}. Rename yours.")
+    _search_first(beside := place if spec else None)
+    with blamed(f"Cannot import {path!r}"):
+        return resolve_name(path), beside
+
+
+def _search_first(folder: str | None) -> None:
+    if folder and folder not in sys.path:
+        sys.path.insert(0, folder)
+
+
+def _built(found: Any, params: Mapping[str, object]) -> Classifier:
+    """A checked copy. A class or factory takes the parameters, but for those like `step__C`."""
+    later = dict(params)
+    if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+        with blamed(f"Cannot make {getattr(found, '__name__', 'the classifier')}"):
+            found = found(**{name: later.pop(name) for name in params if "__" not in name})
+    check_classifier(found)
+    with blamed(f"Cannot set up {final_name(found)}"):
+        model = clone(found)
+        for name, value in later.items():
+            # TOML has no tuples, which some parameters insist on.
+            as_tuple = isinstance(value, list) and isinstance(model.get_params().get(name), tuple)
+            model.set_params(**{name: tuple(value) if as_tuple else value})  # type: ignore[arg-type]
+        if isinstance(model, NaiveBayes):
+            model.rules()
+        elif hasattr(model, "_parameter_constraints"):
+            model._validate_params()
+    return model

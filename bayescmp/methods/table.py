@@ -1,0 +1,121 @@
+"""The methods that have names. Importing this loads nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
+
+import bayescmp
+from bayescmp.errors import unknown
+from bayescmp.methods.base import Ability, Classifier, Method
+
+if TYPE_CHECKING:
+    from bayescmp.models.base import NaiveBayes
+
+PRIOR = tuple(f"prior.{key}" for key in ("alpha", "class_alpha", "mean", "kappa", "shape", "rate"))
+_SAMPLER = ("draws", "chains")
+_CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
+
+
+@dataclass(frozen=True, eq=False)
+class NamedMethod(Method):
+    """A class of this package, whose arguments are the method's settings."""
+
+    home: str  # "module:Class", imported on use
+    defaults: Mapping[str, object] = field(default_factory=dict)  # arguments, unless set
+
+    def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier:
+        from bayescmp.methods.fitting import seeded
+
+        given = {key: settings[key] for key in self.settings if settings.get(key) is not None}
+        prior: dict = {key.removeprefix("prior."): given.pop(key) for key in PRIOR if key in given}
+        if prior:
+            given["prior"] = bayescmp.Prior(**prior)
+        estimator = resolve_name(self.home)(**{**self.defaults, **given})
+        return seeded(estimator, seed) if self.can(Ability.SAMPLED) else estimator
+
+
+_TABLE = (
+    NamedMethod(
+        "mle",
+        "maximum likelihood",
+        "frequentist",
+        _CLOSED_FORM,
+        ("ddof", "class_prior"),
+        "bayescmp:FrequentistNB",
+        {"smoothing": 0.0, "class_smoothing": None},
+    ),
+    NamedMethod(
+        "smoothed",
+        "plug-in estimate with additive smoothing",
+        "frequentist",
+        _CLOSED_FORM,
+        ("smoothing", "class_smoothing", "ddof", "class_prior"),
+        "bayescmp:FrequentistNB",
+        {"smoothing": 1.0},
+    ),
+    NamedMethod(
+        "map",
+        "plug-in at the posterior mode",
+        "Bayesian",
+        _CLOSED_FORM,
+        (*PRIOR, "class_prior"),
+        "bayescmp:BayesianNB",
+        {"inference": "map"},
+    ),
+    NamedMethod(
+        "exact",
+        "posterior predictive in closed form",
+        "Bayesian",
+        _CLOSED_FORM | Ability.EXACT_POSTERIOR,
+        (*PRIOR, "class_prior"),
+        "bayescmp:BayesianNB",
+        {"inference": "exact"},
+    ),
+    NamedMethod(
+        "pymc",
+        "the same model and priors, sampled in PyMC",
+        "Bayesian",
+        Ability.SAMPLED | Ability.FROM_STATISTICS | Ability.ANY_COLUMNS,
+        (*PRIOR, *_SAMPLER, "class_prior"),
+        "bayescmp:BayesianNB",
+        {"inference": "pymc"},
+    ),
+    NamedMethod(
+        "hierarchical",
+        "the priors' own parameters learnt, sampled in PyMC",
+        "Bayesian",
+        Ability.SAMPLED | Ability.ANY_COLUMNS,
+        ("prior.class_alpha", *_SAMPLER, "class_prior"),
+        "bayescmp:BayesianNB",
+        {"inference": "hierarchical"},
+    ),
+    NamedMethod(
+        "weighted",
+        "hierarchical terms with one learnt weight each",
+        "Bayesian",
+        Ability.WEIGHTS | Ability.ANY_COLUMNS,
+        ("class_prior",),
+        "bayescmp:WeightedNB",
+    ),
+    NamedMethod(
+        "complement",
+        "complement naive Bayes for counts",
+        "frequentist",
+        Ability.FROM_STATISTICS,
+        ("smoothing",),
+        "bayescmp:ComplementNB",
+        {"families": None},
+    ),
+)
+METHODS = {method.name: method for method in _TABLE}
+DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted")
+
+
+def make_estimator(name: str, settings: Mapping[str, object] = {}, seed: int = 0) -> "NaiveBayes":
+    """The unfitted estimator of a naive Bayes method, with its settings checked."""
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    estimator = cast("NaiveBayes", METHODS[name].estimator(settings, seed))
+    estimator.rules()
+    return estimator
