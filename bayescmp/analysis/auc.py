@@ -2,7 +2,10 @@
 
 It is the share of (member, outsider) pairs in which the member of a class is given the higher
 probability of that class, a tie counting half. Only the members are sorted: every row is then
-placed among them by a binary search, run for all of a fold's rows in step.
+placed among them by a binary search, run for all of a fold's rows in step. Where only a sample
+has the probability of every class, all the members are set against the outsiders in the sample.
+
+SciPy's `rankdata` in its place would about double the time of a cross-validation.
 """
 
 from itertools import pairwise
@@ -19,28 +22,32 @@ _UNDERFLOW = -745.1332191019412  # below this every probability is 0, and so tie
 _BLOCK = 512
 
 
-def roc_auc(scored: Scored, members: np.ndarray) -> Estimate:
-    """The mean over classes, then over folds. `members` counts rows by (fold, class).
+def roc_auc(scored: Scored) -> Estimate:
+    """The mean over classes, then over folds.
 
     A class counts in the folds that hold it and another. Without two such folds, all rows are
     ranked together.
     """
-    defined = (members > 0) & (members < members.sum(axis=1, keepdims=True))
-    defined[:, 0] &= members.shape[1] > 2  # of two classes, the second's curve is the curve
-    usable = defined.any(axis=1)
+    members = held = scored.by_split(scored.truth, classes := len(scored.classes))
+    if scored.sample is not None:
+        chosen = np.bincount(scored.sample, minlength=len(scored.truth))
+        held = scored.by_split(scored.truth, classes, chosen)
+    pairs = members * (held.sum(axis=1, keepdims=True) - held)
+    pairs[:, 0] *= classes > 2  # of two classes, the second's curve is the curve
+    usable = pairs.any(axis=1)
     if not scored.folded or usable.sum() < 2:
-        return _pooled(scored, members.sum(axis=0))
-    pairs = members * (members.sum(axis=1, keepdims=True) - members)
-    areas = _pairs_won(scored, members, defined) / np.maximum(pairs, 1)
-    return over_folds(areas[usable].sum(axis=1) / defined[usable].sum(axis=1), scored.test_share)
+        return _pooled(scored, members.any(axis=0) & (held.sum(axis=0) < held.sum()))
+    lost = _pairs_lost(scored, members, pairs > 0) / np.maximum(pairs, 1)
+    areas = 1 - lost[usable].sum(axis=1) / np.count_nonzero(pairs[usable], axis=1)
+    return over_folds(areas, scored.test_share)
 
 
-def _pairs_won(scored: Scored, members: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Mann and Whitney's U by (fold, class), or 0 where it is not `wanted`."""
+def _pairs_lost(scored: Scored, members: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The outsiders' Mann-Whitney U by (fold, class), or 0 where it is not `wanted`."""
     # One row a fold, holding each class's members in a span of its own, padded with infinity.
     edges = np.append(0, np.cumsum(members.max(axis=0) + 1))
     table = np.full((len(members), edges[-1]), np.inf)
-    won = np.zeros(members.shape)
+    lost, truth = np.zeros(members.shape), scored.truth[scored.held]
     step = CHUNK_CELLS * len(members) // scored.log_prob.size + 1
 
     def work(first: int) -> None:
@@ -49,10 +56,11 @@ def _pairs_won(scored: Scored, members: np.ndarray, wanted: np.ndarray) -> np.nd
         for start, stop in pairwise(edges):
             table[folds, start:stop].sort()
         sizes = members[folds] * wanted[folds]
-        _count(scored.log_prob, starts, edges, table[folds], sizes, won[folds])
+        held = starts if scored.sample is None else scored.sample.searchsorted(starts)
+        _count(scored.log_prob, truth, held, edges, table[folds], sizes, lost[folds])
 
     list(threads.spread(work, range(0, len(members), step)))
-    return won
+    return lost
 
 
 @kernel
@@ -69,11 +77,12 @@ def _gather(
 @kernel
 def _count(
     log_prob: np.ndarray,
+    truth: np.ndarray,
     starts: np.ndarray,
     edges: np.ndarray,
     table: np.ndarray,
     sizes: np.ndarray,
-    won: np.ndarray,
+    lost: np.ndarray,
 ) -> None:
     values, below = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
     ties = np.empty(table.shape[1], np.uint64)
@@ -88,13 +97,11 @@ def _count(
             kept = 0
             for i in range(start, min(start + _BLOCK, starts[fold + 1])):
                 values[kept] = value = max(log_prob[i, c], _UNDERFLOW)
-                kept += value >= ranked[0]  # a row below every member needs no search
+                kept += (value >= ranked[0]) & (truth[i] != c)  # one below every member wins none
             _search(ranked, size + 1, values[:kept], below)
             for i in range(kept):
                 halves += below[i] + below[i] + ties[below[i]] * (ranked[below[i]] == values[i])
-        # Members were placed among themselves too, which added size² halves.
-        outsiders = starts[fold + 1] - starts[fold] - size
-        won[fold, c] = size * outsiders - (halves - size * size) / 2
+        lost[fold, c] = halves / 2
 
 
 @kernel
@@ -109,27 +116,25 @@ def _search(ranked: np.ndarray, size: int, values: np.ndarray, below: np.ndarray
         size -= size // 2
 
 
-def _pooled(scored: Scored, members: np.ndarray) -> Estimate:
+def _pooled(scored: Scored, defined: np.ndarray) -> Estimate:
     """One curve a class, with DeLong's standard error: each row's share of its pairs won."""
     size = len(scored.truth)
-    classes = np.flatnonzero((members > 0) & (members < size))
-    classes = classes[1:] if len(members) == 2 else classes
-    if not len(classes):
+    classes = [c for c in np.flatnonzero(defined).tolist() if c or len(defined) > 2]
+    if not classes:
         return Estimate(np.nan, np.nan, 0)
+    held = np.arange(size)[scored.held]
 
     def influence(c: int) -> np.ndarray:
-        values = np.maximum(scored.log_prob[:, c], _UNDERFLOW)
-        order = np.argsort(values)
-        inside = scored.truth[order] == c
-        tier = np.cumsum(np.diff(values[order], prepend=-np.inf) > 0) - 1
-        ours, others = np.bincount(tier, inside), np.bincount(tier, ~inside)
-        beats = (np.cumsum(others) - others / 2) / others.sum()
-        beaten = 1 - (np.cumsum(ours) - ours / 2) / ours.sum()
-        area = ours @ beats / ours.sum()
-        pulls = (beats - area) / ours.sum(), (beaten - area) / others.sum()
-        values[order] = area + size * np.where(inside, pulls[0][tier], pulls[1][tier])
+        inside = scored.truth == c
+        ours, others = scored.rows.log_truth[inside], scored.log_prob[~inside[held], c]
+        both = np.maximum(np.append(ours, others), _UNDERFLOW)
+        levels, tier = np.unique(both, return_inverse=True)
+        tiers = np.split(tier, [len(ours)])
+        own, rest = (np.bincount(each, minlength=len(levels)) / len(each) for each in tiers)
+        beats, beaten = rest.cumsum() - rest / 2, 1 - own.cumsum() + own / 2
+        values = np.full(size, area := own @ beats)
+        values[inside] += size * (beats[tiers[0]] - area) / len(ours)
+        values[held[~inside[held]]] += size * (beaten[tiers[1]] - area) / len(others)
         return values
 
-    return over_rows(
-        np.add(0, sum(threads.spread(influence, classes.tolist()))) / len(classes), scored
-    )
+    return over_rows(np.add(0, sum(threads.spread(influence, classes))) / len(classes), scored)

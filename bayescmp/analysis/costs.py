@@ -26,6 +26,8 @@ def decide(log_prob: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
 
 def realised_costs(scored: Scored, costs: np.ndarray) -> np.ndarray:
     """What each prediction's decision turned out to cost."""
+    if scored.sample is not None:
+        raise UserError("Only a sample of these probabilities was kept. Run again with the costs.")
     return costs[scored.truth, decide(scored.log_prob, costs)]
 
 

@@ -1,5 +1,6 @@
 """Predictive scores with standard errors. The definitions are scikit-learn's."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 
 from bayescmp.analysis.auc import roc_auc
 from bayescmp.analysis.costs import realised_costs
-from bayescmp.analysis.curves import confidence_bins
-from bayescmp.analysis.estimate import Estimate, average, over_folds, over_rows
-from bayescmp.analysis.scored import LOG_FLOOR, Scored
+from bayescmp.analysis.curves import BINS, confidence_bins
+from bayescmp.analysis.estimate import Estimate, over_folds, over_rows
+from bayescmp.analysis.scored import LOG_FLOOR, Scored, Tally
 
 
 class Metric(NamedTuple):
@@ -32,23 +33,26 @@ METRICS = {
 
 def score(scored: Scored, costs: np.ndarray | None = None) -> pd.DataFrame:
     """Columns `metric, mean, se`. With a cost matrix, `risk` is the best decisions' mean cost."""
-    members, called, hits = _class_counts(scored)
-    balanced_accuracy, macro_f1 = _class_averages(scored, members, called, hits)
-    halved = 0.5 if len(scored.classes) == 2 else 1.0
-    estimates = {
-        "accuracy": average(scored.correct, scored),
-        "balanced_accuracy": balanced_accuracy,
-        "macro_f1": macro_f1,
-        "roc_auc": roc_auc(scored, members),
-        "log_loss": average(log_losses(scored), scored),
-        "brier": average(scored.rows.squared_error * halved, scored),
-        "calibration_error": _calibration_error(scored),
-        "impossible_rows": _impossible_rows(scored),
-    }
     if costs is not None:
-        estimates["risk"] = average(realised_costs(scored, costs), scored)
-    mean, se, _ = np.array(list(estimates.values())).T
-    return pd.DataFrame({"metric": list(estimates), "mean": mean, "se": se}, copy=False)
+        scored = replace(scored, cost=realised_costs(scored, costs))
+    totals = scored.totals or tally(scored)
+    sizes = totals.members.sum(axis=1)
+    estimates = {
+        name: over_folds(sums / sizes, scored.test_share)
+        if scored.folded
+        else _pooled(sums.sum() / sizes.sum(), values, scored, totals)
+        for (name, values), sums in zip(_by_row(scored).items(), totals.sums.T, strict=True)
+    }
+    # A count in one repeat, where the others are means.
+    clipped = totals.sums[:, list(estimates).index("impossible_rows")].sum()
+    se = estimates["impossible_rows"].se * sizes.sum()
+    estimates["impossible_rows"] = Estimate(clipped / scored.repeats, se / scored.repeats, 0)
+    estimates["balanced_accuracy"], estimates["macro_f1"] = _class_averages(scored, totals)
+    estimates["roc_auc"] = roc_auc(scored)
+    estimates["calibration_error"] = _calibration_error(scored, totals)
+    names = [name for name in METRICS if name in estimates]
+    mean, se, _ = np.array([estimates[name] for name in names]).T
+    return pd.DataFrame({"metric": names, "mean": mean, "se": se}, copy=False)
 
 
 def log_losses(scored: Scored) -> np.ndarray:
@@ -56,55 +60,63 @@ def log_losses(scored: Scored) -> np.ndarray:
     return -np.maximum(scored.rows.log_truth, LOG_FLOOR)
 
 
-def _class_counts(scored: Scored) -> list[np.ndarray]:
-    """By (split, class): rows of the class, rows predicted as it, and rows that are both."""
-    shape = len(scored.starts) - 1, len(scored.classes)
-    offset = np.repeat(np.arange(shape[0]) * shape[1], np.diff(scored.starts))
-    cells = shape[0] * shape[1]
-    by_outcome = np.bincount(2 * (offset + scored.truth) + scored.correct, minlength=2 * cells)
-    called = np.bincount(offset + scored.rows.predicted, minlength=cells)
-    misses, hits = by_outcome[::2], by_outcome[1::2]
-    return [each.reshape(shape) for each in (misses + hits, called, hits)]
+def _by_row(scored: Scored) -> dict[str, np.ndarray]:
+    """Each prediction's part in the metrics that are sums over rows."""
+    return {
+        "accuracy": scored.correct,
+        "log_loss": log_losses(scored),
+        "brier": scored.rows.squared_error / (2 if len(scored.classes) == 2 else 1),
+        "impossible_rows": scored.rows.log_truth < LOG_FLOOR,
+    } | ({} if scored.cost is None else {"risk": scored.cost})
 
 
-def _class_averages(
-    scored: Scored, members: np.ndarray, called: np.ndarray, hits: np.ndarray
-) -> tuple[Estimate, Estimate]:
+def tally(scored: Scored) -> Tally:
+    """All that the metrics but AUC need of these predictions."""
+    starts, classes = scored.starts[:-1], len(scored.classes)
+    return Tally(
+        scored.by_split(scored.truth, classes),
+        scored.by_split(scored.rows.predicted, classes),
+        scored.by_split(scored.truth, classes, scored.correct),
+        np.transpose([np.add.reduceat(x, starts, dtype=float) for x in _by_row(scored).values()]),
+        scored.by_split(confidence_bins(scored), BINS, scored.correct - scored.rows.confidence),
+    )
+
+
+def _pooled(mean: float, influence: np.ndarray, scored: Scored, totals: Tally) -> Estimate:
+    """A metric of all the folds together, whose error comes from the kept rows' influence on it."""
+    _, se, df = over_rows(influence, scored)
+    return Estimate(mean, se * np.sqrt(len(influence) / totals.members.sum()), df)
+
+
+def _class_averages(scored: Scored, totals: Tally) -> tuple[Estimate, Estimate]:
     """Balanced accuracy and macro F1.
 
     Averaging over folds that lack a rare class would weigh it less than the others, so then the
     folds are pooled, and the standard error comes from each row's influence (the delta method).
     """
+    members, called, hits = totals.members, totals.called, totals.hits
     if scored.folded and members.all():
         recall, f1 = hits / members, 2 * hits / (members + called)
         share = scored.test_share
         return over_folds(recall.mean(axis=1), share), over_folds(f1.mean(axis=1), share)
     members, called, hits = members.sum(axis=0), called.sum(axis=0), hits.sum(axis=0)
-    truth, predicted, size = scored.truth, scored.rows.predicted, len(scored.truth)
+    truth, predicted, size = scored.truth, scored.rows.predicted, members.sum()
     present, mentioned = np.count_nonzero(members), np.count_nonzero(members + called)
     both = np.maximum(members + called, 1)
     recall, f1 = hits / np.maximum(members, 1), 2 * hits / both
     on_recall = (scored.correct - recall[truth]) / members[truth]
     on_f1 = (2 * scored.correct - f1[truth]) / both[truth] - (f1 / both)[predicted]
     return (
-        over_rows((recall.sum() + size * on_recall) / present, scored),
-        over_rows((f1.sum() + size * on_f1) / mentioned, scored),
+        _pooled(recall.sum() / present, size * on_recall / present, scored, totals),
+        _pooled(f1.sum() / mentioned, size * on_f1 / mentioned, scored, totals),
     )
 
 
-def _calibration_error(scored: Scored) -> Estimate:
+def _calibration_error(scored: Scored, totals: Tally) -> Estimate:
     """The mean over rows of |accuracy - confidence| in the row's bin of confidence.
 
     Folds are pooled: in a bin of a few rows, noise alone would look like a large error.
     """
-    bins = confidence_bins(scored)
-    surprise = scored.correct - scored.rows.confidence
-    return over_rows(np.sign(np.bincount(bins, surprise))[bins] * surprise, scored)
-
-
-def _impossible_rows(scored: Scored) -> Estimate:
-    """Rows in one repeat whose log loss was clipped: their own class was all but ruled out."""
-    clipped = scored.rows.log_truth < LOG_FLOOR
-    share = average(clipped, scored)
-    rows = len(clipped) / scored.repeats
-    return Estimate(np.count_nonzero(clipped) / scored.repeats, share.se * rows, share.df)
+    by_bin = totals.surprise.sum(axis=0)
+    influence = np.sign(by_bin)[confidence_bins(scored)] * (scored.correct - scored.rows.confidence)
+    return _pooled(np.abs(by_bin).sum() / totals.members.sum(), influence, scored, totals)

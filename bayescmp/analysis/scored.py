@@ -1,7 +1,7 @@
 """A method's predictions for held-out rows: what every function in this package reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -12,12 +12,12 @@ from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.kernels import exp, summing_kernel
 
 if TYPE_CHECKING:
-    from bayescmp.evaluation.validation import Predictions
+    from bayescmp.sampling.diagnostics import Diagnostics
 
 LOG_FLOOR = float(np.log(1e-15))  # log loss is clipped here
 
 
-class Rows(NamedTuple):
+class Outcomes(NamedTuple):
     """One value for each prediction."""
 
     predicted: np.ndarray  # the likeliest class; the first of them in a tie
@@ -25,12 +25,26 @@ class Rows(NamedTuple):
     log_truth: np.ndarray  # log probability of the true class, not clipped
     squared_error: np.ndarray  # summed over classes
 
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(np.empty(size, np.intp), *np.empty((3, size)))
+
+
+class Tally(NamedTuple):
+    """Sums over predictions, with a row for each split. Those of two batches add."""
+
+    members: np.ndarray  # by class: its rows
+    called: np.ndarray  # by class: rows predicted as it
+    hits: np.ndarray  # by class: rows that are both
+    sums: np.ndarray  # by metric that is a mean over rows
+    surprise: np.ndarray  # by bin of confidence: right predictions less their confidence
+
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     """Predictions in order of split. A row is predicted once in each repeat that holds it out."""
 
-    log_prob: np.ndarray  # (predictions, classes), normalised; may hold -inf
+    log_prob: np.ndarray  # (predictions or `sample`, classes), normalised; may hold -inf
     truth: np.ndarray  # (predictions,) positions in `classes`
     row: np.ndarray  # (predictions,) rows of the data
     split: np.ndarray  # (predictions,) ascending from 0
@@ -38,25 +52,38 @@ class Scored:
     repeats: int = 1
     test_share: float = 0.0  # a split's test rows / all rows: the correlation between folds
     group: np.ndarray | None = None  # (predictions,) codes, where rows are not independent
+    train_rows: float = np.nan  # the mean over splits
+    impossible: int = 0  # predictions that no class could have produced, which got the class prior
+    cost: np.ndarray | None = None  # (predictions,) of the best decision, if costs were given
+    sample: np.ndarray | None = None  # the predictions that `log_prob` holds, unless it holds all
+    summaries: Outcomes | None = None  # with a `sample`, what is known of every prediction
+    totals: Tally | None = None  # of a large file's predictions, if these are only some of them
+    diagnostics: "tuple[Diagnostics, ...]" = ()  # for each split, if a sampler was run
 
     @classmethod
-    def of(cls, predictions: "Predictions", classes: np.ndarray) -> Self:
-        """From what `Validation.predict` returns."""
-        shared = {f.name for f in fields(cls)} & set(predictions._fields)
-        names = np.asarray(classes).astype(str)
-        return cls(classes=names, **{name: getattr(predictions, name) for name in shared})
+    def of(cls, predictions: Self, classes: np.ndarray) -> Self:
+        """The same predictions with the classes so named."""
+        return replace(predictions, classes=np.asarray(classes).astype(str))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `arrays`."""
         kept = {f.name: np.asarray(arrays[f.name]) for f in fields(cls) if f.name in arrays}
         values: dict = {name: each if each.ndim else each.item() for name, each in kept.items()}
+        if "sample" in kept:
+            values["summaries"] = Outcomes(*(arrays[name] for name in Outcomes._fields))
         return cls(**values)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Every field as an array, for storing."""
+        """For storing. The totals and the diagnostics are not among them."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
-        return {name: np.asarray(each) for name, each in values.items() if each is not None}
+        values |= self.summaries._asdict() if self.summaries else {}
+        return {k: np.asarray(v) for k, v in values.items() if not isinstance(v, tuple | None)}
+
+    @property
+    def held(self) -> np.ndarray | slice:
+        """Picks the predictions that `log_prob` holds."""
+        return slice(None) if self.sample is None else self.sample
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -69,10 +96,22 @@ class Scored:
         return len(self.starts) - 1 > self.repeats
 
     @cached_property
-    def rows(self) -> Rows:
+    def fold(self) -> np.ndarray:
+        """Each prediction's split, numbered without gaps."""
+        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+
+    def by_split(self, codes: np.ndarray, width: int, sums: np.ndarray | None = None) -> np.ndarray:
+        """(splits, width) how many predictions have each code, or their total of `sums`."""
+        cells = (len(self.starts) - 1) * width
+        return np.bincount(self.fold * width + codes, sums, cells).reshape(-1, width)
+
+    @cached_property
+    def rows(self) -> Outcomes:
+        if self.summaries:
+            return self.summaries
         size, classes = self.log_prob.shape
         log_prob = np.ascontiguousarray(self.log_prob, dtype=np.float64)
-        rows = Rows(np.empty(size, np.intp), *np.empty((3, size)))
+        rows = Outcomes.empty(size)
         step = CHUNK_CELLS // classes + 1
 
         def work(part: slice) -> None:

@@ -71,14 +71,18 @@ class Protocol:
             held[fold[group]] += shares[group]
         return (fold if self.holdout is None else -fold)[groups]
 
+    def used(self, available: int) -> int:
+        """How many of a training set's rows `train_size` leaves."""
+        size = self.train_size or available
+        count = round(size * available) if size <= 1 and isinstance(size, float) else int(size)
+        return min(max(count, 1), available)
+
     def subset(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
         """The training rows to use. A smaller `train_size` gives a subset of a larger one's."""
-        size = self.train_size
-        if size is None:
+        if self.train_size is None:
             return rows
-        count = round(size * len(rows)) if size <= 1 and isinstance(size, float) else int(size)
         order = interleaved(y[rows], np.random.default_rng([self.seed, split, 1]))
-        return np.sort(rows[order[: max(count, 1)]])
+        return np.sort(rows[order[: self.used(len(rows))]])
 
 
 @kernel

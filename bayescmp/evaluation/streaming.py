@@ -4,34 +4,32 @@ One pass reads the labels, which decide the folds. One more gives every fold's s
 methods. Each method then takes a pass to score every row.
 """
 
-import time
-from collections.abc import Callable, Iterator
-from copy import copy
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, merged_notes
 from bayescmp.errors import UserError
+from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.splits import Protocol
-from bayescmp.evaluation.validation import OnSplit, Predictions, by_fold, complements, rarity_notes
+from bayescmp.evaluation.validation import by_fold, complements, rarity_notes
+from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
 
 MOST_KEPT = 500_000  # predictions of one method; beyond that, those of a sample of rows are kept
-_MOST_KEPT_CELLS = 2_000_000  # predictions x classes
 _NEEDS_ROWS = (
     "needs all the rows at once, and the file is read in chunks. "
     "If it fits in memory, pass --no-stream."
 )
-
-type Watcher = Callable[[int, np.ndarray, np.ndarray], object]  # split, log_prob, truth
 
 
 def rows_refusal(estimator: NaiveBayes) -> str | None:
@@ -76,7 +74,7 @@ class _Training(NamedTuple):
     notes: list[str]
 
 
-class StreamedValidation:
+class StreamedValidation(Validator):
     """`Validation` of a `Stream` by k folds. `dataset` holds only the first rows."""
 
     def __init__(self, stream: Stream, protocol: Protocol) -> None:
@@ -85,17 +83,8 @@ class StreamedValidation:
         first = Design.learn(table_of(self.dataset), self.dataset.families, self.classes)
         _check_mergeable(first.schema)
         self._first_schema = first.schema
-        self._watch: Watcher | None = None
-
-    def watched(self, watch: Watcher) -> Self:
-        """The same, but `watch` is shown every prediction, kept or not, a batch at a time."""
-        _ = self._training  # so that the copy shares it
-        other = copy(self)
-        other._watch = watch
-        return other
 
     def refusal(self, estimator: NaiveBayes) -> str | None:
-        """Why this method cannot run here, if it cannot."""
         return rows_refusal(estimator) or estimator.refusal(self._first_schema)
 
     @property
@@ -149,54 +138,34 @@ class StreamedValidation:
         return _Training(schema, statistics, merged_notes(notes))
 
     @cached_property
-    def _kept(self) -> np.ndarray:
-        """The rows whose predictions are kept: all, or one from each of many equal stretches."""
-        rows, most = len(self._folds.y), min(MOST_KEPT, _MOST_KEPT_CELLS // len(self.classes))
-        count = min(max(most // self.protocol.repeats, 1), rows)
-        edges = np.arange(count + 1) * rows // count
-        return np.random.default_rng(self.protocol.seed).integers(edges[:-1], edges[1:])
+    def layout(self) -> Layout:
+        (y, groups, folds, k), seed = self._folds, self.protocol.seed
+        kept = spread_sample(len(y), MOST_KEPT // len(folds), seed)
+        splits = np.concatenate([fold[kept] + np.intp(k * at) for at, fold in enumerate(folds)])
+        order = splits.argsort(kind="stable")
+        row = kept[order % len(kept)]
+        listed = Scored(
+            np.empty(0),
+            y[row].astype(np.int32),
+            row,
+            splits[order],
+            self.classes.astype(str),
+            len(folds),
+            1 / k,
+            None if groups is None else groups[row],
+            len(y) * (1 - 1 / k),
+        )
+        return Layout(listed, len(y) * len(folds), k * len(folds))
 
-    def predict(self, estimator: NaiveBayes, progress: OnSplit | None = None) -> Predictions:
-        """Score every row. `progress(done, total)` is called after each split's worth of rows."""
-        start = time.perf_counter()
-        if reason := self.refusal(estimator):
-            raise UserError(reason)
-        folds, kept, (schema, statistics, _) = self._folds, self._kept, self._training
+    def batches(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
+        folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
-        predictors, diagnostics = zip(*((f.predictor, f.diagnostics) for f in fits), strict=True)
-        # Entries are in order of repeat and row until the end, when they are put in order of split.
-        log_prob, impossible = np.empty((len(folds.fold), len(kept), len(self.classes))), 0
+        fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws
         for chunk, rows in self._chunks():
             if not len(chunk.y):
                 continue
             design = Design.read(schema, table_of(chunk)).held()
-            entries = slice(*kept.searchsorted([rows.start, rows.stop]))
-            for repeat, fold in enumerate(folds.fold):
-                for at in range(folds.k):
-                    tested, split = np.flatnonzero(fold[rows] == at), repeat * folds.k + at
-                    scores, lost = predictors[split].predict(design.take(tested))
-                    impossible += lost
-                    if self._watch and len(tested):
-                        self._watch(split, scores, folds.y[rows][tested].astype(np.int32))
-                    wanted = fold[kept[entries]] == at
-                    among = tested.searchsorted(kept[entries][wanted] - rows.start)
-                    log_prob[repeat, entries][wanted] = scores[among]
-            if progress:
-                progress(len(predictors) * rows.stop // len(folds.y), len(predictors))
-        splits = np.array([fold[kept] for fold in folds.fold], np.int32)
-        splits = (splits + folds.k * np.arange(len(splits))[:, None]).ravel()
-        order = splits.argsort(kind="stable")
-        row = kept[order % len(kept)]
-        return Predictions(
-            log_prob.reshape(len(order), -1)[order],
-            folds.y[row].astype(np.int32),
-            row,
-            splits[order],
-            len(folds.fold),
-            1 / folds.k,
-            len(folds.y) * (1 - 1 / folds.k),
-            impossible,
-            tuple(filter(None, diagnostics)),
-            time.perf_counter() - start,
-            None if folds.groups is None else folds.groups[row],
-        )
+            truth = folds.y[rows].astype(np.int32)
+            for split, fit in enumerate(fitted):
+                at = np.flatnonzero(folds.fold[split // folds.k][rows] == split % folds.k)
+                yield from fit.held_out(split, design.take(at), rows.start + at, truth[at])

@@ -4,8 +4,7 @@ Rows are encoded once. One pass gives every fold's statistics, and a fold's trai
 the merge of the others, so a further method or setting costs only its scoring.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -15,35 +14,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
+from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.design import Design
-from bayescmp.models.fit import Fit
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
 
 _MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
-
-type OnSplit = Callable[[int, int], object]  # splits done, and their number
-
-
-class Predictions(NamedTuple):
-    """One entry for each time that a row was tested, in order of split."""
-
-    log_prob: np.ndarray  # (entries, classes)
-    truth: np.ndarray  # class codes
-    row: np.ndarray
-    split: np.ndarray
-    repeats: int
-    test_share: float  # of all rows: smaller training sets do not make splits overlap more
-    train_rows: float
-    impossible: int  # entries that no class could have produced, which got the class prior
-    diagnostics: tuple[Any, ...]  # for each split, if sampled
-    seconds: float
-    group: np.ndarray | None = None
 
 
 class Repeat(NamedTuple):
@@ -78,7 +60,7 @@ def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[st
     return notes
 
 
-class Validation:
+class Validation(Validator):
     """A dataset under a protocol, or against a given `test` set."""
 
     def __init__(self, dataset: Dataset, protocol: Protocol, test: Dataset | None = None) -> None:
@@ -111,14 +93,23 @@ class Validation:
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
+        return self._notes_on_classes + self._note_on_size()
+
+    def _note_on_size(self) -> tuple[str, ...]:
+        size = self.protocol.train_size
+        if size is None or size <= (most := max(self._available)):
+            return ()
+        return (f"train_size={size} exceeds the {most:,} rows to train on, so all are used.",)
+
+    @cached_property
+    def _notes_on_classes(self) -> tuple[str, ...]:
         counts = np.bincount(self.y, minlength=len(self.classes))
         if self.test is not None:
             unseen = self.classes[counts == 0]
-            return (
-                (f"No training row has these classes: {listing(unseen)}.",) if len(unseen) else ()
-            )
+            note = f"No training row has these classes: {listing(unseen)}."
+            return (note,) if len(unseen) else ()
         folds = 1 if self._by_row else len(self._repeats[0].tested)
         notes = rarity_notes(self.classes, counts, folds)
         if self.protocol.holdout is None and self.protocol.folds not in ("loo", folds):
@@ -127,7 +118,6 @@ class Validation:
         return tuple(notes)
 
     def refusal(self, estimator: NaiveBayes) -> str | None:
-        """Why this method cannot run here, if it cannot."""
         design = estimator.prepare(self.design)
         return (
             estimator.refusal(design.schema)
@@ -151,9 +141,46 @@ class Validation:
             repeats.append(Repeat(fold, [order[start:stop] for start, stop in bounds]))
         return repeats
 
-    def fits(self, estimator: NaiveBayes) -> Iterator[tuple[Fit, Design, np.ndarray]]:
-        """For each split: the fitted model, its test rows encoded, and which rows those are."""
+    @property
+    def _tested_rows(self) -> list[np.ndarray]:
+        """For each split. Leave-one-out counts as one."""
+        if self._by_row:
+            return [np.arange(len(self.y))]
+        return [rows for repeat in self._repeats for rows in repeat.tested]
+
+    @property
+    def _available(self) -> list[int]:
+        """The rows that each split could train on."""
+        if self._by_row:
+            return [len(self.y) - 1]
+        return [len(self.y) - len(rows) * (self.test is None) for rows in self._tested_rows]
+
+    @property
+    def layout(self) -> Layout:
+        tested = self._tested_rows
+        rows, splits = np.concatenate(tested), len(tested)
+        # Of all the rows: smaller training sets do not make splits overlap more.
+        everything = len(self.y) + (0 if self.test is None else len(self._truth))
+        listed = Scored(
+            np.empty(0),
+            self._truth[rows],
+            rows,
+            np.arange(splits).repeat(list(map(len, tested))),
+            self.classes.astype(str),
+            1 if self._by_row else len(self._repeats),
+            (1 if self._by_row else len(rows) / splits) / everything,
+            None if self._groups is None else self._groups[rows],
+            sum(map(self.protocol.used, self._available)) / splits,
+        )
+        return Layout(listed, len(rows), splits)
+
+    def batches(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
+        if self._by_row:
+            yield HeldOut(
+                0, self._tested_rows[0], self.y, *loo.predict_each(estimator, design, self.y)
+            )
+            return
         refit, split = estimator.needs_refits(design.schema), 0
         for at, repeat in enumerate(self._repeats):
             statistics = iter(()) if refit else self._statistics(at, split)
@@ -163,7 +190,8 @@ class Validation:
                     fit = estimator.train(design.take(train), self.y[train], split=split)
                 else:
                     fit = estimator.solve(design.schema, next(statistics), split)
-                yield fit, tested.take(rows), rows
+                fitted = Fitted(fit.predictor, fit.diagnostics)
+                yield from fitted.held_out(split, tested.take(rows), rows, self._truth[rows])
                 split += 1
 
     def _training(self, repeat: Repeat, fold: int, split: int) -> np.ndarray:
@@ -186,41 +214,3 @@ class Validation:
             return statistics
         self._kept[at] = list(statistics)
         return iter(self._kept[at])
-
-    def predict(self, estimator: NaiveBayes, progress: OnSplit | None = None) -> Predictions:
-        """Score every split. `progress(done, total)` is called after each."""
-        start = time.perf_counter()
-        if reason := self.refusal(estimator):
-            raise UserError(reason)
-        if self._by_row:
-            log_prob, impossible = loo.predict_each(
-                estimator, estimator.prepare(self.design), self.y
-            )
-            rows, n = np.arange(len(self.y)), len(self.y)
-            seconds = time.perf_counter() - start
-            return Predictions(
-                log_prob, self.y, rows, 0 * rows, 1, 1 / n, n - 1, impossible, (), seconds
-            )
-        tested = [rows for repeat in self._repeats for rows in repeat.tested]
-        rows, sizes = np.concatenate(tested), list(map(len, tested))
-        log_prob = np.empty((len(rows), len(self.classes)))
-        done, impossible, trained, diagnostics = 0, 0, 0.0, []
-        for split, (fit, design, _) in enumerate(self.fits(estimator), 1):
-            impossible += fit.predictor.predict(design, out=log_prob[done : done + design.rows])[1]
-            done, trained = done + design.rows, trained + fit.statistics.rows.sum()
-            diagnostics += [] if fit.diagnostics is None else [fit.diagnostics]
-            if progress:
-                progress(split, len(tested))
-        return Predictions(
-            log_prob,
-            self._truth[rows],
-            rows,
-            np.arange(len(tested)).repeat(sizes),
-            len(self._repeats),
-            done / len(tested) / (len(self.y) + (0 if self.test is None else len(self._truth))),
-            float(trained / len(tested)),
-            impossible,
-            tuple(diagnostics),
-            time.perf_counter() - start,
-            None if self._groups is None else self._groups[rows],
-        )

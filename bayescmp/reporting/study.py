@@ -1,8 +1,9 @@
 """The two views of results that a report takes: the whole study, and one dataset in it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import signed_ranks
-from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.scored import Outcomes, Scored
 from bayescmp.reporting.looks import Looks, method_looks
 from bayescmp.reporting.wording import joined, setting
 from bayescmp.store.results import Results
@@ -228,19 +229,22 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
     if len(runs) == 1:
         return runs[0]
 
-    def chained(name: str, renumber: bool = False) -> np.ndarray:
-        parts = [getattr(run, name) for run in runs]
-        if renumber:
-            starts = np.cumsum([0, *(int(part.max()) + 1 for part in parts)])
-            parts = [part + start for part, start in zip(parts, starts, strict=False)]
-        return np.concatenate(parts)
+    def chained(name: str, steps: Iterable[int] = repeat(0)) -> np.ndarray:
+        """One array from every run, each moved on by the `steps` of those before it."""
+        starts = accumulate(steps, initial=0)
+        return np.concatenate([getattr(run, name) + next(starts) for run in runs])
 
-    return replace(
-        runs[0],
-        log_prob=chained("log_prob"),
-        truth=chained("truth"),
-        row=chained("row", fresh),
-        split=chained("split", renumber=True),
-        group=None if runs[0].group is None else chained("group"),
-        repeats=sum(run.repeats for run in runs),
+    sampled = any(run.sample is not None for run in runs)
+    held = [np.bincount(np.arange(len(x.row))[x.held], minlength=len(x.row)) for x in runs]
+    return Scored(
+        np.concatenate([run.log_prob for run in runs]),
+        chained("truth"),
+        chained("row", (fresh * (int(run.row.max()) + 1) for run in runs)),
+        chained("split", (int(run.split.max()) + 1 for run in runs)),
+        runs[0].classes,
+        sum(run.repeats for run in runs),
+        runs[0].test_share,
+        None if runs[0].group is None else chained("group"),
+        sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
+        summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
     )

@@ -18,9 +18,13 @@ from bayescmp.evaluation.validation import Validation
 from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
-from bayescmp.runner.analyses.streamed import run_streamed
 from bayescmp.runner.plan import Cell, Plan, digest
 from bayescmp.store.cells import Record
+
+_SCORES_ONLY = (
+    "The file was read in chunks, so there are scores but no other analyses, which need all the "
+    "rows at once. If it fits in memory, pass --no-stream."
+)
 
 
 class _Kept(NamedTuple):
@@ -41,11 +45,12 @@ class Bench:
         start = time.perf_counter()
         if refusal := self._refusal(context):
             return Record({}, {}, [f"{cell.method} was left out: {refusal}"], 0.0)
-        if isinstance(context.validation, StreamedValidation):
-            output = run_streamed(cell.analysis, context)
+        streamed = isinstance(context.validation, StreamedValidation)
+        if streamed and cell.analysis != "scores":
+            return Record({}, {}, [_SCORES_ONLY], 0.0)
+        output = ANALYSES[cell.analysis].run(context)
+        if streamed:
             cell.source.origin.check_unchanged()
-        else:
-            output = ANALYSES[cell.analysis].run(context)
         notes = [*context.dataset.notes, *context.validation.notes] * (cell.analysis == "scores")
         seconds = time.perf_counter() - start
         return Record(output.tables, output.arrays, [*notes, *output.notes], seconds)

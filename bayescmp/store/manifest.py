@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bayescmp.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 type Manifest = dict[str, Any]

@@ -87,13 +87,16 @@ class Results:
         return {label: Scored.from_arrays(record.arrays) for label, record in records.items()}
 
     def log_prob(self, method: str, **where: Any) -> "xr.DataArray":
-        """A method's held-out log p(class | row), for each time that a row was predicted."""
+        """A method's held-out log p(class | row), for each time that a row was predicted.
+
+        Of many rows and classes, only a sample is kept: see the coordinates `row` and `split`.
+        """
         import xarray as xr
 
         if (scored := self.runs(method=method, **where).get(method)) is None:
             raise UserError(f"There are no predictions by {method!r} here.")
         rows = {"row": scored.row, "split": scored.split, "truth": scored.classes[scored.truth]}
-        coords = {name: ("prediction", each) for name, each in rows.items()}
+        coords = {name: ("prediction", each[scored.held]) for name, each in rows.items()}
         dimensions = ("prediction", "class")
         return xr.DataArray(scored.log_prob, coords | {"class": scored.classes}, dimensions)
 

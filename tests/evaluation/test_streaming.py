@@ -4,7 +4,6 @@ import pytest
 
 from bayescmp import UserError, load
 from bayescmp.analysis.metrics import score
-from bayescmp.analysis.scored import Scored
 from bayescmp.data import large
 from bayescmp.data.formats import delimited, parquet
 from bayescmp.data.large import Stream, is_large
@@ -14,8 +13,8 @@ from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation, fit_in_chunks
 from bayescmp.evaluation.validation import Validation
 from bayescmp.models.methods import make_estimator
+from bayescmp.runner.analyses.accuracy import scores
 from bayescmp.runner.analyses.base import Context
-from bayescmp.runner.analyses.streamed import run_streamed
 
 OPTIONS = {"target": "label", "families": {"note": "text", "visits": "poisson"}, "min_df": 2}
 ROWS = 4_000
@@ -74,9 +73,10 @@ def test_folds_in_chunks_are_the_folds_in_memory(path, groups):
     assert streamed.notes == whole.dataset.notes + whole.notes
     for method in "mle", "exact", "complement":
         ours, theirs = (each.predict(make_estimator(method)) for each in (streamed, whole))
-        for name in ours._fields:
-            if name != "seconds" and getattr(theirs, name) is not None:
-                np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-6)
+        ours, theirs = ours.arrays(), theirs.arrays()
+        assert list(ours.pop("classes")) == list(theirs.pop("classes"))
+        for name in ours | theirs:
+            np.testing.assert_allclose(ours[name], theirs[name], atol=1e-6)
 
 
 def test_sums_cover_every_row_where_only_a_sample_is_kept(path, monkeypatch):
@@ -84,12 +84,14 @@ def test_sums_cover_every_row_where_only_a_sample_is_kept(path, monkeypatch):
     streamed, whole = both(path, Protocol(folds=5, repeats=2))
     costs = {true: {other: 1 + (true == "a") for other in "amz" if other != true} for true in "amz"}
     context = Context(streamed.dataset, streamed, {"costs": costs}, 0, "mle")
-    output, everything = run_streamed("scores", context), whole.predict(make_estimator("mle"))
+    output, everything = scores(context), whole.predict(make_estimator("mle"))
     matrix = (1 - np.eye(3)) * [[2], [1], [1]]
-    expected = score(Scored.of(everything, whole.classes), matrix).set_index("metric")
+    expected = score(everything, matrix).set_index("metric")
     found, sampled = output.tables["summary"].set_index("metric"), ["roc_auc", "calibration_error"]
     pd.testing.assert_frame_equal(found.drop(sampled), expected.drop(sampled), atol=1e-7)
     np.testing.assert_allclose(found["mean"][sampled], expected["mean"][sampled], atol=0.04)
+    exact = expected["mean"]["calibration_error"]
+    assert found["mean"]["calibration_error"] == pytest.approx(exact, abs=1e-7)
     kept = np.isin(everything.row, output.arrays["row"])
     assert kept.sum() == 1_000
     np.testing.assert_allclose(output.arrays["log_prob"], everything.log_prob[kept], atol=1e-5)

@@ -40,7 +40,7 @@ def test_an_ambiguous_or_unknown_choice_is_refused():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format": 1', '"format": 2', "newer"), ("\n]}", "", "damaged"), ('"key"', '"k"', "damaged")],
+    [('"format": 1', '"format": 9', "newer"), ("\n]}", "", "damaged"), ('"key"', '"k"', "damaged")],
 )
 def test_a_manifest_that_cannot_be_read_says_why(tmp_path, old, new, message):
     manifest = shutil.copytree(FORMAT_1, tmp_path / "copy") / "manifest.json"

@@ -157,18 +157,15 @@ def _recall(case: Case) -> Iterator[Block]:
 def _confusion(case: Case) -> Iterator[Block]:
     if not case.runs:
         return
-    counts = {label: classes.confusion(run) for label, run in case.runs.items()}
-    size, which = len(counts[case.best]), ""
-    if size > _MOST_CONFUSED:
-        best = counts[case.best].to_numpy()
-        errors = best.sum(axis=0) + best.sum(axis=1) - 2 * best.diagonal()
-        kept = np.sort(np.argsort(-errors, kind="stable")[:_MOST_CONFUSED])
-        counts = {label: each.iloc[kept, kept] for label, each in counts.items()}
-        which = f" among the {_MOST_CONFUSED} most confused of {size} classes"
+    size = len(case.runs[case.best].classes)
+    kept = classes.most_confused(case.runs[case.best], _MOST_CONFUSED)
+    counts = {label: classes.confusion(run, kept) for label, run in case.runs.items()}
+    which = f", for the {len(kept)} most confused of {size:,} classes" * (len(kept) < size)
     if size > 8 and max(map(ems, names := counts[case.best].index)) > 3:
         numbers = range(1, len(names) + 1)  # long names do not fit under so many columns
-        numbered = [f"{name} {number}" for name, number in zip(names, numbers, strict=True)]
-        counts = {x: pd.DataFrame(each.to_numpy(), numbered, numbers) for x, each in counts.items()}
+        down = [f"{name} {number}" for name, number in zip(names, numbers, strict=True)]
+        across = [*numbers, *counts[case.best].columns[len(names) :]]
+        counts = {x: pd.DataFrame(each.to_numpy(), down, across) for x, each in counts.items()}
     pair = dict.fromkeys([next((x for x in case.distinct if x != case.best), case.best), case.best])
     for labels in [list(pair)] if size <= 4 else [[label] for label in pair]:
         yield Figure(

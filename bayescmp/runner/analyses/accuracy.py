@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescmp.analysis import studies
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
-from bayescmp.analysis.scored import LOG_FLOOR, Scored
-from bayescmp.evaluation import loo
+from bayescmp.analysis.scored import LOG_FLOOR
+from bayescmp.evaluation import learning_curves, loo
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.validation import Validation
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
+MOST_LEFT_OUT = 25_000_000  # rows x classes, which leave-one-out holds at once
 REFIT_FOLDS = 3  # for the learning curve of a method that statistics alone do not determine
 
 
@@ -29,20 +29,27 @@ def scores(context: Context) -> Output:
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
-    predictions = context.validation.predict(context.estimator(), context.progress)
-    scored = Scored.of(predictions, classes)
-    tables = {"summary": score(scored, matrix)}
-    if predictions.diagnostics:
-        tables["diagnostics"] = diagnosed(predictions.diagnostics).reset_index(names="split")
-    known = {"train_rows": predictions.train_rows, "impossible": predictions.impossible}
-    notes = []
-    if predictions.impossible:
+    scored = context.validation.predict(context.estimator(), context.progress, matrix, bounded=True)
+    tables, notes, kept = {"summary": score(scored)}, [], len(scored.row)
+    if scored.diagnostics:
+        tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
+    made = int(scored.totals.members.sum()) if scored.totals else kept
+    if scored.impossible:
         notes.append(
-            f"{predictions.impossible:,} of {len(scored.row):,} predictions by {context.method} "
+            f"{scored.impossible:,} of {made:,} predictions by {context.method} "
             "were impossible under every class, and got the class prior."
         )
-    arrays = scored.arrays() | {name: np.asarray(value) for name, value in known.items()}
-    return Output(tables, arrays, tuple(notes))
+    if kept < made:
+        notes.append(
+            f"All {made // scored.repeats:,} rows were scored. ROC AUC, the paired tests and the "
+            f"figures use a sample of {kept // scored.repeats:,}, the same for every method."
+        )
+    if scored.sample is not None:
+        notes.append(
+            f"Every row was scored, but every class's probability is stored for a sample of "
+            f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
+        )
+    return Output(tables, scored.arrays(), tuple(notes))
 
 
 def learning_curve(context: Context) -> Output:
@@ -53,7 +60,7 @@ def learning_curve(context: Context) -> Output:
     if model.needs_rows and folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
         notes += (f"The learning curve of {context.method} uses {REFIT_FOLDS} folds.",)
-    curve = studies.learning_curve(model, validation)
+    curve = learning_curves.learning_curve(model, validation)
     return Output({"learning_curve": curve}, notes=notes)
 
 
@@ -62,7 +69,7 @@ def sensitivity(context: Context) -> Output:
     validation, notes = _bounded(context, "The check of the prior's strength")
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
-    table = studies.prior_sensitivity(context.estimator(), validation)
+    table = learning_curves.prior_sensitivity(context.estimator(), validation)
     return Output({"sensitivity": table}, notes=notes)
 
 
@@ -97,6 +104,9 @@ def no_leave_one_out(context: Context) -> str | None:
         return "a row that is left out would still be predicted from the rest of its group."
     if context.estimator().needs_refits(context.validation.design.schema):
         return "leave-one-out has no closed form for learnt bins."
+    design, classes = context.validation.design, len(context.validation.classes)
+    if design.rows * classes > MOST_LEFT_OUT and classes > design.cells_per_row:
+        return f"{design.rows:,} rows of {classes:,} classes would take too much memory."
     return None
 
 

@@ -1,0 +1,57 @@
+"""Scores as one thing changes: the amount of training data, or the strength of the prior."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis.metrics import score
+from bayescmp.evaluation.validation import Validation
+from bayescmp.families.base import Prior
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.bayesian import BayesianNB
+
+STRENGTHS = (0.01, 0.1, 1.0, 10.0, 100.0)
+_SIZES = 6
+
+
+def learning_curve(
+    model: NaiveBayes, validation: Validation, sizes: Sequence[float] | None = None
+) -> pd.DataFrame:
+    """Columns `train_rows, metric, mean, se`, on nested subsets of each split's training rows.
+
+    The default sizes rise geometrically from two rows a class to all of them.
+    """
+
+    def at(size: float | None) -> pd.DataFrame:
+        scored = validation.resized(size).predict(model, bounded=True)
+        table = score(scored)
+        table.insert(0, "train_rows", scored.train_rows)
+        return table
+
+    if sizes is not None:
+        return pd.concat(map(at, sizes), ignore_index=True)
+    whole = at(validation.protocol.train_size)
+    most, least = whole["train_rows"].iloc[0], 2 * len(validation.classes)
+    steps = np.unique(np.geomspace(least, most, _SIZES).astype(int)[:-1]).tolist()
+    return pd.concat([*(at(size) for size in steps if size < int(most)), whole], ignore_index=True)
+
+
+def prior_sensitivity(
+    model: BayesianNB, validation: Validation, strengths: Sequence[float] = STRENGTHS
+) -> pd.DataFrame:
+    """Columns `strength, metric, mean, se`, with the model's prior worth `strength` times as much.
+
+    The prior's centre stays where it is.
+    """
+    prior, tables = model.prior or Prior(), []
+    names = [
+        name for name in ("alpha", "class_alpha", "kappa", "shape", "rate") if vars(prior)[name]
+    ]
+    for strength in strengths:
+        scaled = replace(prior, **{name: vars(prior)[name] * strength for name in names})
+        stronger = BayesianNB(**model.get_params() | {"prior": scaled})
+        tables.append(score(validation.predict(stronger, bounded=True)))
+        tables[-1].insert(0, "strength", strength)
+    return pd.concat(tables, ignore_index=True)
