@@ -16,6 +16,7 @@ from typing import Any
 
 from bayescmp import threads
 
+TRIES = 2  # of a task whose worker dies: the first death may not have been its doing
 WORKER_DIED = "The worker process died each time that it ran this cell. It may be out of memory."
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 
@@ -51,7 +52,7 @@ def run[T](
     cores = max(threads.count() // jobs, 1)
     unclaimed = deque(deque(queue) for queue in queues)
     workers: list[_Worker[T]] = []
-    retried: list[T] = []
+    fatal: list[T] = []  # a task, for each worker that died under it
 
     def employ(worker: _Worker[T]) -> None:
         if not worker.queue:
@@ -69,8 +70,8 @@ def run[T](
                 outcome = worker.pipe.recv()
             except (EOFError, ConnectionError):
                 outcome, worker = WORKER_DIED, _replace(worker, _Worker(work, cores), workers)
-                if worker.queue[0] not in retried:
-                    retried.append(worker.queue[0])
+                fatal.append(worker.queue[0])
+                if fatal.count(worker.queue[0]) < TRIES:
                     worker.start_next()
                     continue
             if isinstance(outcome, Exception):
