@@ -73,12 +73,35 @@ class Study:
         """The summary, with each row's `point` as a position in `points`."""
         summary = self.results.summary
         places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
-        return summary.assign(point=places)
+        scores = summary.assign(point=places)
+        if "train_size" not in self.keys or scores.empty:
+            return scores
+        # Sizes that come to the same rows, as all those above a dataset's do, are one point.
+        return scores[scores["point"].isin(_sized(scores, self.keys).drop_duplicates().index)]
 
     @cached_property
     def points(self) -> dict[int, Point]:
         firsts = self.scores.drop_duplicates("point")
         return {row["point"]: {key: row[key] for key in self.keys} for _, row in firsts.iterrows()}
+
+    @cached_property
+    def shown(self) -> dict[int, Point]:
+        """The points as the reader sees them: `train_size` is the rows that were really used."""
+        if "train_size" not in self.keys or self.scores.empty:
+            return self.points
+        rows = _sized(self.scores, self.keys)["train_size"]
+        return {at: {**point, "train_size": rows[at]} for at, point in self.points.items()}
+
+    def title(self, key: str) -> str:
+        """What to call a swept key's values in `shown`."""
+        if key != "train_size" or self.scores.empty:
+            return key
+        by_point = self.scores.groupby("point")["train_rows"].nunique()
+        return "mean train_size" if by_point.max() > 1 else key
+
+    def named(self, at: int, keys: Iterable[str] | None = None) -> str:
+        """A point in words, or only some of its keys."""
+        return named({self.title(key): self.shown[at][key] for key in keys or self.keys})
 
     @_remembered
     def wide(self, metric: str) -> pd.DataFrame:
@@ -113,16 +136,16 @@ class Study:
 
     @_remembered
     def along(self, *keys: str) -> pd.DataFrame:
-        """The points that differ from the focus in these keys alone, in their order."""
-        points = pd.DataFrame.from_dict(self.points, orient="index")
+        """The points, as shown, that differ from the focus in these keys alone, in their order."""
+        points, shown = (pd.DataFrame.from_dict(x, "index") for x in (self.points, self.shown))
         fixed = [key for key in self.keys if key not in keys]
         held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
-        return points.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
+        return shown.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
 
     @property
     def best_setting(self) -> str:
-        return named(self.points[self.best_point])
+        return self.named(self.best_point)
 
     def board(self, metric: str) -> pd.DataFrame:
         """Datasets x methods at the focus."""
@@ -143,6 +166,13 @@ class Study:
     @cached_property
     def cases(self) -> list["Case"]:
         return [Case(self, name, self.focus) for name in self.results.datasets]
+
+
+def _sized(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Each point's keys, with the mean of the rows trained on as its `train_size`."""
+    used = scores.groupby(["point", "dataset"])["train_rows"].mean().groupby("point").mean()
+    points = scores.drop_duplicates("point").set_index("point")
+    return points[keys].assign(train_size=used.round(6))
 
 
 def _unstacked(means: pd.Series) -> pd.DataFrame:

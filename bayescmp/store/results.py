@@ -102,11 +102,21 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Each metric's mean and standard error, by dataset, method and swept key."""
+        """Each metric's mean and standard error, by dataset, method and swept key.
+
+        A swept `train_size` is what was asked for. The rows really used are then in `train_rows`.
+        """
         scores = self._columns("summary")
         names = ["dataset", "method", "metric", "mean", "se", *self.swept]
         if "metric" not in scores:
             return pd.DataFrame(columns=names)
+        if "train_size" in self.swept:
+            records = [each.record for each in self.entries if "summary" in each.record.tables]
+            used = [record.arrays["train_rows"] for record in records]
+            scores["train_rows"] = np.repeat(
+                used, [len(x.tables["summary"]["se"]) for x in records]
+            )
+            names.append("train_rows")
         frame = pd.DataFrame({name: scores[name] for name in names}, copy=False)
         return frame if len(set(scores["seed"])) == 1 else self._pool_seeds(frame)[names]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.reporting.answer import one
-from bayescmp.reporting.study import Case, Study, comparable, named
+from bayescmp.reporting.study import Case, Study, comparable
 from bayescmp.reporting.wording import counted, joined, number, setting
 
 
@@ -25,8 +25,9 @@ def trends(study: Study) -> Iterator[str]:
         values = study.along(key)[key]
         values = values[values.index.isin(losses.index)]
         if len(values) > 1:
-            held = {other: study.focus[other] for other in study.keys if other != key}
-            subject = f"{key} (at {named(held)})" if held else key
+            held = [other for other in study.keys if other != key]
+            subject = study.title(key)
+            subject += f" (at {study.named(study.best_point, held)})" if held else ""
             yield _trend(losses.loc[values.index], values, subject, over)
 
 
@@ -81,7 +82,7 @@ def at_widest(study: Study) -> Iterator[str]:
         best, worst = losses.loc[point].idxmin(), losses.loc[point].idxmax()
         if (ratio := losses.loc[point, best] / losses.loc[point, worst]) < 0.995:
             yield (
-                f"The methods are furthest apart at {named(study.points[point])}, where the log "
+                f"The methods are furthest apart at {study.named(point)}, where the log "
                 f"loss of {best} is {number(ratio, 2)} times that of {worst}."
             )
 
@@ -95,4 +96,4 @@ def at_best(case: Case) -> Iterator[str]:
     for place, why in places.items():
         point = study.points[place]
         for text in one.prediction(Case(study, case.dataset, {**case.point, **point}))[:1]:
-            yield f"The methods {why} at {named(point)}. {text}"
+            yield f"The methods {why} at {study.named(place)}. {text}"

@@ -54,7 +54,8 @@ def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
 def _by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
-    return charts.barred(rows, key, "method").assign(panel=rows["dataset"])
+    x = "train_rows" if key == "train_size" else key
+    return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
 
 
 def _curves(study: Study) -> Iterator[Block]:
@@ -64,7 +65,7 @@ def _curves(study: Study) -> Iterator[Block]:
 
 
 def _against(study: Study, key: str) -> Iterator[Figure]:
-    curves = partial(charts.curves, looks=study.looks, xlabel=key, log="x")
+    curves = partial(charts.curves, looks=study.looks, xlabel=study.title(key), log="x")
     titles = {name: sentence(METRICS[name].title) for name in study.scores["metric"].unique()}
     others = []
     for metric, title in sorted(titles.items(), key=lambda each: each[0] != "log_loss"):
@@ -79,7 +80,9 @@ def _against(study: Study, key: str) -> Iterator[Figure]:
         yield Figure(
             f"each-dataset-by-{key}",
             f"Each dataset's log loss ± one standard error against {key}; lower is better.",
-            partial(curves, _by_dataset(study, "log_loss", key), ylabel="Log loss", log="xy"),
+            partial(
+                curves, _by_dataset(study, "log_loss", key), xlabel=key, ylabel="Log loss", log="xy"
+            ),
         )
     if others:
         yield Figure(
@@ -106,7 +109,12 @@ def _heat_maps(study: Study) -> Iterator[Block]:
                     f"{sentence(title)} of each method that {down} or {across} affects. Darker is "
                     f"{'better' if METRICS[metric].higher_is_better else 'worse'}.",
                     partial(
-                        maps.heat, grids, across, down, sentence(title), partial(number, digits=2)
+                        maps.heat,
+                        grids,
+                        study.title(across),
+                        study.title(down),
+                        sentence(title),
+                        partial(number, digits=2),
                     ),
                 )
 
@@ -120,7 +128,10 @@ def _losses(study: Study) -> Iterator[Block]:
         "sweep",
         f"Log loss at each setting, with each row's best in bold.{cut(shown, losses)}",
         study.results.summary,
-        {key: [study.points[point][key] for point in shown.index] for key in study.keys},
+        {
+            study.title(key): [study.shown[point][key] for point in shown.index]
+            for key in study.keys
+        },
         numbers,
         bold=bold,
     )
