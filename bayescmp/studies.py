@@ -3,10 +3,11 @@
 A study that is already finished is recognised before anything heavy is imported.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from bayescmp.errors import UserError
 from bayescmp.runner.execution import Executor
 from bayescmp.runner.plan import Cell, Plan, digest, provenance
 from bayescmp.runner.progress import Progress
@@ -44,10 +45,8 @@ def run_plan(
         if (seal := folder.sealed()) and seal["state"] == _state(manifest, path):
             progress.note(f"Nothing to run: the results in {path} are up to date.")
             return Outcome(**seal["outcome"])
-        from bayescmp.store.cells import intact
-
-        cells = {cell.key: cell for cell in plan.cells}.values()
-        missing = [cell for cell in cells if not intact(cell_path(path, cell.key))]
+        cells = {cell.key: cell for cell in plan.cells}
+        missing = [cells[key] for key in _lacking(path, cells)]
         if stored := len(cells) - len(missing):
             progress.note(f"{stored:,} of {len(cells):,} cells are already stored.")
         recorded = manifest | provenance(command)
@@ -61,6 +60,12 @@ def unstarted(plan: Plan, path: Path) -> list[Cell]:
     return [cell for cell in plan.cells if not cell_path(path, cell.key).is_file()]
 
 
+def _lacking(path: Path, keys: Iterable[str]) -> list[str]:
+    from bayescmp.store.cells import intact
+
+    return [key for key in keys if not intact(cell_path(path, key))]
+
+
 def complete(
     folder: Folder,
     manifest: Manifest,
@@ -70,9 +75,10 @@ def complete(
 ) -> Outcome:
     """`run` stores the missing cells and returns the failures, by key."""
     if missing:
-        # An earlier plan's report goes first, so that an interrupted run leaves nothing stale.
-        with folder.publishing() as staging:
-            write_manifest(manifest, staging)
+        # An earlier report stays whole, with its manifest, until the new one can take its place.
+        if not folder.has_report:
+            with folder.publishing() as staging:
+                write_manifest(manifest, staging)
         if errors := run(missing):
             marks = {key: {"error": error} for key, error in errors.items()}
             cells = [cell | marks.get(cell["key"], {}) for cell in manifest["cells"]]
@@ -82,9 +88,22 @@ def complete(
 
 
 def rebuild_report(path: Path, progress: Progress) -> Outcome:
-    read_manifest(path)  # before `claim`, which would make the folder
+    _stored_whole(path)  # before `claim`, which would make folders
     with claim(path, progress.note) as folder:
-        return _publish(folder, read_manifest(path))
+        return _publish(folder, _stored_whole(path))
+
+
+def _stored_whole(path: Path) -> Manifest:
+    """The manifest, if every cell that did not fail can be read."""
+    manifest = read_manifest(path)
+    keys = {cell["key"] for cell in manifest["cells"] if "error" not in cell}
+    if lacking := _lacking(path, keys):
+        raise UserError(
+            f"The report cannot be rebuilt: {len(lacking):,} of the {len(keys):,} cells in "
+            f"{path / 'cells'} are missing or damaged. Nothing was changed. To compute them, run "
+            f"the study again: {manifest.get('command', '')}"
+        )
+    return manifest
 
 
 def _state(manifest: Manifest, path: Path) -> str:
@@ -104,24 +123,31 @@ def _publish(folder: Folder, manifest: Manifest) -> Outcome:
     with folder.publishing() as staging:
         write_manifest(manifest, staging)
         write_csv(results.summary, staging / SUMMARY)
-        write_report(results, staging)
+        faults = write_report(results, staging)
     several = len(results.datasets) > 1
     notes = results.notes[["dataset", "note"]].drop_duplicates().itertuples(index=False)
     return Outcome(
         score_table(results),
         answer(results),
         [f"{dataset}: {note}" if several else note for dataset, note in notes],
-        [f"{entry.place}: {entry.error}" for entry in results.entries if entry.error],
+        [f"{entry.place}: {entry.error}" for entry in results.entries if entry.error] + faults,
     )
 
 
 def score_table(results: "Results") -> list[list[str]]:
     """The main metrics as text, with a row for each dataset, method and point of the grid."""
+    from bayescmp.reporting.wording import count
+
     keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
+    if "train_rows" in results.summary:
+        keys[keys.index("train_size")] = "train_rows"
     scores = results.summary[results.summary["metric"].isin(_SHOWN_METRICS)]
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     for *where, metric, mean, se in scores[[*keys, "metric", "mean", "se"]].to_numpy(object):
-        rows.setdefault(tuple(map(str, where)), {})[metric] = f"{mean:.4f} ± {se:.4f}"
+        texts = (
+            count(x) if key == "train_rows" else str(x) for key, x in zip(keys, where, strict=True)
+        )
+        rows.setdefault(tuple(texts), {})[metric] = f"{mean:.4f} ± {se:.4f}"
     metrics = list(scores["metric"].unique())
     body = [[*where, *(row.get(name, "") for name in metrics)] for where, row in rows.items()]
     return [[*keys, *(_SHOWN_METRICS[name] for name in metrics)], *body]

@@ -45,6 +45,7 @@ def no_figures(monkeypatch):
 
     def list_methods(results, folder):
         (folder / "report.html").write_text(" ".join(results.methods))
+        return []
 
     monkeypatch.setattr(report, "write_report", list_methods)
 

@@ -187,7 +187,7 @@ def _tell(outcome: "Outcome", out: Path) -> None:
     note(f"Report: {out / 'report.html'}")
     if outcome.failures:
         _note_some([f"Failed: {text}" for text in outcome.failures])
-        note("The same command tries the failed cells again.")
+        note("The same command tries again what failed.")
         raise typer.Exit(1)
 
 

@@ -25,8 +25,11 @@ class Paragraph(_Text):
     """Prose."""
 
 
+@dataclass(frozen=True)
 class Problem(_Text):
     """Something that failed, shown where its result would have been."""
+
+    fault: bool = False  # the report's own, and not a finding of the study
 
 
 class Code(_Text):
@@ -81,10 +84,12 @@ def section[T](title: str, subject: T, *parts: Callable[[T], Iterable[Block]]) -
 
 def failed(what: str, error: Exception) -> Problem:
     """One part's fault costs the reader that part alone, and is never hidden."""
+    if isinstance(error, OSError | MemoryError):  # the machine's fault: keep the earlier report
+        raise error
     text = f"Failed to show {what}: {type(error).__name__}: {error}"
     logging.getLogger(__name__).warning(text)
     logging.getLogger(__name__).debug("The failure in full", exc_info=error)
-    return Problem(text)
+    return Problem(text, fault=True)
 
 
 def walk(block: Block) -> Iterator[Block]:

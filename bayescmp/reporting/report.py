@@ -11,6 +11,7 @@ from bayescmp.reporting.document import (
     Block,
     Figure,
     Paragraph,
+    Problem,
     Section,
     Table,
     failed,
@@ -35,8 +36,8 @@ from bayescmp.reporting.wording import counted
 from bayescmp.store.results import Results
 
 
-def write_report(results: Results, folder: Path) -> Path:
-    """Write `report.html`, `report.md`, `figures/` and `tables/`, and return the first."""
+def write_report(results: Results, folder: Path) -> list[str]:
+    """Write `report.html`, `report.md`, `figures/` and `tables/`. Returns its own faults."""
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     with export.theme():
@@ -46,7 +47,8 @@ def write_report(results: Results, folder: Path) -> Path:
             write_csv(block.data, folder / "tables" / f"{block.name}.csv")
             _write(folder / "tables" / f"{block.name}.tex", render.latex(block))
     _write(folder / "report.md", render.markdown(document))
-    return _write(folder / "report.html", render.html(document))
+    _write(folder / "report.html", render.html(document))
+    return [block.text for block in walk(document) if isinstance(block, Problem) and block.fault]
 
 
 def notebook_html(results: Results) -> str:
@@ -58,9 +60,8 @@ def notebook_html(results: Results) -> str:
         return render.html(_drawn(_titled(study, scores), None), page=False)
 
 
-def _write(path: Path, text: str) -> Path:
+def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
-    return path
 
 
 def _document(study: Study) -> Section:

@@ -1,7 +1,7 @@
 """A results folder that one run at a time writes, and in which the user's own files are safe.
 
-Reports are drawn in a staging folder and then moved into place. A ledger keeps the hash of every
-file published so, which tells them from files that the user has put there or edited since.
+A report is drawn in a staging folder and then swapped in. A ledger keeps the hash of every file
+published so, which tells them from files that the user has put there or edited since.
 """
 
 import hashlib
@@ -10,15 +10,21 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
 from bayescmp.errors import UserError, listing
 from bayescmp.files import atomic
-from bayescmp.store.manifest import MANIFEST
+from bayescmp.store.manifest import MANIFEST, read_manifest
 
 SUMMARY = "summary.csv"
-_ALWAYS_WRITTEN = (MANIFEST, SUMMARY, "report.html", "report.md")
+LEDGER = "bayescmp-files.json"
+_SPARE_LEDGER = "cells/.ledger.json"
+_REPORTS = ("report.html", "report.md")
+_ALWAYS_WRITTEN = (MANIFEST, SUMMARY, *_REPORTS)
+
+type Hashes = dict[str, list[str]]  # a file's name -> its versions that are ours
 
 
 def file_hash(path: Path) -> str:
@@ -26,21 +32,44 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _read_ledger(path: Path) -> tuple[Hashes, dict[str, Any] | None] | None:
+    with suppress(OSError, ValueError):
+        match json.loads(path.read_bytes()):
+            case {"files": dict(files), "seal": dict() | None as seal, **more} if not more:
+                if all(isinstance(versions, list) for versions in files.values()):
+                    return files, seal
+    return None
+
+
+def _holds_results(path: Path) -> bool:
+    try:
+        return bool(read_manifest(path))
+    except UserError:
+        return False
+
+
 class Folder:
     """Made by `claim`, which holds the lock."""
 
     def __init__(self, path: Path, note: Callable[[str], None]) -> None:
         self.path, self._note = path, note
-        self._ledger = path / "bayescmp-files.json"
-        try:
-            ledger = json.loads(self._ledger.read_bytes())
-            self._hashes, self._seal = dict(ledger["files"]), ledger["seal"]
-        except (OSError, ValueError, LookupError, TypeError):
-            self._hashes, self._seal = {}, None
+        ledger = _read_ledger(path / LEDGER)
+        known = ledger or _read_ledger(path / _SPARE_LEDGER)
+        self._hashes, self._seal = ledger or (known[0] if known else {}, None)
+        # With both ledgers lost, any file may be ours or edited: it is set aside, not refused.
+        self._unsure = not known and _holds_results(path)
+        if not (known or self._unsure):
+            self.refuse_foreign([LEDGER])
+        self.refuse_foreign(_ALWAYS_WRITTEN)
+
+    @property
+    def has_report(self) -> bool:
+        return any((self.path / name).exists() for name in (SUMMARY, *_REPORTS))
 
     def sealed(self) -> dict[str, Any] | None:
         """What `seal` was given, if every file is still as it was published."""
-        return self._seal if all(map(self._untouched, self._hashes)) else None
+        published = (name for name, versions in self._hashes.items() if versions)
+        return self._seal if all(map(self._untouched, published)) else None
 
     def seal(self, content: dict[str, Any]) -> None:
         """Remember something about the published files, until they are next replaced."""
@@ -49,37 +78,46 @@ class Folder:
     @contextmanager
     def publishing(self) -> Iterator[Path]:
         """Yield an empty folder, whose files then take the place of all that were published."""
-        staging = self.path / "cells" / ".staging"
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
+        work = self.path / "cells" / ".staging"
+        shutil.rmtree(work, ignore_errors=True)
         try:
-            yield staging
-            self._publish(staging)
+            (work / "new").mkdir(parents=True)
+            yield work / "new"
+            self._publish(work / "new", work)
         finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            shutil.rmtree(work, ignore_errors=True)
 
-    def _publish(self, staging: Path) -> None:
+    def _publish(self, staging: Path, retired: Path) -> None:
         files = (path for path in sorted(staging.rglob("*")) if path.is_file())
         new = {path.relative_to(staging).as_posix(): [file_hash(path)] for path in files}
         self.refuse_foreign(new)
-        old = self._hashes
-        ours = {name for name in old if self._untouched(name)}
-        for name in (old.keys() & new.keys()) - ours:
-            self._set_aside(self.path / name)
         # While the files move, either version of each is ours, so that a crash disowns none.
+        old = self._hashes
         self._record({name: old.get(name, []) + new.get(name, []) for name in old | new})
-        for name in ours - new.keys():
-            (self.path / name).unlink()
+        present = [name for name in self._hashes if lexists(self.path / name)]
+        edited = [name for name in present if not self._untouched(name)]
+        aside = {name: _free_name(self.path / name) for name in edited if name in new}
+        out = {name: retired / str(at) for at, name in enumerate(present) if name not in edited}
+        # The manifest is replaced in one step, the last, so that the results always open.
+        out = {name: target for name, target in out.items() if name != MANIFEST or name not in new}
+        # The reports leave first and arrive last: even after a kill, one that is there is whole.
+        leaving = sorted(out | aside, key=lambda name: (name == MANIFEST, name not in _REPORTS))
+        arriving = sorted(new, key=lambda name: (name == MANIFEST, name in _REPORTS))
+        moves = [(self.path / name, aside.get(name) or out[name]) for name in leaving]
+        _move_all(moves + [(staging / name, self.path / name) for name in arriving])
+        for name, kept in aside.items():
+            self._note(f"{Path(name).name} may have been edited, so it is kept as {kept}.")
+        for folder in {(self.path / name).parent for name in out}:
             with suppress(OSError):  # unless it holds more
-                (self.path / name).parent.rmdir()
-        for name in new:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (staging / name).replace(self.path / name)
-        self._record(new)
+                folder.rmdir()
+        # An edited file that this report lacks stays on the list, lest it block a later one.
+        self._record({name: [] for name in edited} | new)
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
-        paths = (self.path / name for name in names if name not in self._hashes)
-        if foreign := [path for path in paths if path.exists(follow_symlinks=False)]:
+        paths = {self.path / name: name in self._hashes or self._unsure for name in names}
+        foreign = [path for path, ours in paths.items() if not ours and lexists(path)]
+        folders = {path.parent for path in paths} - {self.path}
+        if foreign := foreign + [path for path in folders if lexists(path) and not path.is_dir()]:
             raise UserError(
                 f"bayescmp did not write {listing(foreign)}, and will not overwrite what it did "
                 "not write. Move that away, or choose another folder."
@@ -90,16 +128,33 @@ class Folder:
         inside = path.resolve().is_relative_to(self.path.resolve())
         return inside and path.is_file() and file_hash(path) in self._hashes[name]
 
-    def _set_aside(self, path: Path) -> None:
-        if path.exists():
-            names = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
-            self._note(f"{path.name} was edited, so that version is kept as {kept}.")
-
-    def _record(self, hashes: dict[str, list[str]], seal: dict[str, Any] | None = None) -> None:
-        with atomic(self._ledger) as scratch:
-            scratch.write_text(json.dumps({"files": hashes, "seal": seal}), encoding="utf-8")
+    def _record(self, hashes: Hashes, seal: dict[str, Any] | None = None) -> None:
+        if lexists(ledger := self.path / LEDGER) and not _read_ledger(ledger):
+            kept = ledger.rename(_free_name(ledger))
+            self._note(f"{LEDGER} could not be read, so it is kept as {kept}.")
+        for path in self.path / _SPARE_LEDGER, ledger:
+            with atomic(path) as scratch:
+                scratch.write_text(json.dumps({"files": hashes, "seal": seal}), encoding="utf-8")
         self._hashes, self._seal = hashes, seal
+
+
+def _free_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
+    return next(name for name in names if not lexists(name))
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move or, after an error or Ctrl-C, none."""
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+    except BaseException:
+        if lexists(moves[-1][0]):  # the last move completes the change
+            for source, target in reversed(moves):
+                if lexists(target) and not lexists(source):
+                    target.rename(source)
+        raise
 
 
 @contextmanager
@@ -111,7 +166,7 @@ def claim(path: Path, note: Callable[[str], None]) -> Iterator[Folder]:
     lock = FileLock(path / "cells" / ".lock")
     try:
         if not (path / "cells").exists():  # leave nothing behind in a folder that is refused
-            Folder(path, note).refuse_foreign(_ALWAYS_WRITTEN)
+            Folder(path, note)
         (path / "cells").mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
@@ -121,7 +176,6 @@ def claim(path: Path, note: Callable[[str], None]) -> Iterator[Folder]:
         raise UserError(f"Cannot write results to {path}: {error.strerror}.") from error
     try:
         folder = Folder(path, note)
-        folder.refuse_foreign(_ALWAYS_WRITTEN)
         scratch = f".{'[0-9a-f]' * 32}.partial"
         for abandoned in [*path.glob(scratch), *path.glob(f"cells/{scratch}")]:
             abandoned.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ def bayescmp(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr(report, "write_report", lambda results, folder: None)
+    monkeypatch.setattr(report, "write_report", lambda results, folder: [])
 
 
 def modules_after(*arguments):

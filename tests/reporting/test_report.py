@@ -60,7 +60,9 @@ def swept(invented, tmp_path_factory):
 
     grid = {"smoothing": [0.1, 1.0, 10.0], "ddof": [0, 1]}
     results = invented({"mle": 1, "smoothed": smoothed}, [*SETS, "<script>", LONG], grid)
-    return write_report(results, tmp_path_factory.mktemp("swept")).parent
+    folder = tmp_path_factory.mktemp("swept")
+    assert write_report(results, folder) == []
+    return folder
 
 
 @pytest.fixture(params=["awkward", "swept"])
@@ -235,9 +237,8 @@ def test_a_figure_that_fails_says_so_and_spares_the_rest(invented, tmp_path, mon
 @pytest.mark.parametrize("datasets", [SETS[:1], SETS[:2], SETS])
 @pytest.mark.parametrize("grid", [None, {"folds": [5, "loo"]}])
 def test_a_run_in_which_everything_failed_still_has_a_report(invented, tmp_path, datasets, grid):
-    page = write_report(invented({"mle": None}, datasets, grid), tmp_path).read_text("utf-8")
-    assert "MemoryError: no room" in page
-    assert "Failed to show" not in page
+    assert write_report(invented({"mle": None}, datasets, grid), tmp_path) == []
+    assert "MemoryError: no room" in text_of(tmp_path)
 
 
 def test_datasets_whose_names_differ_only_in_symbols_keep_their_own_files(invented, tmp_path):
