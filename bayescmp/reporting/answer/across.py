@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.gaps import SURE
-from bayescmp.reporting.answer import one
+from bayescmp.reporting.answer import ladder, one
 from bayescmp.reporting.study import Study, geometric_mean
-from bayescmp.reporting.wording import chance, counted, joined, number
+from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
 FEWEST_TO_TEST = 5  # datasets
-_FREQUENTIST = ("mle", "smoothed", "complement")
 
 
 def ranking(study: Study) -> Iterator[str]:
@@ -68,27 +67,24 @@ def _averages(study: Study) -> Iterator[str]:
 def _tests(study: Study, best: str) -> Iterator[str]:
     """The best method against the best of the other school, then what the gain is due to."""
     labels, methods = list(study.ranked), study.methods
-    school = methods[best] in _FREQUENTIST
-    rival = next((x for x in labels if (methods[x] in _FREQUENTIST) != school), labels[1])
+    school = methods[best] in ladder.FREQUENTIST
+    rival = next((x for x in labels if (methods[x] in ladder.FREQUENTIST) != school), labels[1])
     accuracy = study.board("accuracy").loc[study.ranked.index].mean()
     yield (
         f"The log loss of {best} is {_against(study, best, rival)}. Its mean accuracy is "
         f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
         f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
     )
-    label_of = {methods[label]: label for label in reversed(labels)}
-    plain, smoothed = label_of.get("mle"), label_of.get("smoothed")
-    integrated = label_of.get("exact") or label_of.get("pymc")
-    if plain and integrated and {plain, integrated} != {best, rival}:
-        ratio = _against(study, integrated, plain)
-        yield f"Bayes against maximum likelihood: the log loss of {integrated} is {ratio}."
-    if plain and smoothed:
-        yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
-    if smoothed and integrated and {smoothed, integrated} == {best, rival}:
-        yield f"The gap between {best} and {rival} is that of the priors and integration together."
-    elif smoothed and integrated:
-        ratio = _against(study, integrated, smoothed)
-        yield f"The priors together with integration: the log loss of {integrated} is {ratio}."
+    label_of = ladder.best_labels(labels, methods)
+    steps = ladder.steps(label_of, geometric_mean(study.ranked).to_dict(), study.rope)
+    pair = ladder.plainest(label_of)
+    if pair and set(pair) not in [{best, rival}, *({x.before, x.after} for x in steps)]:
+        yield f"The plainest of each school: the log loss of {pair[0]} is {_against(study, *pair)}."
+    for before, after, adds in steps:
+        if {before, after} == {best, rival}:
+            yield f"The gap between {best} and {rival} is that of {adds}."
+        else:
+            yield f"{sentence(adds)}: the log loss of {after} is {_against(study, after, before)}."
 
 
 def _against(study: Study, a: str, b: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bayescmp.analysis.scored import LOG_FLOOR
-from bayescmp.analysis.verdict import verdict
+from bayescmp.reporting.answer.verdict import verdict
 from bayescmp.reporting.study import Case
 from bayescmp.reporting.wording import count, counted, estimate, joined, number, shortened
 
