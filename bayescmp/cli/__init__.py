@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bayescmp import __version__
-from bayescmp.cli import data, model, studies
+from bayescmp.cli import data, experiments, model
 from bayescmp.cli.console import note
 from bayescmp.errors import UserError
 
@@ -19,13 +19,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    studies.compare,
+    experiments.compare,
     data.inspect,
     model.fit,
     model.predict,
-    studies.run,
-    studies.sweep,
-    studies.report,
+    experiments.run,
+    experiments.sweep,
+    experiments.report,
     data.datasets,
 ):
     app.command()(command)

@@ -13,7 +13,7 @@ import pandas as pd
 if TYPE_CHECKING:
     import matplotlib.figure
 
-type Block = Paragraph | Problem | Code | Table | Figure | Section
+type Block = Paragraph | Problem | Code | ReportTable | Figure | Section
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Code(_Text):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`columns` are the cells as shown and typeset; `data`, whole and unrounded, is the CSV."""
 
     name: str

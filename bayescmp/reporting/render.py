@@ -8,7 +8,15 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayescmp.reporting import escape
-from bayescmp.reporting.document import Block, Code, Figure, Paragraph, Problem, Section, Table
+from bayescmp.reporting.document import (
+    Block,
+    Code,
+    Figure,
+    Paragraph,
+    Problem,
+    ReportTable,
+    Section,
+)
 
 
 def html(document: Section, page: bool = True) -> str:
@@ -57,7 +65,7 @@ def _markdown(block: Block, depth: int) -> Iterator[str]:
             path = f"figures/{block.name}"
             yield f"![{block.name.replace('-', ' ')}]({path}.svg)"
             yield f"{text(block.caption)} ([PDF]({path}.pdf))"
-        case Table():
+        case ReportTable():
             path = f"tables/{block.name}"
             rows = [
                 [text(heading) for heading in block.columns],
@@ -71,7 +79,7 @@ def _markdown(block: Block, depth: int) -> Iterator[str]:
             yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def latex(table: Table) -> str:
+def latex(table: ReportTable) -> str:
     """A floating booktabs table, which shrinks to the line's width if it must."""
     text = escape.latex
     alignment = "".join("r" if heading in table.numeric else "l" for heading in table.columns)

@@ -12,8 +12,8 @@ from bayescmp.reporting.document import (
     Figure,
     Paragraph,
     Problem,
+    ReportTable,
     Section,
-    Table,
     failed,
     section,
     walk,
@@ -25,13 +25,13 @@ from bayescmp.reporting.sections import (
     across,
     checks,
     data,
-    parameters,
+    estimates,
     predictions,
     provenance,
     recovery,
     sweep,
 )
-from bayescmp.reporting.study import FEW_DATASETS, Case, Study
+from bayescmp.reporting.views import FEW_DATASETS, Case, StudyView
 from bayescmp.reporting.wording import counted
 from bayescmp.store.results import Results
 
@@ -41,9 +41,9 @@ def write_report(results: Results, folder: Path) -> list[str]:
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     with export.theme():
-        document = _drawn(_document(Study(results)), folder / "figures")
+        document = _drawn(_document(StudyView(results)), folder / "figures")
     for block in walk(document):
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             write_csv(block.data, folder / "tables" / f"{block.name}.csv")
             _write(folder / "tables" / f"{block.name}.tex", render.latex(block))
     _write(folder / "report.md", render.markdown(document))
@@ -53,7 +53,7 @@ def write_report(results: Results, folder: Path) -> list[str]:
 
 def notebook_html(results: Results) -> str:
     """The answer and the main scores, as a fragment of a page."""
-    study = Study(results)
+    study = StudyView(results)
     scores = sweep.of_study(study) + across.of_study(study)
     scores = scores or [each for case in study.cases for each in accuracy.in_brief(case)]
     with export.theme():
@@ -64,7 +64,7 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _document(study: Study) -> Section:
+def _document(study: StudyView) -> Section:
     overall = [*sweep.of_study(study), *across.of_study(study), *recovery.of_study(study)]
     cases = study.cases
     if len(cases) == 1 and not study.keys:
@@ -77,7 +77,7 @@ def _document(study: Study) -> Section:
 
 
 def _in_detail(case: Case) -> list[Section]:
-    modules = data, accuracy, parameters, predictions, checks
+    modules = data, accuracy, estimates, predictions, checks
     return [each for module in modules for each in module.of_one(case)]
 
 
@@ -94,11 +94,11 @@ def _in_short(case: Case) -> Iterator[Block]:
     return map(Paragraph, one.findings(case))
 
 
-def _answer(study: Study) -> Iterator[Block]:
+def _answer(study: StudyView) -> Iterator[Block]:
     return map(Paragraph, findings(study))
 
 
-def _titled(study: Study, body: list[Section]) -> Section:
+def _titled(study: StudyView, body: list[Section]) -> Section:
     manifest, cases = study.results.manifest, study.cases
     subject = cases[0].title if len(cases) == 1 else counted(len(cases), "dataset")
     title = manifest.get("title") or f"Naive Bayes on {subject}"
@@ -112,7 +112,7 @@ def _named(document: Section) -> Section:
     taken: set[tuple[type, str]] = set()
 
     def rename(block: Block, prefix: str) -> Block:
-        if not isinstance(block, Section | Figure | Table):
+        if not isinstance(block, Section | Figure | ReportTable):
             return block
         own = block.name or block.title if isinstance(block, Section) else block.name
         stem = file_name(f"{prefix} {own}") or "part"

@@ -6,28 +6,28 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.metrics import METRICS
-from bayescmp.reporting.document import Table
+from bayescmp.reporting.document import ReportTable
 from bayescmp.reporting.wording import chance, estimate, fixed, setting, shortened
 
-type Cells = Mapping[str, Iterable[object]]
+type ColumnTexts = Mapping[str, Iterable[object]]
 
 
 def tabulate(
     name: str,
     caption: str,
     data: pd.DataFrame,
-    labels: Cells,
-    numbers: Cells,
-    remarks: Cells | None = None,
+    labels: ColumnTexts,
+    numbers: ColumnTexts,
+    remarks: ColumnTexts | None = None,
     bold: Mapping[str, list[bool]] | None = None,
-) -> Table:
+) -> ReportTable:
     """Columns of `labels`, then of `numbers` already written out, then of `remarks`, if any."""
     columns = {head: [shortened(setting(x), 26) for x in cells] for head, cells in labels.items()}
     columns |= {head: list(map(str, cells)) for head, cells in numbers.items()}
     for head, cells in (remarks or {}).items():
         if any(texts := [shortened(x, 200) if isinstance(x, str) else "" for x in cells]):
             columns[head] = texts
-    return Table(name, caption, columns, data, list(numbers), bold or {})
+    return ReportTable(name, caption, columns, data, list(numbers), bold or {})
 
 
 def cut(shown: pd.DataFrame, whole: pd.DataFrame) -> str:
@@ -61,7 +61,7 @@ def direction(metric: str) -> str:
 
 def grid(
     scores: pd.DataFrame, metric: str, failed: Container[tuple[str, str]] = ()
-) -> tuple[Cells, dict[str, list[bool]]]:
+) -> tuple[ColumnTexts, dict[str, list[bool]]]:
     """The cells of a table with a column for each method, and which are the best of their row."""
     cells = {
         str(label): [
@@ -74,5 +74,5 @@ def grid(
     return cells, dict(zip(cells, map(list, best), strict=True))
 
 
-def chances(tests: pd.DataFrame) -> Cells:
+def chances(tests: pd.DataFrame) -> ColumnTexts:
     return {x.title(): map(chance, tests[f"p_{x}"]) for x in ("better", "equivalent", "worse")}

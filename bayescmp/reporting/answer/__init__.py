@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 from bayescmp.reporting.answer import across, one, recovery, sweep
 from bayescmp.reporting.answer.sampler import trust
-from bayescmp.reporting.study import FEW_DATASETS, Study
+from bayescmp.reporting.views import FEW_DATASETS, StudyView
 from bayescmp.reporting.wording import counted, joined
 from bayescmp.store.results import Results
 
 
 def answer(results: Results) -> list[str]:
     """What a run found, in a few plain sentences."""
-    return list(findings(Study(results)))
+    return list(findings(StudyView(results)))
 
 
-def findings(study: Study) -> Iterator[str]:
+def findings(study: StudyView) -> Iterator[str]:
     yield from [*_sentences(study), *_failures(study)] or ["This run scored no method."]
 
 
-def _sentences(study: Study) -> Iterator[str]:
+def _sentences(study: StudyView) -> Iterator[str]:
     cases, swept = study.cases, bool(study.keys) and not study.scores.empty
     alone = len(cases) == 1 and not study.keys
     if swept:
@@ -35,7 +35,7 @@ def _sentences(study: Study) -> Iterator[str]:
     yield from recovery.calibration(study)
 
 
-def _failures(study: Study) -> Iterator[str]:
+def _failures(study: StudyView) -> Iterator[str]:
     if len(failures := study.results.failures):
         what = failures["method"].fillna(failures["analysis"])
         yield (

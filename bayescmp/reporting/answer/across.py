@@ -8,13 +8,13 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import SURE
 from bayescmp.reporting.answer import ladder, one
-from bayescmp.reporting.study import Study, geometric_mean
+from bayescmp.reporting.views import StudyView, geometric_mean
 from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
 FEWEST_TO_TEST = 5  # datasets
 
 
-def ranking(study: Study) -> Iterator[str]:
+def ranking(study: StudyView) -> Iterator[str]:
     losses = study.ranked
     if losses.empty:
         yield "Too many scores are missing to rank the methods."
@@ -50,7 +50,7 @@ def ranking(study: Study) -> Iterator[str]:
         yield from _averages(study)
 
 
-def _averages(study: Study) -> Iterator[str]:
+def _averages(study: StudyView) -> Iterator[str]:
     """With no test to make, these show what earns the gain, and whether it costs accuracy."""
     means = geometric_mean(study.ranked).sort_values(kind="stable")
     accuracy = study.board("accuracy").loc[study.ranked.index, means.index].mean()
@@ -64,7 +64,7 @@ def _averages(study: Study) -> Iterator[str]:
         )
 
 
-def _tests(study: Study, best: str) -> Iterator[str]:
+def _tests(study: StudyView, best: str) -> Iterator[str]:
     """The best method against the best of the other school, then what the gain is due to."""
     labels, methods = list(study.ranked), study.methods
     school = methods[best] in ladder.FREQUENTIST
@@ -87,7 +87,7 @@ def _tests(study: Study, best: str) -> Iterator[str]:
             yield f"{sentence(adds)}: the log loss of {after} is {_against(study, after, before)}."
 
 
-def _against(study: Study, a: str, b: str) -> str:
+def _against(study: StudyView, a: str, b: str) -> str:
     means = geometric_mean(study.ranked)
     outcome = _outcome(study.signed_rank(a, b, "log_loss"))
     ratio = number(means[a] / means[b])
@@ -115,7 +115,7 @@ def _twins(losses: pd.DataFrame) -> Iterator[str]:
         yield f"Some methods coincide on some datasets: {joined(pairs, 3)}."
 
 
-def each(study: Study) -> Iterator[str]:
+def each(study: StudyView) -> Iterator[str]:
     """Each dataset's first finding, and how far its worst method is from its best."""
     for case in study.cases:
         if (text := next(one.findings(case), None)) is None:

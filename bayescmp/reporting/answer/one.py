@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.reporting.answer.verdict import verdict
-from bayescmp.reporting.study import Case
+from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import count, counted, estimate, joined, number, shortened
 
 _CLOSE = 0.1  # of the credible interval's width

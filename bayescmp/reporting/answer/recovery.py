@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayescmp.reporting.study import Study, named
+from bayescmp.reporting.views import StudyView, named
 from bayescmp.reporting.wording import counted, number
 
 _MEASURES = ["coverage", "coverage_se", "width", "bias", "rmse"]
 _INTERVALS = {"wald": "Wald", "wilson": "Wilson", "exact": "exact Poisson"}
 
 
-def recoveries(study: Study) -> pd.DataFrame:
+def recoveries(study: StudyView) -> pd.DataFrame:
     """The recovery table with seeds pooled, and each dataset and swept point named in `source`."""
     if (table := study.table("recovery")).empty:
         return table
@@ -30,7 +30,7 @@ def recoveries(study: Study) -> pd.DataFrame:
     return pooled.assign(coverage_se=pooled["coverage_se"] / groups.size() ** 0.5).reset_index()
 
 
-def coverage(study: Study) -> Iterator[str]:
+def coverage(study: StudyView) -> Iterator[str]:
     if (table := recoveries(study)).empty:
         return
     table = table.dropna(subset="coverage")
@@ -65,7 +65,7 @@ def _span(rows: pd.DataFrame) -> str:
     return f"{span}, with a Monte Carlo error of up to {rows['coverage_se'].max():.1%}"
 
 
-def calibration(study: Study) -> Iterator[str]:
+def calibration(study: StudyView) -> Iterator[str]:
     if len(tests := study.table("calibration")):
         smallest = min(tests["p_value"].min() * len(tests), 1)  # Bonferroni's correction
         yield (

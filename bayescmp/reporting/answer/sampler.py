@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayescmp.analysis.agreement import distances
-from bayescmp.reporting.study import Case, Study
+from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import counted, fixed, joined, number
 from bayescmp.sampling.diagnostics import Diagnostics
 
 
-def fits_of(subject: Case | Study) -> pd.DataFrame:
+def fits_of(subject: Case | StudyView) -> pd.DataFrame:
     """One row for each sampled fit: to a training set, or to all the rows."""
     fits = pd.concat([subject.results.table(name) for name in ("diagnostics", "sampler")])
     # A cell stands at every value of a swept key that does not affect it.
@@ -30,7 +30,7 @@ def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return worst.assign(problems=[" ".join(Diagnostics(*x).problems) for x in rows]).reset_index()
 
 
-def trust(subject: Case | Study) -> Iterator[str]:
+def trust(subject: Case | StudyView) -> Iterator[str]:
     if (fits := fits_of(subject)).empty:
         return
     worst = worst_fits(fits, ["method"])

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.reporting.answer import one
-from bayescmp.reporting.study import Case, Study, comparable
+from bayescmp.reporting.views import Case, StudyView, comparable
 from bayescmp.reporting.wording import counted, joined, number, setting
 
 
-def trends(study: Study) -> Iterator[str]:
+def trends(study: StudyView) -> Iterator[str]:
     if (losses := study.profile("log_loss")).empty:
         return
     over = ""
@@ -70,12 +70,12 @@ def _course(line: pd.Series, values: pd.Series) -> str:
     return text
 
 
-def _widest(study: Study) -> int:
+def _widest(study: StudyView) -> int:
     losses = study.profile("log_loss")
     return (losses.max(axis=1) - losses.min(axis=1)).idxmax()
 
 
-def at_widest(study: Study) -> Iterator[str]:
+def at_widest(study: StudyView) -> Iterator[str]:
     """The largest gap over several datasets, if the ranking at the best setting would miss it."""
     losses = study.profile("log_loss")
     if losses.shape[1] > 1 and (point := _widest(study)) != study.best_point:

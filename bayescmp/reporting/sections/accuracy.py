@@ -12,8 +12,8 @@ from bayescmp.analysis.gaps import gaps
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.study import HEADLINE_METRICS, Case
 from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
+from bayescmp.reporting.views import HEADLINE_METRICS, Case
 from bayescmp.reporting.wording import ABSENT, count, counted, ems, fixed, p_value, sentence, top
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")

@@ -10,31 +10,31 @@ from bayescmp.analysis.ranks import friedman
 from bayescmp.reporting.answer.across import FEWEST_TO_TEST
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
-from bayescmp.reporting.study import (
+from bayescmp.reporting.tables import chances, direction, grid, tabulate
+from bayescmp.reporting.views import (
     HEADLINE_METRICS,
-    Study,
+    StudyView,
     geometric_mean,
 )
-from bayescmp.reporting.tables import chances, direction, grid, tabulate
 from bayescmp.reporting.wording import counted, p_value, sentence
 
 
-def of_study(study: Study) -> list[Section]:
+def of_study(study: StudyView) -> list[Section]:
     if len(study.cases) < 2 or study.scores.empty:
         return []
     return section("Across datasets", study, _setting, _ranks, _signed_ranks, _boards)
 
 
-def _setting(study: Study) -> Iterator[Block]:
+def _setting(study: StudyView) -> Iterator[Block]:
     if study.keys:
         yield Paragraph(f"Here the methods are compared at {study.best_setting}.")
 
 
-def _testable(study: Study) -> bool:
+def _testable(study: StudyView) -> bool:
     return len(study.ranked) >= FEWEST_TO_TEST and study.ranked.shape[1] > 1
 
 
-def _ranks(study: Study) -> Iterator[Block]:
+def _ranks(study: StudyView) -> Iterator[Block]:
     if not _testable(study):
         yield Paragraph(
             f"Tests across datasets need two methods, both scored on {FEWEST_TO_TEST} datasets."
@@ -59,7 +59,7 @@ def _ranks(study: Study) -> Iterator[Block]:
         )
 
 
-def _signed_ranks(study: Study) -> Iterator[Block]:
+def _signed_ranks(study: StudyView) -> Iterator[Block]:
     if not _testable(study):
         return
     best, *others = study.ranked.columns
@@ -78,7 +78,7 @@ def _signed_ranks(study: Study) -> Iterator[Block]:
     )
 
 
-def _boards(study: Study) -> Iterator[Block]:
+def _boards(study: StudyView) -> Iterator[Block]:
     failures = study.results.select(analysis="scores", **study.focus).failures
     failed = set(zip(failures["dataset"], failures["method"], strict=True))
     for metric in HEADLINE_METRICS:

@@ -9,8 +9,8 @@ from bayescmp.reporting.answer.sampler import fits_of, worst_fits
 from bayescmp.reporting.document import Block, Figure, Paragraph, Problem, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, other_looks
-from bayescmp.reporting.study import Case, Study
 from bayescmp.reporting.tables import cut, plus_minus, tabulate
+from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import count, counted, fixed, number, p_value, top
 from bayescmp.sampling.diagnostics import LEAST_ESS, MOST_R_HAT
 
@@ -24,11 +24,11 @@ def of_one(case: Case) -> list[Section]:
     return section("Checks", case, *parts)
 
 
-def of_many(study: Study) -> list[Section]:
+def of_many(study: StudyView) -> list[Section]:
     return section("Checks", study, _diagnostics)
 
 
-def _diagnostics(subject: Case | Study) -> Iterator[Block]:
+def _diagnostics(subject: Case | StudyView) -> Iterator[Block]:
     if (fits := fits_of(subject)).empty:
         return
     many = fits["dataset"].nunique() > 1

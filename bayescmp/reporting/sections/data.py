@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bayescmp.reporting.document import Block, Paragraph, Section, section
-from bayescmp.reporting.study import Case, Study
 from bayescmp.reporting.tables import cut, tabulate
+from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import count, counted, joined, shortened
 
 _MOST_COLUMNS = 15
@@ -15,7 +15,7 @@ def of_one(case: Case) -> list[Section]:
     return section("The data", case, _size, _columns, _classes, _notes)
 
 
-def of_many(study: Study) -> list[Section]:
+def of_many(study: StudyView) -> list[Section]:
     return section("The data", study, _sizes, _notes)
 
 
@@ -73,7 +73,7 @@ def _columns(case: Case) -> Iterator[Block]:
     )
 
 
-def _sizes(study: Study) -> Iterator[Block]:
+def _sizes(study: StudyView) -> Iterator[Block]:
     if len(sizes := study.table("overview").drop_duplicates("dataset")):
         names = ["rows", "columns", "classes"]
         yield tabulate(
@@ -85,11 +85,11 @@ def _sizes(study: Study) -> Iterator[Block]:
         )
 
 
-def _notes(subject: Case | Study) -> Iterator[Block]:
+def _notes(subject: Case | StudyView) -> Iterator[Block]:
     notes = subject.results.notes.drop_duplicates(["dataset", "note"])
     if len(notes):
         shown = notes.head(_MOST_NOTES)
-        labels = {"Dataset": shown["dataset"]} if isinstance(subject, Study) else {}
+        labels = {"Dataset": shown["dataset"]} if isinstance(subject, StudyView) else {}
         where = ", at one setting or another" if labels and subject.results.swept else ""
         caption = f"What was decided along the way{where}.{cut(shown, notes)}"
         yield tabulate("notes", caption, notes, labels, {}, {"Note": shown["note"]})

@@ -10,8 +10,8 @@ from bayescmp.analysis.curves import rejection
 from bayescmp.reporting.document import Block, Figure, Section, section
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.looks import other_looks
-from bayescmp.reporting.study import Case
 from bayescmp.reporting.tables import cut, tabulate
+from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import fixed
 
 _MOST_ROWS = 8

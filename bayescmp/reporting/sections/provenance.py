@@ -6,26 +6,26 @@ import pandas as pd
 
 from bayescmp.models.methods import METHODS
 from bayescmp.reporting.document import Block, Code, Paragraph, Problem, Section, section
-from bayescmp.reporting.study import Study
 from bayescmp.reporting.tables import cut, tabulate
+from bayescmp.reporting.views import StudyView
 from bayescmp.reporting.wording import counted, fixed, joined, setting
 
 _MOST_FAILURES = 20
 
 
-def methods(study: Study) -> list[Section]:
+def methods(study: StudyView) -> list[Section]:
     return section("The methods", study, _methods)
 
 
-def failures(study: Study) -> list[Section]:
+def failures(study: StudyView) -> list[Section]:
     return section("Failed cells", study, _failures)
 
 
-def reproduction(study: Study) -> list[Section]:
+def reproduction(study: StudyView) -> list[Section]:
     return section("Time and reproduction", study, _times, _recipe)
 
 
-def _methods(study: Study) -> Iterator[Block]:
+def _methods(study: StudyView) -> Iterator[Block]:
     described = study.results.manifest["methods"]
     table = pd.DataFrame(
         {
@@ -44,7 +44,7 @@ def _methods(study: Study) -> Iterator[Block]:
         )
 
 
-def _failures(study: Study) -> Iterator[Block]:
+def _failures(study: StudyView) -> Iterator[Block]:
     if len(table := study.results.failures):
         shown = table.head(_MOST_FAILURES)
         yield Problem(
@@ -62,7 +62,7 @@ def _failures(study: Study) -> Iterator[Block]:
         )
 
 
-def _times(study: Study) -> Iterator[Block]:
+def _times(study: StudyView) -> Iterator[Block]:
     if (timings := study.results.timings).empty:
         return
     seconds, scoring = timings["seconds"], timings["analysis"] == "scores"
@@ -81,7 +81,7 @@ def _times(study: Study) -> Iterator[Block]:
     )
 
 
-def _recipe(study: Study) -> Iterator[Block]:
+def _recipe(study: StudyView) -> Iterator[Block]:
     manifest = study.results.manifest
     if command := manifest.get("command"):
         yield Code(command)

@@ -9,8 +9,8 @@ from bayescmp.reporting.answer.recovery import recoveries
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS
-from bayescmp.reporting.study import FEW_DATASETS, Study
 from bayescmp.reporting.tables import tabulate
+from bayescmp.reporting.views import FEW_DATASETS, StudyView
 from bayescmp.reporting.wording import count, fixed, number
 
 _TRUTHS = {"fixed": "at fixed parameters", "prior": "with parameters drawn from the prior"}
@@ -18,11 +18,11 @@ _ESTIMATES = {"MLE": FREQUENTIST, "posterior mean": BAYESIAN}
 _MOST_ROWS = 40
 
 
-def of_study(study: Study) -> list[Section]:
+def of_study(study: StudyView) -> list[Section]:
     return section("Coverage and recovery", study, _introduction, _smallest, _curves)
 
 
-def _introduction(study: Study) -> Iterator[Block]:
+def _introduction(study: StudyView) -> Iterator[Block]:
     if len(study.table("recovery")):
         yield Paragraph(
             "Data are simulated many times from known parameters. Coverage is how often an "
@@ -32,7 +32,7 @@ def _introduction(study: Study) -> Iterator[Block]:
         )
 
 
-def _curves(study: Study) -> Iterator[Block]:
+def _curves(study: StudyView) -> Iterator[Block]:
     if (table := recoveries(study)).empty:
         return
     sources = table["source"].unique()
@@ -50,7 +50,7 @@ def _one_of_each(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["column"] == first].assign(panel=table["family"] + " " + table["parameter"])
 
 
-def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
+def _figures(study: StudyView, table: pd.DataFrame) -> Iterator[Figure]:
     looks = {"Wald": FREQUENTIST, "credible": BAYESIAN}
     # No panel has more than one of the other confidence intervals, so they share a look.
     others = [name for name in table["interval"].unique() if name not in looks]
@@ -89,7 +89,7 @@ def _figures(study: Study, table: pd.DataFrame) -> Iterator[Figure]:
     )
 
 
-def _smallest(study: Study) -> Iterator[Block]:
+def _smallest(study: StudyView) -> Iterator[Block]:
     if (table := recoveries(study)).empty:
         return
     rows = _one_of_each(table[table["truth"] == table["truth"].iloc[0]])

@@ -9,8 +9,8 @@ import pandas as pd
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.study import HEADLINE_METRICS, Study, comparable
 from bayescmp.reporting.tables import cut, direction, grid, tabulate
+from bayescmp.reporting.views import HEADLINE_METRICS, StudyView, comparable
 from bayescmp.reporting.wording import counted, number, sentence
 
 _MOST_ROWS = 30
@@ -18,7 +18,7 @@ _MOST_MAPS = 3
 _MOST_PANELS = 10
 
 
-def of_study(study: Study) -> list[Section]:
+def of_study(study: StudyView) -> list[Section]:
     if not study.keys or study.scores.empty:
         return []
     # With several keys the curves have subsections, which must come last.
@@ -26,7 +26,7 @@ def of_study(study: Study) -> list[Section]:
     return section("The sweep", study, _introduction, *parts)
 
 
-def _introduction(study: Study) -> Iterator[Block]:
+def _introduction(study: StudyView) -> Iterator[Block]:
     if study.profile("log_loss").empty:
         yield Paragraph("Too many scores are missing to average over the datasets.")
         return
@@ -44,27 +44,27 @@ def _introduction(study: Study) -> Iterator[Block]:
     )
 
 
-def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
+def _points(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     if len(study.cases) == 1:
         return _by_dataset(study, metric, key).drop(columns="panel")
     means = study.profile(metric).stack().rename("y").rename_axis(["point", "series"]).reset_index()
     return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
 
 
-def _by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
+def _by_dataset(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
     x = "train_rows" if key == "train_size" else key
     return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
 
 
-def _curves(study: Study) -> Iterator[Block]:
+def _curves(study: StudyView) -> Iterator[Block]:
     for key in study.keys:
         figures = list(_against(study, key))
         yield from [Section(f"Against {key}", figures)] if len(study.keys) > 1 else figures
 
 
-def _against(study: Study, key: str) -> Iterator[Figure]:
+def _against(study: StudyView, key: str) -> Iterator[Figure]:
     curves = partial(charts.curves, looks=study.looks, xlabel=study.title(key), log="x")
     titles = {name: sentence(METRICS[name].title) for name in study.scores["metric"].unique()}
     others = []
@@ -93,7 +93,7 @@ def _against(study: Study, key: str) -> Iterator[Figure]:
         )
 
 
-def _heat_maps(study: Study) -> Iterator[Block]:
+def _heat_maps(study: StudyView) -> Iterator[Block]:
     for down, across in list(combinations(study.keys, 2))[:_MOST_MAPS]:
         points = study.along(down, across)
         index = pd.MultiIndex.from_frame(points)
@@ -119,7 +119,7 @@ def _heat_maps(study: Study) -> Iterator[Block]:
                 )
 
 
-def _losses(study: Study) -> Iterator[Block]:
+def _losses(study: StudyView) -> Iterator[Block]:
     if (losses := study.profile("log_loss")).empty:
         return
     shown = losses.head(_MOST_ROWS)

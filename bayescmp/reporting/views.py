@@ -21,7 +21,7 @@ from bayescmp.store.results import Results
 HEADLINE_METRICS = ("log_loss", "accuracy")
 FEW_DATASETS = 6  # up to this many, each is shown on its own
 
-type Point = Mapping[str, Any]  # swept key -> value
+type GridPoint = Mapping[str, Any]  # swept key -> value
 
 
 def _remembered[R](method: Callable[..., R]) -> "cached_property[Callable[..., R]]":
@@ -30,7 +30,7 @@ def _remembered[R](method: Callable[..., R]) -> "cached_property[Callable[..., R
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class StudyView:
     results: Results
 
     @_remembered
@@ -80,12 +80,12 @@ class Study:
         return scores[scores["point"].isin(_sized(scores, self.keys).drop_duplicates().index)]
 
     @cached_property
-    def points(self) -> dict[int, Point]:
+    def points(self) -> dict[int, GridPoint]:
         firsts = self.scores.drop_duplicates("point")
         return {row["point"]: {key: row[key] for key in self.keys} for _, row in firsts.iterrows()}
 
     @cached_property
-    def shown(self) -> dict[int, Point]:
+    def shown(self) -> dict[int, GridPoint]:
         """The points as the reader sees them: `train_size` is the rows that were really used."""
         if "train_size" not in self.keys or self.scores.empty:
             return self.points
@@ -128,7 +128,7 @@ class Study:
         return geometric_mean(losses[scored == scored.max()].T).idxmin()
 
     @cached_property
-    def focus(self) -> Point:
+    def focus(self) -> GridPoint:
         """The one point of a sweep that is shown in detail."""
         grid = self.results.manifest["grid"]
         first = {key: values[0] for key, values in grid.items()}
@@ -195,7 +195,7 @@ def geometric_mean(losses: pd.DataFrame) -> pd.Series:
     return np.exp(np.log(losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)).mean())
 
 
-def named(point: Point) -> str:
+def named(point: GridPoint) -> str:
     return joined(f"{key} = {setting(value)}" for key, value in point.items())
 
 
@@ -203,9 +203,9 @@ def named(point: Point) -> str:
 class Case:
     """One dataset at one point of the sweep."""
 
-    study: Study
+    study: StudyView
     dataset: str
-    point: Point
+    point: GridPoint
 
     @cached_property
     def results(self) -> Results:

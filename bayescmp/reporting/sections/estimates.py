@@ -9,8 +9,8 @@ import pandas as pd
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
-from bayescmp.reporting.study import Case
 from bayescmp.reporting.tables import cut, estimates, tabulate
+from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import count, fixed, top
 
 _MOST_SHOWN = 12
