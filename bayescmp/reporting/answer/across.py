@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.gaps import SURE
-from bayescmp.reporting.answer import one
-from bayescmp.reporting.study import Study, geometric_mean
-from bayescmp.reporting.wording import chance, counted, joined, number
+from bayescmp.reporting.answer import ladder, one
+from bayescmp.reporting.views import StudyView, geometric_mean
+from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
 FEWEST_TO_TEST = 5  # datasets
-_FREQUENTIST = ("mle", "smoothed", "complement")
 
 
-def ranking(study: Study) -> Iterator[str]:
+def ranking(study: StudyView) -> Iterator[str]:
     losses = study.ranked
     if losses.empty:
         yield "Too many scores are missing to rank the methods."
@@ -51,7 +50,7 @@ def ranking(study: Study) -> Iterator[str]:
         yield from _averages(study)
 
 
-def _averages(study: Study) -> Iterator[str]:
+def _averages(study: StudyView) -> Iterator[str]:
     """With no test to make, these show what earns the gain, and whether it costs accuracy."""
     means = geometric_mean(study.ranked).sort_values(kind="stable")
     accuracy = study.board("accuracy").loc[study.ranked.index, means.index].mean()
@@ -65,33 +64,30 @@ def _averages(study: Study) -> Iterator[str]:
         )
 
 
-def _tests(study: Study, best: str) -> Iterator[str]:
+def _tests(study: StudyView, best: str) -> Iterator[str]:
     """The best method against the best of the other school, then what the gain is due to."""
     labels, methods = list(study.ranked), study.methods
-    school = methods[best] in _FREQUENTIST
-    rival = next((x for x in labels if (methods[x] in _FREQUENTIST) != school), labels[1])
+    school = methods[best] in ladder.FREQUENTIST
+    rival = next((x for x in labels if (methods[x] in ladder.FREQUENTIST) != school), labels[1])
     accuracy = study.board("accuracy").loc[study.ranked.index].mean()
     yield (
         f"The log loss of {best} is {_against(study, best, rival)}. Its mean accuracy is "
         f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
         f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
     )
-    label_of = {methods[label]: label for label in reversed(labels)}
-    plain, smoothed = label_of.get("mle"), label_of.get("smoothed")
-    integrated = label_of.get("exact") or label_of.get("pymc")
-    if plain and integrated and {plain, integrated} != {best, rival}:
-        ratio = _against(study, integrated, plain)
-        yield f"Bayes against maximum likelihood: the log loss of {integrated} is {ratio}."
-    if plain and smoothed:
-        yield f"Smoothing alone: the log loss of {smoothed} is {_against(study, smoothed, plain)}."
-    if smoothed and integrated and {smoothed, integrated} == {best, rival}:
-        yield f"The gap between {best} and {rival} is that of the priors and integration together."
-    elif smoothed and integrated:
-        ratio = _against(study, integrated, smoothed)
-        yield f"The priors together with integration: the log loss of {integrated} is {ratio}."
+    label_of = ladder.best_labels(labels, methods)
+    steps = ladder.steps(label_of, geometric_mean(study.ranked).to_dict(), study.rope)
+    pair = ladder.plainest(label_of)
+    if pair and set(pair) not in [{best, rival}, *({x.before, x.after} for x in steps)]:
+        yield f"The plainest of each school: the log loss of {pair[0]} is {_against(study, *pair)}."
+    for before, after, adds in steps:
+        if {before, after} == {best, rival}:
+            yield f"The gap between {best} and {rival} is that of {adds}."
+        else:
+            yield f"{sentence(adds)}: the log loss of {after} is {_against(study, after, before)}."
 
 
-def _against(study: Study, a: str, b: str) -> str:
+def _against(study: StudyView, a: str, b: str) -> str:
     means = geometric_mean(study.ranked)
     outcome = _outcome(study.signed_rank(a, b, "log_loss"))
     ratio = number(means[a] / means[b])
@@ -119,7 +115,7 @@ def _twins(losses: pd.DataFrame) -> Iterator[str]:
         yield f"Some methods coincide on some datasets: {joined(pairs, 3)}."
 
 
-def each(study: Study) -> Iterator[str]:
+def each(study: StudyView) -> Iterator[str]:
     """Each dataset's first finding, and how far its worst method is from its best."""
     for case in study.cases:
         if (text := next(one.findings(case), None)) is None:
