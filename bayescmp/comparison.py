@@ -8,18 +8,21 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.gaps import gaps
 from bayescmp.data.dataset import Dataset, Families
 from bayescmp.errors import UserError, unknown
 from bayescmp.families.base import Prior
+from bayescmp.methods.base import Classifier
+from bayescmp.methods.fitting import ClassifierError
 from bayescmp.runner.analyses import ANALYSES
-from bayescmp.runner.bench import Bench
+from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import Study, make_study
 from bayescmp.runner.execution import store
 from bayescmp.runner.plan import Cell, Plan, provenance
-from bayescmp.runner.settings import READING
+from bayescmp.runner.settings import DEFAULTS, READING
 from bayescmp.runner.sources import Origin
 from bayescmp.store.cells import Record
 from bayescmp.store.folder import claim
@@ -30,11 +33,13 @@ from bayescmp.studies import complete, score_table
 if TYPE_CHECKING:
     import xarray as xr
 
+type MethodEntry = str | Mapping[str, object] | Classifier
+
 
 def compare(
     X: Any,
     y: Any = None,
-    methods: Iterable[str | Mapping[str, Any]] | None = None,
+    methods: Iterable[MethodEntry] | Mapping[str, MethodEntry] | None = None,
     folds: int | str = 10,
     repeats: int = 1,
     seed: int = 0,
@@ -42,15 +47,18 @@ def compare(
     families: Families = None,
     groups: Any = None,
     test: Any = None,
+    cv: Any = None,
     analyses: Iterable[str] | str = "default",
     prior: Prior | Mapping[str, float] | None = None,
     **settings: Any,
 ) -> "Comparison":
-    """Score naive Bayes methods on the same held-out rows.
+    """Score methods on the same held-out rows.
 
     Give features `X` with labels `y`, or only a `Dataset`, a file or a built-in name. `test` is a
     test set to use instead of folds: a pair `(X, y)`, a `Dataset` or a file. `folds` may be "loo".
-    A method is a name, or a mapping such as `{"method": "smoothed", "smoothing": 0.5}`.
+    `cv` gives the splits as scikit-learn takes them: a splitter, a number or pairs of row numbers.
+    A method is a name, a mapping such as `{"method": "smoothed", "smoothing": 0.5}`, or any
+    scikit-learn classifier. `methods` is a list of them, or a mapping from labels to them.
     `settings` are those of a study, such as `holdout`, `smoothing`, `costs` or `rope`.
 
     The rows are not copied: leave them unchanged while you use the comparison.
@@ -80,7 +88,28 @@ def compare(
         "seeds": seed,
         "prior": asdict(prior) if isinstance(prior, Prior) else prior,
     }
-    return Comparison(make_study(declared | settings, open_ended=True))
+    study = make_study(declared | settings, open_ended=True)
+    if cv is None:
+        return Comparison(study)
+    if y is not None and len(y) != len(X.y) and not hasattr(cv, "split") and not np.isscalar(cv):
+        raise UserError("cv numbers the rows, but some have no label. Drop those first.")
+    return Comparison(_split_by(cv, study))
+
+
+def _split_by(cv: object, study: Study) -> Study:
+    from bayescmp.evaluation.given_splits import given_splits
+
+    [source], (seed, *more) = study.sources, study.seeds
+    schemes = ("folds", "repeats", "holdout")
+    if (
+        source.test
+        or more
+        or any(key in study.grid or study.settings.get(key) != DEFAULTS.get(key) for key in schemes)
+    ):
+        raise UserError("cv decides the splits, so give no folds, repeats, holdout, test or seeds.")
+    name, splits = given_splits(cv, source.load(source.options(study.settings, seed))[0], seed)
+    settings = study.settings | {"cv": name} | ({} if splits else {"folds": "loo"})
+    return replace(study, settings=settings, splits=splits)
 
 
 def _origin(data: Any) -> Origin | str | None:
@@ -91,13 +120,11 @@ class Comparison:
     """The scores are computed at once, and every other analysis when it is first needed."""
 
     def __init__(self, study: Study) -> None:
-        self._study, self._bench = study, Bench()
+        self._study, self._computer = study, CellComputer()
         plan = self._plan(["scores"])
-        self._bench.check(plan)
-        self._outcomes: dict[str, Record | str] = {
-            cell.work: self._bench.compute(cell) for cell in plan.cells
-        }
-        self.scores = self._results(plan)
+        self._computer.check(plan)
+        self._outcomes: dict[str, Record | str] = {}
+        self.scores = self._computed(plan)
 
     def __repr__(self) -> str:
         header, *rows = score_table(self.scores)
@@ -144,11 +171,7 @@ class Comparison:
         """The results of any one analysis, such as "parameters" or "recovery"."""
         if name not in ANALYSES:
             raise unknown("analysis", name, ANALYSES)
-        plan = self._plan([name])
-        for cell in plan.cells:
-            if not isinstance(self._outcomes.get(cell.work), Record):
-                self._outcomes[cell.work] = self._bench.compute(cell)
-        return self._results(plan)
+        return self._computed(self._plan([name]))
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the results and their report, as the command line does. Returns the report."""
@@ -171,9 +194,19 @@ class Comparison:
     def _plan(self, analyses: list[str]) -> Plan:
         return Plan(replace(self._study, analyses=analyses))
 
+    def _computed(self, plan: Plan) -> Results:
+        """Unlike `_results`, this raises where a cell fails."""
+        for cell in plan.cells:
+            try:
+                if not isinstance(self._outcomes.get(cell.work), Record):
+                    self._outcomes[cell.work] = self._computer.compute(cell)
+            except ClassifierError as error:
+                raise UserError(f"{cell.label}: {error}") from error
+        return self._results(plan)
+
     def _outcome(self, cell: Cell) -> Record | str:
         if cell.work not in self._outcomes:
-            self._outcomes[cell.work] = self._bench.attempt(cell)
+            self._outcomes[cell.work] = self._computer.attempt(cell)
         return self._outcomes[cell.work]
 
     def _results(self, plan: Plan) -> Results:

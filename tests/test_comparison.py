@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from bayescmp import Prior, UserError, compare, load
 from bayescmp.data.dataset import Dataset
 from bayescmp.methods.table import METHODS
-from bayescmp.runner.bench import Bench
+from bayescmp.runner.computing import CellComputer
 from bayescmp.store.results import open_results
 
 X, y = load_iris(return_X_y=True)
@@ -26,8 +26,10 @@ def test_scores_on_a_test_set_equal_scikit_learns():
 
 
 def test_the_summary_needs_no_hash_and_no_other_analysis(monkeypatch):
-    analyses, compute = [], Bench.compute
-    monkeypatch.setattr(Bench, "compute", lambda b, c: analyses.append(c.analysis) or compute(b, c))
+    analyses, compute = [], CellComputer.compute
+    monkeypatch.setattr(
+        CellComputer, "compute", lambda b, c: analyses.append(c.analysis) or compute(b, c)
+    )
     monkeypatch.delattr(Dataset, "digest")
     comparison = compare(X, y, methods=["mle", "exact"])
     assert list(comparison.summary) == ["dataset", "method", "metric", "mean", "se"]
@@ -49,6 +51,12 @@ def test_settings_reach_the_methods_that_they_affect():
     strong = means(compare(X, y, methods, prior=Prior(kappa=50)))[:, "log_loss"]
     assert strong["mle"] == plain["mle"]
     assert strong["exact"] == plain["own"] != plain["exact"]
+
+
+def test_a_setting_may_be_for_an_analysis_that_is_asked_for_later():
+    comparisons = (compare(X, y, ["mle"], analyses="data", level=each) for each in (0.5, 0.99))
+    narrow, wide = (each.table("parameters")["eti_upper"].sum() for each in comparisons)
+    assert narrow < wide
 
 
 def test_log_probabilities_are_labelled():
@@ -92,6 +100,7 @@ def test_a_comparison_shows_its_scores_and_verdict():
         ({"methods": ["exakt"]}, "Did you mean 'exact'"),
         ({"methods": ["complement"]}, "count"),
         ({"smothing": 1}, "Did you mean 'smoothing'"),
+        ({"smoothing": 1}, "affects nothing"),
         ({"drop": ["x"]}, "reading a file"),
         ({"costs": {0: {1: 5}}}, "needs a cost"),
     ],

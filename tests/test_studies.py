@@ -18,7 +18,7 @@ import pytest
 
 from bayescmp.errors import UserError
 from bayescmp.reporting import report
-from bayescmp.runner.bench import Bench
+from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import make_study, read_study
 from bayescmp.runner.plan import Plan
 from bayescmp.store.results import open_results
@@ -53,8 +53,10 @@ def no_figures(monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """The cells that are computed in this process."""
-    cells, compute = [], Bench.compute
-    monkeypatch.setattr(Bench, "compute", lambda b, cell: cells.append(cell) or compute(b, cell))
+    cells, compute = [], CellComputer.compute
+    monkeypatch.setattr(
+        CellComputer, "compute", lambda b, cell: cells.append(cell) or compute(b, cell)
+    )
     return cells
 
 
@@ -110,7 +112,7 @@ def test_data_that_changes_after_it_was_hashed_is_refused(tmp_path):
     plan.manifest()
     write_data(tmp_path / "data.csv", shift=90)
     with pytest.raises(UserError, match="changed while"):
-        Bench().compute(plan.cells[0])
+        CellComputer().compute(plan.cells[0])
 
 
 def test_a_damaged_cell_and_a_deleted_summary_are_made_again(tmp_path, computed):
@@ -126,9 +128,11 @@ def test_a_damaged_cell_and_a_deleted_summary_are_made_again(tmp_path, computed)
 
 
 def test_a_failing_cell_is_recorded_and_tried_again(tmp_path, monkeypatch, computed):
-    compute = Bench.compute
+    compute = CellComputer.compute
     with monkeypatch.context() as patch:
-        patch.setattr(Bench, "compute", lambda b, c: 1 / 0 if c.label == "mle" else compute(b, c))
+        patch.setattr(
+            CellComputer, "compute", lambda b, c: 1 / 0 if c.label == "mle" else compute(b, c)
+        )
         (failure,) = run(tmp_path, methods="mle,smoothed").failures
     assert failure.startswith("sim-categorical, mle: ZeroDivisionError")
     assert rebuild_report(tmp_path, Silent()).failures == [failure]

@@ -1,6 +1,7 @@
 """Scores as one thing changes: the amount of training data, or the strength of the prior."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 from bayescmp.analysis.metrics import score
 from bayescmp.evaluation.validation import Validation
 from bayescmp.families.base import Prior
-from bayescmp.models.base import NaiveBayes
+from bayescmp.methods.base import Classifier
+from bayescmp.methods.fitting import ClassifierError
 from bayescmp.models.bayesian import BayesianNB
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0, 100.0)
@@ -17,11 +19,12 @@ _SIZES = 6
 
 
 def learning_curve(
-    model: NaiveBayes, validation: Validation, sizes: Sequence[float] | None = None
+    model: Classifier, validation: Validation, sizes: Sequence[float] | None = None
 ) -> pd.DataFrame:
     """Columns `train_rows, metric, mean, se`, on nested subsets of each split's training rows.
 
-    The default sizes rise geometrically from two rows a class to all of them.
+    The default sizes rise geometrically from two rows a class to all of them, without those that
+    are too small for the classifier to work.
     """
 
     def at(size: float | None) -> pd.DataFrame:
@@ -35,7 +38,11 @@ def learning_curve(
     whole = at(validation.protocol.train_size)
     most, least = whole["train_rows"].iloc[0], 2 * len(validation.classes)
     steps = np.unique(np.geomspace(least, most, _SIZES).astype(int)[:-1]).tolist()
-    return pd.concat([*(at(size) for size in steps if size < int(most)), whole], ignore_index=True)
+    smaller = []
+    for size in (size for size in steps if size < int(most)):
+        with suppress(ClassifierError):
+            smaller.append(at(size))
+    return pd.concat([*smaller, whole], ignore_index=True)
 
 
 def prior_sensitivity(

@@ -36,12 +36,16 @@ def leave_one_out(model: NaiveBayes, X: Any, y: Any = None) -> np.ndarray:
 def refusal(model: NaiveBayes, design: Design) -> str | None:
     if design.rows < 2:
         return "Leave-one-out needs at least two rows."
-    if model.needs_refits(design.schema) and design.rows > MOST_REFITS:
-        return (
-            "Leave-one-out has no closed form for learnt bins, weights or priors, and refitting is "
-            f"limited to {MOST_REFITS} rows. Use k folds."
-        )
-    return None
+    return refit_refusal(design.rows) if model.needs_refits(design.schema) else None
+
+
+def refit_refusal(rows: int) -> str | None:
+    if rows <= MOST_REFITS:
+        return None
+    return (
+        "Leave-one-out has no closed form for learnt bins, weights or priors, or for another "
+        f"classifier, and refitting is limited to {MOST_REFITS} rows. Use k folds."
+    )
 
 
 def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> tuple[np.ndarray, int]:

@@ -1,7 +1,8 @@
 """How rows are divided into training and test sets. Every method gets the same splits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,23 @@ from bayescmp.families.base import check_number
 from bayescmp.kernels import kernel
 
 NEVER_TESTED = -1
+
+
+class Repeat(NamedTuple):
+    """One division of the rows into folds."""
+
+    fold: np.ndarray  # (rows,)
+    tested: list[np.ndarray]  # each fold's rows, ascending
+    trained: Mapping[int, np.ndarray] = {}  # by fold, where they are not all the other rows
+
+
+@dataclass(frozen=True, eq=False)
+class GivenSplits:
+    """Those of a user's splitter."""
+
+    rows: int
+    repeats: list[Repeat]
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,7 @@ class Protocol:
     seed: int = 0
     holdout: float | None = None  # the share of rows to test on
     train_size: float | None = None  # rows, or up to 1.0 a share, of each training set to use
+    given: GivenSplits | None = None  # in place of `folds`, `repeats` and `holdout`
 
     def __post_init__(self) -> None:
         if self.folds != "loo":

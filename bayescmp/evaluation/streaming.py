@@ -20,6 +20,8 @@ from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import by_fold, complements, rarity_notes
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
+from bayescmp.methods.base import Classifier
+from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
@@ -84,7 +86,9 @@ class StreamedValidation(Validator):
         _check_mergeable(first.schema)
         self._first_schema = first.schema
 
-    def refusal(self, estimator: NaiveBayes) -> str | None:
+    def refusal(self, estimator: Classifier) -> str | None:
+        if not shares_encoding(estimator, self.dataset):
+            return f"This method {_NEEDS_ROWS}"
         return rows_refusal(estimator) or estimator.refusal(self._first_schema)
 
     @property
@@ -157,7 +161,8 @@ class StreamedValidation(Validator):
         )
         return Layout(listed, len(y) * len(folds), k * len(folds))
 
-    def batches(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+        assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through
         folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
         fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws

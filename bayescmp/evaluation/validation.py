@@ -1,7 +1,8 @@
 """Held-out predictions of any number of methods on the same splits.
 
 Rows are encoded once. One pass gives every fold's statistics, and a fold's training statistics are
-the merge of the others, so a further method or setting costs only its scoring.
+the merge of the others, so a further method or setting costs only its scoring. Any other classifier
+is fitted afresh to each split's rows as they were given: the encoding knows every word of the file.
 """
 
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,21 +19,22 @@ from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
-from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
+from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
+from bayescmp.methods.base import Classifier
+from bayescmp.methods.fitting import (
+    check_classifier,
+    fit_rows,
+    predict_rows,
+    seeded,
+    shares_encoding,
+)
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
 
 _MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
-
-
-class Repeat(NamedTuple):
-    """One division of the rows into folds."""
-
-    fold: np.ndarray  # (rows,)
-    tested: list[np.ndarray]  # each fold's rows
 
 
 def by_fold(whole: Statistics, classes: int) -> list[Statistics]:
@@ -79,6 +81,8 @@ class Validation(Validator):
         self._kept: dict[int, list[Statistics]] = {}
         if self._by_row and protocol.train_size is not None:
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
+        if protocol.given and protocol.given.rows != len(self.y):
+            raise UserError(f"cv split {protocol.given.rows:,} rows, not these {len(self.y):,}.")
 
     @property
     def _by_row(self) -> bool:
@@ -112,12 +116,16 @@ class Validation(Validator):
             return (note,) if len(unseen) else ()
         folds = 1 if self._by_row else len(self._repeats[0].tested)
         notes = rarity_notes(self.classes, counts, folds)
-        if self.protocol.holdout is None and self.protocol.folds not in ("loo", folds):
+        planned = self.protocol.holdout is None and not self.protocol.given
+        if planned and self.protocol.folds not in ("loo", folds):
             units = "rows" if self._groups is None else "groups"
             notes.append(f"With only {folds} {units}, there are {folds} folds.")
         return tuple(notes)
 
-    def refusal(self, estimator: NaiveBayes) -> str | None:
+    def refusal(self, estimator: Classifier) -> str | None:
+        if not shares_encoding(estimator, self.dataset):
+            check_classifier(estimator)
+            return loo.refit_refusal(len(self.y)) if self._by_row else None
         design = estimator.prepare(self.design)
         return (
             estimator.refusal(design.schema)
@@ -128,6 +136,8 @@ class Validation(Validator):
     @cached_property
     def _repeats(self) -> list[Repeat]:
         protocol = self.protocol
+        if protocol.given:
+            return protocol.given.repeats
         if self.test is not None:
             untested = Repeat(np.full(len(self.y), NEVER_TESTED), [np.arange(len(self._truth))])
             return [untested] * (1 if protocol.train_size is None else protocol.repeats)
@@ -153,7 +163,13 @@ class Validation(Validator):
         """The rows that each split could train on."""
         if self._by_row:
             return [len(self.y) - 1]
-        return [len(self.y) - len(rows) * (self.test is None) for rows in self._tested_rows]
+        others = [len(self.y) - len(rows) * (self.test is None) for rows in self._tested_rows]
+        listed = (
+            each.trained.get(fold) for each in self._repeats for fold in range(len(each.tested))
+        )
+        return [
+            size if rows is None else len(rows) for size, rows in zip(others, listed, strict=True)
+        ]
 
     @property
     def layout(self) -> Layout:
@@ -174,7 +190,29 @@ class Validation(Validator):
         )
         return Layout(listed, len(rows), splits)
 
-    def batches(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+        if shares_encoding(estimator, self.dataset):
+            return self._from_encoding(estimator)
+        return self._from_rows(seeded(estimator, self.protocol.seed))
+
+    def _from_rows(self, estimator: Classifier) -> Iterator[HeldOut]:
+        for split, train, rows in self._splits():
+            model = fit_rows(estimator, self.dataset, train)
+            log_prob = predict_rows(model, self.test or self.dataset, rows, self.classes)
+            diagnostics = model.fitted.diagnostics if isinstance(model, NaiveBayes) else None
+            yield HeldOut(split, rows, self._truth[rows], log_prob, 0, diagnostics)
+
+    def _splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each split's number, training rows and test rows. Leave-one-out counts as one."""
+        if self._by_row:
+            every = np.arange(len(self.y))
+            yield from ((0, np.delete(every, row), every[[row]]) for row in every)
+            return
+        folds = ((each, fold) for each in self._repeats for fold in range(len(each.tested)))
+        for split, (repeat, fold) in enumerate(folds):
+            yield split, self._training(repeat, fold, split), repeat.tested[fold]
+
+    def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
         if self._by_row:
             yield HeldOut(
@@ -195,7 +233,8 @@ class Validation(Validator):
                 split += 1
 
     def _training(self, repeat: Repeat, fold: int, split: int) -> np.ndarray:
-        return self.protocol.subset(np.flatnonzero(repeat.fold != fold), self.y, split)
+        rows = repeat.trained.get(fold, np.flatnonzero(repeat.fold != fold))
+        return self.protocol.subset(rows, self.y, split)
 
     def _statistics(self, at: int, split: int) -> Iterator[Statistics]:
         """The training statistics of each fold of one repeat."""
@@ -204,7 +243,8 @@ class Validation(Validator):
         repeat, schema, classes = self._repeats[at], self.design.schema, len(self.classes)
         folds = len(repeat.tested)
         size = folds * classes * sum(block.encoding.width for block in schema.blocks)
-        if folds > 1 and self.protocol.train_size is None and size <= _MOST_KEPT:
+        partition = folds > 1 and not repeat.trained and repeat.fold.min() != NEVER_TESTED
+        if partition and self.protocol.train_size is None and size <= _MOST_KEPT:
             whole = self.design.statistics(repeat.fold * classes + self.y, None, folds * classes)
             statistics = complements(schema, by_fold(whole, classes))
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from bayescmp.analysis.scored import Scored
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import Keeper
-from bayescmp.models.base import NaiveBayes
+from bayescmp.methods.base import Classifier
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Predictor
 from bayescmp.sampling.diagnostics import Diagnostics
@@ -65,16 +65,16 @@ class Validator(ABC):
     def layout(self) -> Layout: ...
 
     @abstractmethod
-    def refusal(self, estimator: NaiveBayes) -> str | None:
+    def refusal(self, estimator: Classifier) -> str | None:
         """Why this method cannot run here, if it cannot."""
 
     @abstractmethod
-    def batches(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
         """Every prediction once, in any order."""
 
     def predict(
         self,
-        estimator: NaiveBayes,
+        estimator: Classifier,
         progress: OnSplit | None = None,
         costs: np.ndarray | None = None,
         bounded: bool = False,

@@ -80,8 +80,8 @@ def shares_encoding(model: object, dataset: Dataset) -> TypeGuard[NaiveBayes]:
 
 
 def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifier:
-    """A clone, fitted to these rows and their labels. Calibration gives it any missing proba."""
-    X, y = _rows_of(dataset.X, rows), dataset.y.take(rows)
+    """A clone, fitted to these rows and their labels. One with no probabilities is calibrated."""
+    X, y = _rows_for(model, dataset.X, rows), dataset.y.take(rows)
     with blamed(f"{final_name(model)} could not be fitted to {len(rows):,} rows"):
         model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, y)
         # This package's estimators take a Dataset, which says what its columns are.
@@ -93,7 +93,7 @@ def predict_rows(
     model: Classifier, dataset: Dataset, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """(rows, classes) log probabilities. A class that `model` never saw has probability 0."""
-    X, log_prob = _rows_of(dataset.X, rows), np.full((len(rows), len(classes)), -np.inf)
+    X, log_prob = _rows_for(model, dataset.X, rows), np.full((len(rows), len(classes)), -np.inf)
     with blamed(f"{final_name(model)} could not predict"), np.errstate(divide="ignore"):
         columns = pd.Index(classes).get_indexer(model.classes_)  # type: ignore[attr-defined]
         prob = np.asarray(model.predict_proba(X), np.float64)
@@ -106,8 +106,18 @@ def predict_rows(
     return log_prob
 
 
-def _rows_of(X: Features, rows: np.ndarray) -> Features:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+def _rows_for(model: Classifier, X: Features, rows: np.ndarray) -> Features | pd.Series:
+    if not isinstance(X, pd.DataFrame):
+        return X[rows]
+    documents = X.shape[1] == 1 and _reads_documents(model)
+    return X.iloc[rows, 0].fillna("") if documents else X.iloc[rows]
+
+
+def _reads_documents(model: object) -> bool:
+    """Whether it starts with a text vectoriser, which takes a column and not a table."""
+    steps = getattr(model, "steps", None) or getattr(model, "transformer_list", None)
+    inner = steps[0][-1] if steps and isinstance(steps, list) else getattr(model, "estimator", None)
+    return hasattr(model, "build_analyzer") or (inner is not None and _reads_documents(inner))
 
 
 def _calibrated(model: Classifier, y: np.ndarray | pd.Series) -> Classifier:

@@ -14,6 +14,7 @@ from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import signed_ranks
 from bayescmp.analysis.scored import Outcomes, Scored
+from bayescmp.methods.table import METHODS
 from bayescmp.reporting.looks import Looks, method_looks
 from bayescmp.reporting.wording import joined, setting
 from bayescmp.store.results import Results
@@ -38,9 +39,20 @@ class StudyView:
         return self.results.table(name)
 
     @cached_property
+    def described(self) -> dict[str, dict[str, Any]]:
+        """Label -> its `method`, `settings`, `school`, `summary` and `description`."""
+
+        def whole(entry: dict[str, Any]) -> dict[str, Any]:
+            named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
+            school, summary = (named.school, named.summary) if named else ("reference", "")
+            return {"school": school, "summary": summary, "description": ""} | entry
+
+        return {label: whole(each) for label, each in self.results.manifest["methods"].items()}
+
+    @cached_property
     def methods(self) -> dict[str, str]:
         """Label -> the method behind it."""
-        return {label: each["method"] for label, each in self.results.manifest["methods"].items()}
+        return {label: each["method"] for label, each in self.described.items()}
 
     @cached_property
     def looks(self) -> Looks:

@@ -13,14 +13,14 @@ import bayescmp
 from bayescmp.data.large import is_large
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
-from bayescmp.runner.bench import Bench, explained
+from bayescmp.runner.computing import CellComputer, explained
 from bayescmp.runner.plan import Cell
 from bayescmp.runner.pool import TRIES, WORKER_DIED
 from bayescmp.runner.sources import Origin, Source
 from bayescmp.store import cells
 
 _SECONDS_TO_CONNECT = 10
-_one_at_a_time = threading.Lock()  # PyTensor's compiler is not thread-safe, nor is a Bench
+_one_at_a_time = threading.Lock()  # PyTensor's compiler is not thread-safe, nor is a CellComputer
 
 type Answers = Iterator[tuple[Cell, cells.Record | bytes | str]]
 
@@ -46,8 +46,8 @@ def run(queues: Sequence[Sequence[Cell]], address: str, note: Callable[[str], No
     yield from ((cell, WORKER_DIED) for cell in left)
     if unsent:
         note("Files that are read in chunks are too large to send, so their cells run here.")
-    bench = Bench()
-    yield from ((cell, bench.attempt(cell)) for cell in unsent)
+    computer = CellComputer()
+    yield from ((cell, computer.attempt(cell)) for cell in unsent)
 
 
 def _attempt(client: Any, queues: list[list[Cell]], study: str, unsent: list[Cell]) -> Answers:
@@ -128,7 +128,7 @@ class _Task:
             if (deaths := client.get_metadata(place, 0)) >= TRIES:
                 return WORKER_DIED
             client.set_metadata(place, deaths + 1)
-            outcome = _bench(self._study).attempt(replace(self._cell, source=source))
+            outcome = _computer(self._study).attempt(replace(self._cell, source=source))
             if not isinstance(outcome, str):
                 cells.write(outcome, file := BytesIO())
             client.set_metadata(place, deaths)
@@ -136,5 +136,5 @@ class _Task:
 
 
 @lru_cache(maxsize=1)
-def _bench(study: str) -> Bench:
-    return Bench()
+def _computer(study: str) -> CellComputer:
+    return CellComputer()

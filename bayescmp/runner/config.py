@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
@@ -29,6 +29,9 @@ from bayescmp.runner.settings import (
     whole,
 )
 from bayescmp.runner.sources import Origin, Source, find, find_one
+
+if TYPE_CHECKING:
+    from bayescmp.evaluation.splits import GivenSplits
 
 _LARGEST_FILE = 10_000_000
 _SEEDS = Annotated[list[whole(0, 2**32 - 1)], Meta(min_length=1), "whole numbers from 0"]  # type: ignore[misc,valid-type]
@@ -51,6 +54,7 @@ class Study:
     seeds: list[int]
     title: str
     description: str
+    splits: "GivenSplits | None" = None  # of the splitter that the setting `cv` names
 
 
 def read_study(path: Path, overrides: Mapping[str, str] = {}) -> Study:

@@ -14,7 +14,7 @@ from bayescmp.runner.progress import Meter, Progress
 from bayescmp.store.manifest import cell_path
 
 if TYPE_CHECKING:
-    from bayescmp.runner.bench import Bench
+    from bayescmp.runner.computing import CellComputer
     from bayescmp.store.cells import Record
 
 type Endings = Iterator[tuple[Cell, str | None]]  # each cell, and why it failed if it did
@@ -41,13 +41,13 @@ class Worker:
         self._folder, self._progress = folder, progress
 
     @cached_property
-    def bench(self) -> "Bench":
-        from bayescmp.runner.bench import Bench
+    def computer(self) -> "CellComputer":
+        from bayescmp.runner.computing import CellComputer
 
-        return Bench(self._progress)
+        return CellComputer(self._progress)
 
     def __call__(self, cell: Cell) -> str | None:
-        return store(self._folder, cell, self.bench.attempt(cell))
+        return store(self._folder, cell, self.computer.attempt(cell))
 
 
 class Executor:
@@ -72,7 +72,7 @@ class Executor:
             cluster.connect(self._scheduler).close()
         if len(plan.study.sources) == 1:
             self._progress.stage(f"Reading {plan.study.sources[0].name}")
-            self._here.bench.check(plan)
+            self._here.computer.check(plan)
 
     def run(self, cells: Sequence[Cell]) -> dict[str, str]:
         """Returns the failures, by the cells' keys."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayescmp import __version__
 from bayescmp.errors import UserError
@@ -19,6 +19,9 @@ from bayescmp.runner.config import Study
 from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
 from bayescmp.runner.sources import Source
 from bayescmp.store.manifest import FORMAT, Manifest, Place
+
+if TYPE_CHECKING:
+    from bayescmp.evaluation.splits import GivenSplits
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba"),
@@ -53,6 +56,7 @@ class Cell:
     seed: int
     settings: Settings  # all that are in force
     reads: Settings  # those of them that affect the result
+    splits: "GivenSplits | None" = None
 
     @cached_property
     def work(self) -> str:
@@ -101,6 +105,7 @@ class Plan:
     def manifest(self) -> Manifest:
         """All that decides the results and the report. This hashes the data."""
         study = self.study
+        unused = [*study.grid, *(("folds", "repeats") if study.splits else ())]
         return {
             "format": FORMAT,
             "version": __version__,
@@ -118,7 +123,7 @@ class Plan:
                 for each in study.contenders
             },
             "analyses": study.analyses,
-            "settings": {k: v for k, v in study.settings.items() if k not in study.grid},
+            "settings": {k: v for k, v in study.settings.items() if k not in unused},
             "grid": study.grid,
             "seeds": study.seeds,
             "cells": [place._asdict() | {"key": cell.key} for place, cell in self.places],
@@ -161,7 +166,11 @@ def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
                 shown = point if name == "scores" else (*keys, *source.reads)
                 where = {key: _scalar(point[key]) for key in point if key in shown}
                 reads = {key: settings[key] for key in keys if key in settings}
-                cell = Cell(source, options, name, method, label, seed, settings, reads)
+                if study.splits and ANALYSES[name].held_out:
+                    reads["cv"] = study.splits.digest
+                cell = Cell(
+                    source, options, name, method, label, seed, settings, reads, study.splits
+                )
                 yield Place(name, source.name, label, seed, where), cell
 
 

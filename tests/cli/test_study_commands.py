@@ -7,7 +7,7 @@ import pytest
 from bayescmp import __version__, load
 from bayescmp.cli import app, main
 from bayescmp.reporting import report
-from bayescmp.runner.bench import Bench
+from bayescmp.runner.computing import CellComputer
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_compare_prints_scores_and_report_rebuilds_without_fitting(bayescmp, tmp
     before = (folder / "report.md").read_text()
     assert str(tmp_path) not in before + (folder / "manifest.json").read_text()
     (folder / "report.md").unlink()
-    monkeypatch.delattr(Bench, "compute")
+    monkeypatch.delattr(CellComputer, "compute")
     assert bayescmp("report results/penguins")[:2] == (0, out)
     assert (folder / "report.md").read_text() == before
 

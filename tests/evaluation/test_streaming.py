@@ -12,7 +12,7 @@ from bayescmp.evaluation import streaming
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation, fit_in_chunks
 from bayescmp.evaluation.validation import Validation
-from bayescmp.methods.table import make_estimator
+from bayescmp.methods.table import METHODS, make_estimator
 from bayescmp.runner.analyses.accuracy import scores
 from bayescmp.runner.analyses.base import Context
 
@@ -83,7 +83,7 @@ def test_sums_cover_every_row_where_only_a_sample_is_kept(path, monkeypatch):
     monkeypatch.setattr(streaming, "MOST_KEPT", 1_000)
     streamed, whole = both(path, Protocol(folds=5, repeats=2))
     costs = {true: {other: 1 + (true == "a") for other in "amz" if other != true} for true in "amz"}
-    context = Context(streamed.dataset, streamed, {"costs": costs}, 0, "mle")
+    context = Context(streamed.dataset, streamed, {"costs": costs}, 0, METHODS["mle"])
     output, everything = scores(context), whole.predict(make_estimator("mle"))
     matrix = (1 - np.eye(3)) * [[2], [1], [1]]
     expected = score(everything, matrix).set_index("metric")

@@ -1,5 +1,8 @@
+import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +10,7 @@ from hypothesis import strategies as st
 from bayescmp.errors import UserError
 from bayescmp.runner.config import make_study, read_study
 from bayescmp.runner.plan import Plan
-from bayescmp.runner.settings import READING, SETTINGS, SIMULATION
+from bayescmp.runner.settings import READING, SETTINGS, SIMULATION, read_setting
 
 
 def study(folder, text, **overrides):
@@ -71,6 +74,40 @@ def test_set_overrides_the_file_and_its_grid(tmp_path):
     assert (read.settings["smoothing"], read.settings["prior.alpha"]) == (5, 3)
 
 
+@pytest.mark.parametrize(
+    ("key", "spellings", "canonical"),
+    [
+        ("smoothing", [".5", " 5e-1", np.float32(0.5)], "0.5"),
+        ("smoothing", [0, "-0.0"], "0.0"),
+        ("folds", [5.0, "5", np.int64(5)], "5"),
+        ("folds", ["LOO"], '"loo"'),
+        ("train_size", [1, "1.0"], "1.0"),
+        ("train_size", [20.0, "2e1"], "20"),
+        (
+            "class_prior",
+            ["A=.25, B=.75", pd.Series({"A": 0.25, "B": 0.75})],
+            '{"A": 0.25, "B": 0.75}',
+        ),
+        ("class_prior", ["0,1", np.array([0, 1]), (0, 1)], "[0.0, 1.0]"),
+        ("pair", ["1,B", [1, "B"]], '["1", "B"]'),
+        ("drop", ["a,b"], '["a,b"]'),
+        ("header", ["False", False], "false"),
+        ("costs", [pd.DataFrame([[0, 2]]), {0: {0: 0, 1: "2"}}], '{"0": {"0": 0.0, "1": 2.0}}'),
+    ],
+)
+def test_every_spelling_gives_one_json_value(key, spellings, canonical):
+    assert {json.dumps(read_setting(key, each)) for each in spellings} == {canonical}
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("smoothing", True), ("smoothing", "inf"), ("folds", 2.5), ("train_size", 1.5), ("sep", [])],
+)
+def test_a_value_of_another_kind_is_refused(key, value):
+    with pytest.raises(UserError, match="Expected"):
+        read_setting(key, value)
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     read = study(tmp_path, '\ufefftitle = "鸢尾"\r\ndatasets = ["iris"]\r\n')
     assert read.title == "鸢尾"
@@ -83,6 +120,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("datasets = iris", "line 1"),
         (r'datasets = "C:\data\iris.csv"', "with /"),
         ('datasets = "iris"\nmethods = "mle"\ngrid.prior.alpha = [1, 2]', "affects nothing"),
+        (
+            'datasets = "iris"\nmethods = "exact"\nanalyses = "all"\nsmoothing = 2',
+            "affects nothing",
+        ),
+        ('datasets = [{source = "iris", draws = 50}]\nmethods = "mle"', r"iris\].draws: This aff"),
+        ('datasets = [{source = "iris", knobs.rows = 20}, "sim-mixed"]', "affects nothing"),
+        ('datasets = "iris"\nlevel = 0.9', "It affects parameters"),
         ('datasets = "iris"\nknobs.rows = 20', "affects nothing"),
         ('datasets = "iris"\nmethods = ["mle", "mle"]', "appears twice"),
         ('datasets = "iris"\nclass_prior = [0.5, 0.2]', "add up to 0.7"),

@@ -51,6 +51,21 @@ def test_another_version_shares_no_cells(monkeypatch):
     assert before.isdisjoint(keys())
 
 
+def test_other_source_code_shares_no_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "__file__", tmp_path / "runner" / "plan.py")
+    monkeypatch.setattr(planning, "source_digest", planning.source_digest.__wrapped__)
+    (tmp_path / "model.py").write_text("alpha = 1")
+    before = keys()
+    assert before == keys()
+    (tmp_path / "model.py").write_text("alpha = 2")
+    assert before.isdisjoint(keys())
+
+
+def test_the_bootstrap_is_run_again_for_other_smoothing():
+    declared = {"methods": "smoothed", "analyses": "uncertainty"}
+    assert keys(**declared).isdisjoint(keys(**declared, smoothing=2))
+
+
 def test_a_wider_range_contains_the_narrower_ones_cells():
     narrow, wide = ({"smoothing": text} for text in ("log:0.1:10:5", "log:0.01:100:9"))
     assert keys(grid=narrow) < keys(grid=wide)

@@ -65,10 +65,10 @@ def _averages(study: StudyView) -> Iterator[str]:
 
 
 def _tests(study: StudyView, best: str) -> Iterator[str]:
-    """The best method against the best of the other school, then what the gain is due to."""
+    """The best method against the best of another school, then what the gain is due to."""
     labels, methods = list(study.ranked), study.methods
-    school = methods[best] in ladder.FREQUENTIST
-    rival = next((x for x in labels if (methods[x] in ladder.FREQUENTIST) != school), labels[1])
+    schools = {label: study.described[label]["school"] for label in labels}
+    rival = next((x for x in labels if schools[x] != schools[best]), labels[1])
     accuracy = study.board("accuracy").loc[study.ranked.index].mean()
     yield (
         f"The log loss of {best} is {_against(study, best, rival)}. Its mean accuracy is "

@@ -58,11 +58,13 @@ def _direct(fits: pd.DataFrame) -> str:
 
 def _against_exact(case: Case) -> str:
     """Only a pair with the same settings shares a posterior."""
-    described = case.study.results.manifest["methods"]
+    described = case.study.described
     label_of = {case.study.methods[label]: label for label in case.runs}
     sampled, exact = label_of.get("pymc"), label_of.get("exact")
     if not (sampled and exact) or _prior(described[sampled]) != _prior(described[exact]):
         return ""
+    if described[sampled]["description"] or described[exact]["description"]:
+        return ""  # an estimator that the user made has a prior of its own
     apart = distances({label: case.runs[label] for label in (sampled, exact)})["mean"].iloc[0]
     size = "less than 0.0001" if apart < 1e-4 else number(apart, 1)
     return f" On average, {sampled}'s probabilities differ from {exact}'s by {size}."

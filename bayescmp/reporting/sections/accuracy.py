@@ -50,6 +50,8 @@ def _scores(case: Case) -> Iterator[Block]:
 def _protocol(case: Case) -> str:
     settings = {**case.study.settings, **case.about["options"]}
     run = next(iter(case.runs.values()))
+    if "folds" not in settings:
+        return f"{counted(len(run.starts) - 1, 'split')} from {settings['cv']}"
     if run.folded:
         text = f"{(len(run.starts) - 1) // run.repeats}-fold cross-validation"
     elif settings["folds"] == "loo" and not (settings.get("holdout") or case.about["test"]):

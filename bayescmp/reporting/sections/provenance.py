@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayescmp.methods.table import METHODS
 from bayescmp.reporting.document import Block, Code, Paragraph, Problem, Section, section
 from bayescmp.reporting.tables import cut, tabulate
 from bayescmp.reporting.views import StudyView
@@ -26,19 +25,25 @@ def reproduction(study: StudyView) -> list[Section]:
 
 
 def _methods(study: StudyView) -> Iterator[Block]:
-    described = study.results.manifest["methods"]
+    described = study.described
     table = pd.DataFrame(
         {
             "method": label,
-            "summary": METHODS[study.methods[label]].summary,
-            "settings": ", ".join(
+            "school": described[label]["school"],
+            "summary": described[label]["summary"],
+            "settings": described[label]["description"]
+            or ", ".join(
                 f"{key} = {setting(value)}" for key, value in described[label]["settings"].items()
             ),
         }
         for label in study.results.methods
     )
     if len(table):
-        remarks = {"What it is": table["summary"], "Settings": table["settings"]}
+        remarks = {
+            "School": table["school"],
+            "What it is": table["summary"],
+            "Settings": table["settings"],
+        }
         yield tabulate(
             "methods", "What is compared.", table, {"Method": table["method"]}, {}, remarks
         )

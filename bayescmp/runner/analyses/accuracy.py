@@ -57,12 +57,9 @@ def learning_curve(context: Context) -> Output:
     """learning_curve: train_rows, metric, mean, se"""
     model, (validation, notes) = context.estimator(), _bounded(context, "The learning curve")
     protocol = validation.protocol
-    folded = protocol.holdout is None and validation.test is None
-    if (
-        context.method.can(Ability.WEIGHTS)
-        and folded
-        and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
-    ):
+    folded = not (protocol.holdout or protocol.given or validation.test)
+    many = folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
+    if many and context.method.can(Ability.WEIGHTS):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
         notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
     curve = learning_curves.learning_curve(model, validation)
@@ -81,7 +78,7 @@ def sensitivity(context: Context) -> Output:
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
     """The protocol on few enough rows to be run several times over."""
     validation, rows = context.validation, np.arange(len(context.dataset.y))
-    if len(rows) <= MOST_ROWS:
+    if len(rows) <= MOST_ROWS or validation.protocol.given:  # whose splits are of all the rows
         return validation, ()
     piece = some_rows(context.dataset, at_most(rows, MOST_ROWS, validation.protocol.seed))
     note = f"{study} uses a random {MOST_ROWS:,} of the {len(rows):,} rows."

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.data.dataset import Dataset
@@ -27,17 +27,16 @@ _SCORES_ONLY = (
 )
 
 
-class _Kept(NamedTuple):
-    key: object
-    value: Any
+# Each is made from those before it, and is dropped with them.
+_STAGES = ("data", "splits", "training size", "context")
 
 
-class Bench:
-    """One process's workplace for one study. It keeps only what the last cell used."""
+class CellComputer:
+    """Computes one study's cells in one process. It keeps only what the last cell used."""
 
     def __init__(self, progress: Callable[..., object] | None = None) -> None:
         self.progress = progress
-        self._kept: list[_Kept] = []
+        self._kept: dict[str, tuple[object, Any]] = {}  # by stage: a key and its value
         self._large: dict[str, bool] = {}
 
     def compute(self, cell: Cell) -> Record:
@@ -65,7 +64,7 @@ class Bench:
     def check(self, plan: Plan) -> None:
         """Refuse a plan of one dataset for the mistakes that show only against its rows."""
         first = plan.cells[0]
-        firsts = {cell.method: cell for cell in plan.cells if cell.protocol == first.protocol}
+        firsts = {cell.label: cell for cell in plan.cells if cell.protocol == first.protocol}
         for cell in firsts.values():
             context = self._context(cell)
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
@@ -84,24 +83,17 @@ class Bench:
     def _context(self, cell: Cell) -> Context:
         dataset, validation = self._in_chunks(cell) or self._in_memory(cell)
 
-        def make() -> Context:
-            # Every method gets the same splits, and random numbers that depend on its name alone.
-            seed = int(digest([cell.seed, cell.method and cell.method.name])[:7], 16)
-            return Context(
-                dataset,
-                validation,
-                cell.settings,
-                seed,
-                cell.method or Context.method,
-                self.progress,
-            )
-
-        return self._reuse(3, (cell.method and cell.method.key, cell.settings), make)
+        # Every method gets the same splits, and random numbers that depend on its name alone.
+        seed = int(digest([cell.seed, cell.method and cell.method.name])[:7], 16)
+        method = cell.method or Context.method
+        context = Context(dataset, validation, cell.settings, seed, method, self.progress)
+        return self._latest("context", (method.key, seed, cell.settings), lambda: context)
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""
         source, protocol, options = cell.source, cell.protocol, ReadOptions(**cell.options)
-        if source.test or protocol["folds"] == "loo" or protocol.keys() - {"folds", "repeats"}:
+        folded = protocol["folds"] != "loo" and protocol.keys() == {"folds", "repeats"}
+        if source.test or cell.splits or not folded:
             if options.stream:
                 raise UserError("Only k-fold validation can read a file in chunks. Drop --stream.")
             return None
@@ -110,34 +102,39 @@ class Bench:
             self._large[seen] = is_large(source.origin.content, options)
         if not self._large[seen]:
             return None
-        stream = self._reuse(0, key, lambda: Stream.of(source.origin.content, options))
-        validation = self._reuse(
-            1,
+        stream = self._latest("data", key, lambda: Stream.of(source.origin.content, options))
+        validation = self._latest(
+            "splits",
             (protocol, cell.seed),
             lambda: StreamedValidation(stream, Protocol(**protocol, seed=cell.seed)),
         )
-        return self._reuse(2, None, lambda: (validation.dataset, validation))
+        return self._latest("training size", None, lambda: (validation.dataset, validation))
 
     def _in_memory(self, cell: Cell) -> tuple[Dataset, Validation]:
         protocol = cell.protocol
         # `resized` would turn leave-one-out into folds, where `Validation` refuses the pair.
         size = None if protocol["folds"] == "loo" else protocol.pop("train_size", None)
-        data: tuple[Dataset, Dataset | None] = self._reuse(
-            0, (cell.source.name, cell.options), lambda: cell.source.load(cell.options)
+        data: tuple[Dataset, Dataset | None] = self._latest(
+            "data", (cell.source.name, cell.options), lambda: cell.source.load(cell.options)
         )
-        whole = self._reuse(
-            1,
+        whole = self._latest(
+            "splits",
             (protocol, cell.seed),
-            lambda: Validation(data[0], Protocol(**protocol, seed=cell.seed), data[1]),
+            lambda: Validation(
+                data[0], Protocol(**protocol, seed=cell.seed, given=cell.splits), data[1]
+            ),
         )
-        return data[0], self._reuse(2, size, lambda: whole.resized(size) if size else whole)
+        return data[0], self._latest(
+            "training size", size, lambda: whole.resized(size) if size else whole
+        )
 
-    def _reuse[T](self, depth: int, key: object, make: Callable[[], T]) -> T:
-        """What is kept at one depth is made from that above it, and is dropped with it."""
-        if len(self._kept) <= depth or self._kept[depth].key != key:
-            del self._kept[depth:]
-            self._kept.append(_Kept(key, make()))
-        return self._kept[depth].value
+    def _latest[T](self, stage: str, key: object, make: Callable[[], T]) -> T:
+        """The last cell's value of this stage if it had the same key, or else a new one."""
+        if stage not in self._kept or self._kept[stage][0] != key:
+            for stale in _STAGES[_STAGES.index(stage) :]:
+                self._kept.pop(stale, None)
+            self._kept[stage] = key, make()
+        return self._kept[stage][1]
 
 
 def explained(error: Exception) -> str:
