@@ -8,7 +8,7 @@ is fitted afresh to each split's rows as they were given: the encoding knows eve
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -62,6 +62,12 @@ def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[st
     return notes
 
 
+def _encoded(batch: Batch, test: Dataset | None) -> tuple[Design, Design]:
+    """The rows to train on, and those to test."""
+    design = batch.design().held()
+    return design, design if test is None else Design.read(design.schema, table_of(test))
+
+
 class Validation(Validator):
     """A dataset under a protocol, or against a given `test` set."""
 
@@ -70,10 +76,10 @@ class Validation(Validator):
         known: Any = () if test is None else encode_labels(test.y, len(test.y))[0]
         batch = Batch.of(dataset, None, None, known=known)
         self.classes, self.y = batch.classes, batch.y
-        self.design = self._tested = batch.design().held()
+        # Only this package's models need the encoding, which not every column has. Copies share it.
+        self._encoded = cache(lambda: _encoded(batch, test))
         self._truth = self.y
         if test is not None:
-            self._tested = Design.read(self.design.schema, table_of(test))
             self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
         self._groups = None
         if dataset.groups is not None and test is None:
@@ -83,6 +89,10 @@ class Validation(Validator):
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
         if protocol.given and protocol.given.rows != len(self.y):
             raise UserError(f"cv split {protocol.given.rows:,} rows, not these {len(self.y):,}.")
+
+    @property
+    def design(self) -> Design:
+        return self._encoded()[0]
 
     @property
     def _by_row(self) -> bool:
@@ -213,7 +223,7 @@ class Validation(Validator):
             yield split, self._training(repeat, fold, split), repeat.tested[fold]
 
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
-        design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
+        design, tested = map(estimator.prepare, self._encoded())
         if self._by_row:
             yield HeldOut(
                 0, self._tested_rows[0], self.y, *loo.predict_each(estimator, design, self.y)

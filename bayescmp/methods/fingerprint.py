@@ -6,6 +6,7 @@ A pickle would not do: it names functions and classes without their code, and it
 import copyreg
 import dis
 import hashlib
+import pickle
 import site
 import sys
 import sysconfig
@@ -16,6 +17,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 from uuid import uuid4
+
+from sklearn.utils import check_random_state
 
 _BENEATH_ALL = ("numpy", "scipy", "pandas", "sklearn")
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -84,11 +87,18 @@ def _parts(value: Any) -> list[object]:
         return [value.fget, value.fset]
     if isinstance(value, staticmethod | classmethod):
         return [value.__func__]
+    if hasattr(value, "rvs") and _is_global(getattr(value, "_random_state", None)):
+        return [type(value), value.__getstate__() | {"_random_state": None}]  # SciPy's default
     reduce = copyreg.dispatch_table.get(type(value))
     reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(reduced, str):  # a built-in or a cached function
         return [reduced, *_named(value), getattr(value, "__wrapped__", None)]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _is_global(generator: object) -> bool:
+    """Whether it is NumPy's global generator or a copy, whose state differs in each process."""
+    return pickle.dumps(generator) == pickle.dumps(check_random_state(None))
 
 
 def _named(code: object) -> list[object]:

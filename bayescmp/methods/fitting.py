@@ -82,7 +82,7 @@ def shares_encoding(model: object, dataset: Dataset) -> TypeGuard[NaiveBayes]:
 def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifier:
     """A clone, fitted to these rows and their labels. One with no probabilities is calibrated."""
     X, y = _rows_for(model, dataset.X, rows), dataset.y.take(rows)
-    with blamed(f"{final_name(model)} could not be fitted to {len(rows):,} rows"):
+    with blamed(f"Fitting to {len(rows):,} rows failed"):
         model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, y)
         # This package's estimators take a Dataset, which says what its columns are.
         model.fit(replace(dataset, X=X, y=y, groups=None) if is_ours(model.fit) else X, y)
@@ -94,15 +94,16 @@ def predict_rows(
 ) -> np.ndarray:
     """(rows, classes) log probabilities. A class that `model` never saw has probability 0."""
     X, log_prob = _rows_for(model, dataset.X, rows), np.full((len(rows), len(classes)), -np.inf)
-    with blamed(f"{final_name(model)} could not predict"), np.errstate(divide="ignore"):
-        columns = pd.Index(classes).get_indexer(model.classes_)  # type: ignore[attr-defined]
+    place = {label: column for column, label in enumerate(classes.tolist())}
+    with blamed("Predicting failed"), np.errstate(divide="ignore"):
+        columns = [place.get(label) for label in model.classes_]  # type: ignore[attr-defined]
         prob = np.asarray(model.predict_proba(X), np.float64)
-        if prob.shape != (len(rows), len(columns)) or (columns < 0).any():
+        if prob.shape != (len(rows), len(columns)) or None in columns:
             raise UserError("predict_proba must have a column for each label in classes_.")
         totals = prob.sum(axis=1, keepdims=True)
         if not ((prob >= 0).all() and np.allclose(totals, 1, atol=1e-3)):
             raise UserError("predict_proba gave rows that are not probabilities with a sum of 1.")
-        log_prob[:, columns] = np.log(prob / totals)
+        log_prob[:, np.array(columns)] = np.log(prob / totals)
     return log_prob
 
 
@@ -125,6 +126,11 @@ def _calibrated(model: Classifier, y: np.ndarray | pd.Series) -> Classifier:
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.model_selection import StratifiedKFold
 
-    rarest = np.bincount(pd.factorize(y)[0]).min()
-    folds = StratifiedKFold(int(np.clip(rarest, 2, _CALIBRATION_FOLDS)))
-    return CalibratedClassifierCV(model, cv=list(folds.split(y, y)))
+    codes = pd.factorize(y)[0]
+    sizes = np.bincount(codes)[codes]
+    # A class's only row always trains, or some fits would have fewer columns than the others.
+    lone, rest = np.flatnonzero(sizes == 1), np.flatnonzero(sizes > 1)
+    folds = StratifiedKFold(int(sizes[rest].min(initial=_CALIBRATION_FOLDS))).split(
+        rest, codes[rest]
+    )
+    return CalibratedClassifierCV(model, cv=[(np.r_[rest[a], lone], rest[b]) for a, b in folds])

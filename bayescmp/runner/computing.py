@@ -70,7 +70,7 @@ class CellComputer:
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
-            if plan.study.chosen and (refusal := self._refusal(cell, context)):
+            if (refusal := self._refusal(cell, context)) and plan.study.chosen:
                 raise UserError(f"{cell.label}: {refusal}")
         if pair := first.settings.get("pair"):
             context = self._context(first)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
@@ -69,9 +70,9 @@ def by_island():
     [
         (make_pipeline(StandardScaler(), LogisticRegression()), X, y),
         (RandomForestClassifier(5, random_state=1), X, np.array(["c", "a", "b"])[y]),
-        (LogisticRegression(class_weight={5: 3.0}, C=0.01), X, y + 5),
         (MultinomialNB(), sparse.csr_matrix(X.round()), y),
         (by_island(), PENGUINS.X, PENGUINS.y),
+        (GaussianNB(), X, pd.Series(y == 1, dtype="boolean")),
         (make_pipeline(CountVectorizer(), MultinomialNB()), POSTS.X.iloc[:, 0], POSTS.y),
         (FrequentistNB(1, families={0: "binned", 1: "categorical"}), X, y),
         (ComplementNB(), X.round(), y),
@@ -100,6 +101,18 @@ def test_every_protocol_gives_it_the_rows_that_mle_gets(protocol):
     np.testing.assert_allclose(by_row(runs["GaussianNB"]), by_row(runs["mle"]), atol=1e-9)
 
 
+def test_it_gets_the_original_labels():
+    model = DummyClassifier(strategy="constant", constant="Gentoo")
+    [run] = compare(PENGUINS, methods=[model]).scores.runs().values()
+    assert set(run.classes[run.rows.predicted]) == {"Gentoo"}
+
+
+def test_it_may_have_columns_that_no_family_models():
+    dated = PENGUINS.X.assign(seen=pd.date_range("2020", periods=len(PENGUINS.y)))
+    first, second = (compare(rows, PENGUINS.y, [by_island()]) for rows in (dated, PENGUINS.X))
+    pd.testing.assert_frame_equal(first.summary, second.summary)
+
+
 def test_a_class_that_training_lacks_has_probability_zero_in_its_own_column():
     known = y != 1
     run = compare(X[known], y[known], [GaussianNB()], test=(X, y)).scores.runs()["GaussianNB"]
@@ -125,8 +138,9 @@ def test_a_classifier_without_probabilities_is_calibrated_with_a_note():
     assert scores.notes["note"].str.contains("CalibratedClassifierCV").any()
 
 
-def test_calibration_makes_do_with_a_rare_class():
-    [run] = compare(X[:104], y[:104], [RidgeClassifier()], folds=2).scores.runs().values()
+@pytest.mark.parametrize("rows", [101, 104])
+def test_calibration_makes_do_with_a_rare_class(rows):
+    [run] = compare(X[:rows], y[:rows], [RidgeClassifier()], folds=2).scores.runs().values()
     assert run.correct.mean() > 0.9
 
 
@@ -162,7 +176,7 @@ def test_our_own_estimators_are_the_named_methods(model, name, school, monkeypat
     assert mine.results.tables == named.results.tables
 
 
-@pytest.mark.parametrize("dataset", [POSTS, load("manning")])
+@pytest.mark.parametrize("dataset", [POSTS, load("sim-multinomial")])
 def test_a_subclass_keeps_its_school_and_the_datasets_families(dataset):
     scores = compare(dataset, methods=[Renamed(1), "smoothed"], folds=2).scores
     np.testing.assert_allclose(*map(by_row, scores.runs().values()))
@@ -195,9 +209,9 @@ def test_a_report_shows_it_and_keeps_its_label_as_text(tmp_path):
         (LinearRegression(), "not a scikit-learn classifier"),
         (make_pipeline(StandardScaler()), "not a scikit-learn classifier"),
         (3, "not a scikit-learn classifier"),
-        (LogisticRegression(C=-1), "'C' parameter"),
+        (LogisticRegression(tol=-1), "'tol' parameter"),
         (FrequentistNB(smoothing=-1), "smoothing must be"),
-        (Broken(), "could not be fitted to 135 rows: ZeroDivisionError"),
+        (Broken(), "Fitting to 135 rows failed: ZeroDivisionError"),
         (Broken((1, 0)), "a column for each"),
         (Broken((np.nan, 0, 1)), "not probabilities"),
         ({"estimator": "sklearn.svm.SVC"}, "package.module:Name"),

@@ -31,7 +31,7 @@ def method_of_a_class(n):
 
 
 VARIANTS = {
-    "nested parameter": lambda n: make_pipeline(LogisticRegression(C=n)),
+    "nested parameter": lambda n: make_pipeline(LogisticRegression(tol=n)),
     "long array": lambda n: GaussianNB(priors=np.r_[np.zeros(2000), n, np.zeros(2000)]),
     "closure": lambda n: through(lambda X: X**n),
     "default": lambda n: through(lambda X, n=n: X**n),
@@ -64,14 +64,16 @@ def test_what_cannot_be_read_matches_nothing():
 
 def test_it_is_the_same_in_another_process():
     code = """
+from scipy.stats import loguniform
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from bayescmp.methods.fingerprint import fingerprint
 class Mine(TfidfVectorizer):
     def transform(self, X): return super().transform(X)
 words = Mine(stop_words={"a", "an", "the"}, tokenizer=lambda text: text.split())
-print(fingerprint(GridSearchCV(make_pipeline(words, SVC()), {"svc__C": [1, 2]}, cv=KFold())))
+search = RandomizedSearchCV(make_pipeline(words, SVC()), {"svc__C": loguniform(1, 9)}, cv=KFold())
+print(fingerprint(search))
 """
     assert len({subprocess.check_output([sys.executable, "-c", code]) for _ in range(2)}) == 1

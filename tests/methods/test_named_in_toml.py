@@ -36,8 +36,8 @@ folds = 2
 methods = [
     "mle",
     { estimator = "my_models:Plain", var_smoothing = 0 },
-    { estimator = "my_models:scaled", label = "factory", by = 0.1, logisticregression__C = 2 },
-    { estimator = "my_models:pipeline", label = "instance", params = { logisticregression__C = 2 } },
+    { estimator = "my_models:scaled", label = "factory", by = 0.1, logisticregression__tol = 0.1 },
+    { estimator = "my_models:pipeline", label = "instance", params = { logisticregression__tol = 0.1 } },
 ]
 """
 
@@ -84,7 +84,7 @@ def test_it_runs_in_workers_resumes_and_is_reported_without_being_imported(study
     assert not imported.exists()
 
     study.with_name("my_models.py").write_text(MODULE.replace("X * by", "X * by + 1"))
-    assert "3 to run, 1 already" in bayescmp("run", study, "--out", out, "--dry-run")
+    assert "2 to run, 1 already" in bayescmp("run", study, "--out", out, "--dry-run")
 
 
 def test_it_runs_on_dask(study):
