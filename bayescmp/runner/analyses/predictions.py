@@ -15,7 +15,7 @@ from bayescmp.runner.analyses.base import Context, Output
 MOST_POINTS = 500
 MOST_ROWS = 200
 MOST_MAPPED_CLASSES = 50
-MOST_DRAWN = 10_000_000  # parameters x draws
+MOST_DRAWN = 10_000_000  # parameters x draws, or probabilities x replicates
 MOST_RESAMPLED = 2_000_000  # cells and parameters in one bootstrap replicate
 _DRAWS, _LEAST_DRAWS, _REPLICATES = 200, 40, 100
 
@@ -64,7 +64,8 @@ def uncertainty(context: Context) -> Output:
     held = some_rows(dataset, rows)
     table = entropy_split(model, held, draws, context.level, seed)
     ends, notes = np.full((2, len(rows)), np.nan), []
-    if design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED:
+    fits = _REPLICATES * len(rows) * len(model.classes_) <= MOST_DRAWN
+    if fits and design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED:
         training = some_rows(dataset, np.flatnonzero(trained))
         refits = bootstrap(context.estimator("smoothed"), training, None, held, _REPLICATES, seed)
         prob = refits.reindex({"class": model.classes_}, fill_value=0.0).to_numpy()
