@@ -74,10 +74,11 @@ class StudyView:
         summary = self.results.summary
         places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
         scores = summary.assign(point=places)
-        if "train_size" not in self.keys or scores.empty:
+        if "train_size" not in self.keys or "train_rows" not in scores:
             return scores
-        # Sizes that come to the same rows, as all those above a dataset's do, are one point.
-        return scores[scores["point"].isin(_sized(scores, self.keys).drop_duplicates().index)]
+        # Sizes that always come to the same rows, as all those above the data's do, count once.
+        used = scores.groupby("train_size")["train_rows"].agg(tuple)
+        return scores[scores["train_size"].isin(used.drop_duplicates().index)]
 
     @cached_property
     def points(self) -> dict[int, GridPoint]:
@@ -87,14 +88,15 @@ class StudyView:
     @cached_property
     def shown(self) -> dict[int, GridPoint]:
         """The points as the reader sees them: `train_size` is the rows that were really used."""
-        if "train_size" not in self.keys or self.scores.empty:
+        if "train_size" not in self.keys or "train_rows" not in self.scores:
             return self.points
-        rows = _sized(self.scores, self.keys)["train_size"]
+        by_dataset = self.scores.groupby(["point", "dataset"])["train_rows"].mean()
+        rows = by_dataset.groupby("point").mean().round(6)
         return {at: {**point, "train_size": rows[at]} for at, point in self.points.items()}
 
     def title(self, key: str) -> str:
         """What to call a swept key's values in `shown`."""
-        if key != "train_size" or self.scores.empty:
+        if key != "train_size" or "train_rows" not in self.scores:
             return key
         by_point = self.scores.groupby("point")["train_rows"].nunique()
         return "mean train_size" if by_point.max() > 1 else key
@@ -141,7 +143,8 @@ class StudyView:
         fixed = [key for key in self.keys if key not in keys]
         held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
-        return shown.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
+        shown = shown.loc[held.all(axis=1), list(keys)].drop_duplicates()
+        return shown.sort_values(numeric, kind="stable")
 
     @property
     def best_setting(self) -> str:
@@ -166,13 +169,6 @@ class StudyView:
     @cached_property
     def cases(self) -> list["Case"]:
         return [Case(self, name, self.focus) for name in self.results.datasets]
-
-
-def _sized(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Each point's keys, with the mean of the rows trained on as its `train_size`."""
-    used = scores.groupby(["point", "dataset"])["train_rows"].mean().groupby("point").mean()
-    points = scores.drop_duplicates("point").set_index("point")
-    return points[keys].assign(train_size=used.round(6))
 
 
 def _unstacked(means: pd.Series) -> pd.DataFrame:
@@ -264,6 +260,7 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
         starts = accumulate(steps, initial=0)
         return np.concatenate([getattr(run, name) + next(starts) for run in runs])
 
+    # Whether `log_prob` holds each prediction.
     sampled = any(run.sample is not None for run in runs)
     held = [np.bincount(np.arange(len(x.row))[x.held], minlength=len(x.row)) for x in runs]
     return Scored(

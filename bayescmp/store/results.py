@@ -104,7 +104,7 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """Each metric's mean and standard error, by dataset, method and swept key.
 
-        A swept `train_size` is what was asked for. The rows really used are then in `train_rows`.
+        Where a swept `train_size` is not the number of rows really used, `train_rows` gives that.
         """
         scores = self._columns("summary")
         names = ["dataset", "method", "metric", "mean", "se", *self.swept]
@@ -116,7 +116,7 @@ class Results:
             scores["train_rows"] = np.repeat(
                 used, [len(x.tables["summary"]["se"]) for x in records]
             )
-            names.append("train_rows")
+            names += ["train_rows"] * bool((scores["train_rows"] != scores["train_size"]).any())
         frame = pd.DataFrame({name: scores[name] for name in names}, copy=False)
         return frame if len(set(scores["seed"])) == 1 else self._pool_seeds(frame)[names]
 

@@ -30,7 +30,7 @@ def heat(
 ) -> Figure:
     """A panel for each frame, all with the same rows and columns and on one colour scale.
 
-    ColumnTexts hold their value as `write` gives it, if it fits. `by_row` shades by share of the row.
+    Cells hold their value as `write` gives it, if it fits. `by_row` shades by share of the row.
     """
     first = next(iter(grids.values()))
     columns = min(len(grids), 2)

@@ -54,7 +54,7 @@ def _points(study: StudyView, metric: str, key: str) -> pd.DataFrame:
 def _by_dataset(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
-    x = "train_rows" if key == "train_size" else key
+    x = "train_rows" if key == "train_size" and "train_rows" in rows else key
     return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
 
 
