@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from bayescmp.reporting import report
 from bayescmp.runner.bench import Bench
 from bayescmp.runner.config import make_study, read_study
 from bayescmp.runner.plan import Plan
+from bayescmp.runner.pool import TRIES, WORKER_DIED
 from bayescmp.store.results import open_results
 from bayescmp.studies import rebuild_report, run_plan
 
@@ -169,6 +171,62 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(tmp_path, monkeypatch):
     assert room > 4
 
 
+def contents(out):
+    return {path: path.is_file() and path.read_bytes() for path in out.rglob("*")}
+
+
+@pytest.mark.parametrize("loss", ["all", "one", "truncated", "flipped"])
+def test_a_report_is_not_rebuilt_from_lost_cells(tmp_path, loss):
+    first = run(tmp_path, methods="mle,smoothed")
+    cell = next(tmp_path.glob("cells/*.zip"))
+    stored = bytearray(cell.read_bytes())
+    stored[len(stored) // 2] ^= 0xFF
+    cell.write_bytes(stored[:100] if loss == "truncated" else stored)
+    if loss == "one":
+        cell.unlink()
+    if loss == "all":
+        shutil.rmtree(tmp_path / "cells")
+    before = contents(tmp_path)
+    with pytest.raises(UserError, match="of the 2 cells"):
+        rebuild_report(tmp_path, Silent())
+    assert contents(tmp_path) == before
+    assert run(tmp_path, methods="mle,smoothed") == first
+
+
+def test_an_edited_report_is_set_aside_when_a_method_is_added(tmp_path):
+    run(tmp_path, methods="mle")
+    (tmp_path / "report.html").write_text("mine")
+    run(tmp_path, methods="mle,smoothed")
+    assert [each.read_text() for each in sorted(tmp_path.glob("*.html"))] == [
+        "mine",
+        "mle smoothed",
+    ]
+
+
+def test_a_wider_run_that_stops_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
+    run(tmp_path, methods="mle")
+    before = contents(tmp_path)
+    monkeypatch.setattr(report, "write_report", lambda results, folder: folder.read_bytes())
+    with pytest.raises(OSError):
+        run(tmp_path, methods="mle,smoothed")
+    assert before.items() <= contents(tmp_path).items()
+
+
+def test_a_swept_train_size_is_told_in_real_rows(tmp_path):
+    grid = {"train_size": [10, 1.0, 30, 0.5, 1000]}
+    outcome = run(tmp_path, datasets="iris", methods="mle,exact", grid=grid)
+    used = pd.read_csv(tmp_path / "summary.csv").groupby("train_size")["train_rows"].max()
+    assert used.to_dict() == {10: 10, 1.0: 135, 30: 30, 0.5: 68, 1000: 135}
+    assert {row[1] for row in outcome.table} == {"train_rows", "10", "30", "68", "135"}
+    text = " ".join(outcome.verdict)
+    assert "train_size goes from 10 to 135" in text and "1000" not in text
+    assert "train_size=1000 exceeds the 135 rows" in " ".join(outcome.notes)
+    outcome = run(tmp_path, datasets="iris", grid={"train_size": [110, 1.0], "folds": [3, 5]})
+    assert "As folds" in " ".join(outcome.verdict)
+    outcome = run(tmp_path, datasets=["iris", "wine"], grid=grid)
+    assert f"mean train_size goes from 10 to {(135 + 160.2) / 2:g}" in " ".join(outcome.verdict)
+
+
 def test_two_runs_into_one_folder_take_turns(tmp_path, computed):
     with ThreadPoolExecutor(2) as both:
         outcomes = list(both.map(lambda _: run(tmp_path, grid={"smoothing": [1, 2, 3]}), "ab"))
@@ -282,3 +340,32 @@ def test_a_dask_cluster_survives_losing_a_worker(finish, tmp_path, tmp_path_fact
             plan = Plan(make_study({"datasets": data, "methods": "mle", "stream": True}))
             assert not run_plan(plan, tmp_path / "chunks", "", Silent(), None, address).failures
     assert not list(elsewhere.rglob("*.zip"))
+
+
+DEADLY = """
+import os
+from bayescmp.runner.bench import Bench
+
+def compute(bench, cell, compute=Bench.compute):
+    if cell.settings["smoothing"] in (2, 3, 5):
+        with open({log!r}, "a") as log:
+            print(cell.settings["smoothing"], file=log)
+        os._exit(1)
+    return compute(bench, cell)
+
+Bench.compute = compute
+"""
+
+
+def test_cells_that_kill_their_dask_worker_fail_alone(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (preload := tmp_path / "deadly.py").write_text(DEADLY.format(log=str(tmp_path / "log")))
+    options = {"host": "127.0.0.1", "dashboard_address": None, "preload": [str(preload)]}
+    http = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    declared = {"datasets": "iris", "methods": "smoothed", "analyses": "scores"}
+    plan = Plan(make_study(declared | {"grid": {"smoothing": [1, 2, 3, 4, 5, 6]}}))
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options, **http) as cluster:
+        run_plan(plan, tmp_path / "out", "", Silent(), None, cluster.scheduler_address)
+    failures = open_results(tmp_path / "out").failures.set_index("smoothing")["error"]
+    assert failures.to_dict() == dict.fromkeys([2, 3, 5], WORKER_DIED)
+    assert sorted(map(float, (tmp_path / "log").read_text().split())) == sorted([2, 3, 5] * TRIES)

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from bayescmp.analysis.classes import confusion, recall
+from bayescmp.analysis.classes import confusion, most_confused, recall
 from bayescmp.analysis.curves import rejection, reliability
 from bayescmp.analysis.estimate import wilson
 from bayescmp.analysis.metrics import score
@@ -131,6 +131,17 @@ def test_confusion_and_recall_are_per_repeat(predictions):
     expected = metrics.recall_score(scored.truth, predicted, average=None)
     np.testing.assert_allclose(recall(scored)["recall"], expected)
     assert recall(scored)["rows"].sum() == 600
+
+
+def test_a_cut_confusion_matrix_keeps_each_row_whole(predictions):
+    scored = predictions(2_000, classes=40, blur=1.0)
+    whole = metrics.confusion_matrix(scored.truth, scored.log_prob.argmax(axis=1))
+    kept = most_confused(scored, 30)
+    errors = whole.sum(axis=0) + whole.sum(axis=1) - 2 * whole.diagonal()
+    assert errors[kept].min() >= np.delete(errors, kept).max()
+    cut = confusion(scored, kept).to_numpy()
+    np.testing.assert_array_equal(cut[:, :-1], whole[np.ix_(kept, kept)])
+    np.testing.assert_array_equal(cut.sum(axis=1), whole.sum(axis=1)[kept])
 
 
 def test_wilson_equals_scipys():

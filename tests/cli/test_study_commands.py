@@ -1,5 +1,8 @@
+import errno
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from bayescmp import __version__, load
 from bayescmp.cli import app, main
 from bayescmp.reporting import report
+from bayescmp.reporting.figures import export
 from bayescmp.runner.bench import Bench
 
 
@@ -118,3 +122,28 @@ def test_help_and_a_finished_study_import_nothing_heavy(bayescmp, no_report):
     for arguments in (["--help"], line.split()):
         loaded = modules_after(*arguments)
         assert "typer" in loaded and not loaded & {"numpy", "pandas", "matplotlib"}
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), RuntimeError("No font")])
+def test_figures_that_cannot_be_written_fail_the_run(bayescmp, tmp_path, monkeypatch, error):
+    def pdf(figure):
+        raise error
+
+    line = "compare iris --methods mle --analyses scores --out out"
+    with monkeypatch.context() as patch:
+        patch.setattr(export, "pdf", pdf)
+        status, _, err = bayescmp(line)
+    assert status == 1 and error.args[-1] in err
+    status, _, err = bayescmp(line)
+    assert status == 0 and "up to date" not in err
+    assert (tmp_path / "out/figures/recall.pdf").exists()
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_every_stored_format_gives_a_whole_report(bayescmp, tmp_path, name):
+    stored = Path(__file__).parents[1] / "store" / name
+    shutil.copytree(stored, tmp_path / "old")
+    assert bayescmp("report old")[0] == 0
+    assert list(tmp_path.glob("old/figures/*reliability.svg"))
+    summaries = (pd.read_csv(each / "summary.csv") for each in (stored, tmp_path / "old"))
+    pd.testing.assert_frame_equal(*summaries)

@@ -130,3 +130,11 @@ def test_any_pattern_of_failures_has_an_answer(invented, datasets, keys, seed):
 def test_the_answer_does_not_import_matplotlib():
     code = "import sys, bayescmp.reporting.answer; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_one_dataset_and_many_climb_the_same_ladder(invented):
+    skill = {"mle": 1, "smoothed": 1.5, "exact": 2, "hierarchical": 2.5}
+    for datasets in SETS[:1], SETS:
+        text = said(invented(skill, datasets)).lower()
+        steps = "smoothing", "the prior together with integration", "learning the priors"
+        assert sorted(steps, key=text.index) == list(steps)

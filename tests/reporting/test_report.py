@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from sklearn.metrics import recall_score
 
 import bayescmp
-from bayescmp.reporting.figures import charts, export
+from bayescmp.analysis.classes import most_confused
+from bayescmp.reporting.figures import charts, export, maps
 from bayescmp.reporting.looks import METHOD_LOOKS
 from bayescmp.reporting.report import notebook_html, write_report
 
@@ -250,3 +252,13 @@ def test_a_notebook_gets_the_answer_and_figures_but_no_links(comparison):
     fragment = notebook_html(comparison.scores)
     assert all(part in fragment for part in ("The answer", "<table>", "<svg"))
     assert not any(part in fragment for part in ("<a ", "<body", "<script"))
+
+
+def test_the_confusion_of_many_classes_is_shaded_by_the_whole_row(invented, tmp_path, monkeypatch):
+    painted, paint = [], maps._paint
+    monkeypatch.setattr(maps, "_paint", lambda *given: painted.append(given[1]) or paint(*given))
+    results = invented({"mle": 1}, rows=4_000, classes=[f"c{n}" for n in range(100)])
+    write_report(results, tmp_path)
+    run = results.runs()["mle"]
+    found = recall_score(run.truth, run.log_prob.argmax(axis=1), average=None)
+    np.testing.assert_allclose(painted[0].diagonal(), found[most_confused(run, 30)])

@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayescmp.analysis.metrics import score
 from bayescmp.errors import UserError
 from bayescmp.store.cells import Record
 from bayescmp.store.manifest import Place
 from bayescmp.store.results import Entry, Results, open_results
 
-# Never regenerate this folder: it stands for the results that users already have.
+# Never regenerate these folders: they stand for the results that users already have.
 FORMAT_1 = Path(__file__).with_name("format-1")
 
 
@@ -22,6 +23,16 @@ def test_format_1_still_opens():
     loss = -log_prob.sel({"class": log_prob["truth"]}).mean().item()
     stored = results.to_xarray()["mean"].loc["li-hang", "smoothed", "log_loss", 2]
     assert loss == pytest.approx(stored.item())
+
+
+def test_format_2_still_opens_with_its_sample_of_probabilities():
+    results = open_results(FORMAT_1.with_name("format-2"))
+    written = pd.read_csv(FORMAT_1.with_name("format-2") / "summary.csv")
+    np.testing.assert_allclose(score(results.runs()["mle"])["mean"], written["mean"])
+    log_prob = results.log_prob("mle")
+    assert (log_prob.shape, len(results.runs()["mle"].row)) == ((50, 3), 150)
+    own = log_prob.sel({"class": log_prob["truth"]})
+    np.testing.assert_array_equal(own, (run := results.runs()["mle"]).rows.log_truth[run.sample])
 
 
 def test_a_shared_cell_is_timed_once_but_scored_at_every_point():
