@@ -71,7 +71,8 @@ _READ_FLAGS = [
         list[str],
         "--missing",
         _COLUMNS,
-        "What marks a missing cell, in place of ?, NA and the like. Repeatable.",
+        "What marks a missing cell, in place of ?, NA and the like: everywhere, or in one column"
+        " as in chol=0. Repeatable.",
         "MARK",
     ),
     _flag("keep_case", bool, "--keep-case", _COLUMNS, "Take 'a' and 'A' as different levels."),

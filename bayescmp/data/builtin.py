@@ -9,8 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from bayescmp.data.catalog import SIMULATORS, Knobs
-from bayescmp.data.formats import delimited
-from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable, from_frame
 
 
@@ -40,7 +38,7 @@ def _scikit_learn(name: str, target: str) -> RawTable:
 
 
 def _csv(path: Path, target: str) -> RawTable:
-    return replace(next(delimited.read(path, ReadOptions(), ())), target=target)
+    return from_frame(pd.read_csv(path), target)
 
 
 def _penguins() -> RawTable:

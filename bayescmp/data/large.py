@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.folders import parquet_files
 from bayescmp.data.formats.streams import COMPRESSED
 from bayescmp.data.labels import counted
 from bayescmp.data.loading import chunks
@@ -25,12 +26,12 @@ _COUNT = re.compile(r"(?<= )([\d,]+) (row|cell)s?\b")
 def is_large(source: sources.Source, options: ReadOptions) -> bool:
     """Whether to read this in chunks: as `options.stream` says, or else by its size."""
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
-    form = path and path.is_file() and options.stream is not False and _form(path, options)
+    form = path and path.exists() and options.stream is not False and _form(path, options)
     if not path or form not in ("delimited", "parquet"):
         if options.stream:
             raise UserError("Only CSV and Parquet files can be read in chunks. Drop --stream.")
         return False
-    return options.stream or _unpacked_size(path, form) > LARGE
+    return options.stream or sum(_unpacked_size(f, form) for f in parquet_files(path)) > LARGE
 
 
 def _form(path: Path, options: ReadOptions) -> str | None:

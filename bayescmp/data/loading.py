@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescmp.data import limits
 from bayescmp.data.dataset import Dataset
-from bayescmp.data.options import ReadOptions
+from bayescmp.data.options import MISSING, ReadOptions
 from bayescmp.data.reading import naming, numbers, sources
 from bayescmp.data.reading.building import build
 from bayescmp.data.reading.cells import cells_of
@@ -69,9 +69,10 @@ def load_frame(source: Source, **options: Any) -> pd.DataFrame:
     table = _whole(sources.tables(source, settings))
     table = table.densified(table.matrix_names)
     marks = numbers.decimal_marks(table, settings.decimal)
+    missing = settings.missing.get("*", ()), naming.by_column(settings.missing, table.names)
     columns = {
         name: cells.text.to_pandas() if len(cells.parsed.strays) else cells.parsed.values
-        for name, cells in cells_of(table, settings.missing_marks, marks).items()
+        for name, cells in cells_of(table, marks, *missing).items()
     }
     return pd.DataFrame(columns).dropna(how="all", ignore_index=True)
 
@@ -90,7 +91,9 @@ def _tables_like(source: Source, recipe: Recipe, options: ReadOptions) -> Iterat
     if not recipe.named and [column.family for column in recipe.columns] == ["text"]:
         # Bare lines of text would otherwise be cut at their commas or spaces.
         options = replace(options, sep=options.sep or recipe.separator)
-    return sources.tables(source, replace(options, missing=recipe.missing), recipe.names)
+    return sources.tables(
+        source, replace(options, missing={"*": recipe.missing or MISSING}), recipe.names
+    )
 
 
 def _followed(
@@ -105,5 +108,6 @@ def _followed(
         if marks is None:
             usual = {column.name: column.decimal for column in recipe.columns}
             marks = numbers.decimal_marks(table, options.decimal, usual)
-        dataset = build(recipe, table, cells_of(table, recipe.missing, marks), name, labelled)
+        cells = cells_of(table, marks, recipe.missing, recipe.column_missing)
+        dataset = build(recipe, table, cells, name, labelled)
         yield replace(dataset, notes=table.notes + dataset.notes)

@@ -1,6 +1,6 @@
 """How a source is read. Python, the command line and experiment files share these options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from bayescmp.errors import UserError
@@ -17,8 +17,8 @@ _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semic
 class ReadOptions:
     """Overrides of what is otherwise decided from the data. None means "decide".
 
-    A column is given by name, by position from 1, or as "first" or "last". `families`, `drop`
-    and `keep` also take patterns such as "word_*".
+    A column is given by name, by position from 1, or as "first" or "last". `families`, `drop`,
+    `keep` and `missing` also take patterns such as "word_*".
     """
 
     target: str | None = None
@@ -26,7 +26,8 @@ class ReadOptions:
     families: Mapping[str, str] = field(default_factory=dict)
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # columns to use though they would be set aside
-    missing: tuple[str, ...] | None = None  # what marks a missing cell, besides a blank
+    # What marks a missing cell, besides a blank. Given as marks, or as a mapping from columns.
+    missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     keep_case: bool = False  # "a" and "A" are different levels and labels
 
     sep: str | None = None
@@ -47,7 +48,8 @@ class ReadOptions:
 
     @property
     def missing_marks(self) -> tuple[str, ...]:
-        return MISSING if self.missing is None else self.missing
+        """Those of a column that has none of its own, in a format with no missing cells."""
+        return self.missing.get("*", MISSING)
 
     def __post_init__(self) -> None:
         """Accept the forms that people type, such as one name for a list, and check the rest."""
@@ -55,10 +57,7 @@ class ReadOptions:
         for name in ("target", "groups", "sheet"):
             if (value := getattr(self, name)) is not None:
                 settle({name: str(value)})
-        for name in ("drop", "keep", "missing"):
-            if (value := getattr(self, name)) is not None:
-                values = [value] if isinstance(value, str | int) else value
-                settle({name: tuple(map(str, values))})
+        settle(drop=_texts(self.drop), keep=_texts(self.keep), missing=_marks(self.missing))
         if isinstance(self.families, str):
             settle(families={"*": self.families})
         if self.sep is not None:
@@ -69,3 +68,24 @@ class ReadOptions:
             raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.skip is not None and self.skip < 0:
             raise UserError(f"--skip takes a number of lines, not {self.skip}.")
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    many = isinstance(given, Iterable) and not isinstance(given, str)
+    return () if given is None else tuple(map(str, given if many else [given]))  # type: ignore[call-overload]
+
+
+def _marks(given: object) -> dict[str, tuple[str, ...]]:
+    """Marks by column, with "*" for all other columns. Naming no mark leaves only the blank.
+
+    >>> _marks(["-999", "chol=0"]), _marks({"chol": 0.0, "region": []})
+    ({'*': ('-999',), 'chol': ('0',)}, {'chol': ('0.0',), 'region': ('',)})
+    """
+    if isinstance(given, Mapping):
+        return {str(column): _texts(marks) or ("",) for column, marks in given.items()}
+    found: dict[str, tuple[str, ...]] = {}
+    for text in () if given is None else _texts(given) or ("",):
+        column, _, mark = text.rpartition("=")
+        column, mark = (column.strip(), mark.strip()) if column else ("*", text)
+        found[column] = (*found.get(column, ()), mark)
+    return found

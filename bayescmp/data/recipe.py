@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from bayescmp.data.text import Text
@@ -23,7 +23,7 @@ class Recipe:
     names: tuple[str, ...]  # of the source's columns, in its order
     named: bool  # False: the source has no header
     separator: str | None
-    missing: tuple[str, ...]
+    missing: tuple[str, ...]  # empty: the source has missing cells of its own, and needs no marks
     target: Column  # its levels are the classes
     whole_labels: bool  # the classes are integers
     groups: str | None
@@ -31,6 +31,7 @@ class Recipe:
     sparse_family: str | None  # where set, one matrix holds every column not accounted for
     ignored: Mapping[str, str]  # column -> why it is set aside
     text: Text
+    column_missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # replace `missing`
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -57,6 +58,7 @@ class Recipe:
         rebuilt = {
             "names": tuple(saved["names"]),
             "missing": tuple(saved["missing"]),
+            "column_missing": {k: tuple(v) for k, v in saved.get("column_missing", {}).items()},
             "target": _column(saved["target"]),
             "columns": tuple(map(_column, saved["columns"])),
             "text": Text(**saved["text"]),

@@ -10,7 +10,7 @@ from bayescmp.data import limits
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading import numbers, sources
 from bayescmp.data.reading.deciding import decide
-from bayescmp.data.reading.raw import RawTable, concatenate
+from bayescmp.data.reading.raw import RawTable, as_strings, concatenate
 from bayescmp.data.recipe import Recipe
 from bayescmp.errors import UserError
 
@@ -57,7 +57,7 @@ def _firsts(table: RawTable, seen: dict[str, pa.Array]) -> list[int]:
     rows = []
     for name, known in list(seen.items()):
         column = table.cells[name]
-        column = column if numbers.is_typed(column) else numbers.as_strings(column)
+        column = column if numbers.is_typed(column) else as_strings(column)
         distinct = column.unique().drop_null()[: limits.CLASSES + 1]
         new = distinct.filter(pc.invert(pc.is_in(distinct.cast(pa.string()), known)))
         if len(known) + len(new) > limits.CLASSES:

@@ -103,6 +103,12 @@ def _families(value: Any) -> str | dict[str, str]:
     return {str(k): text(v) for k, v in value.items()} if hasattr(value, "keys") else text(value)
 
 
+def _missing(value: Any) -> list[str] | dict[str, list[str]]:
+    return (
+        {str(k): _names(v) for k, v in value.items()} if hasattr(value, "keys") else _names(value)
+    )
+
+
 def _reading(name: str, read: Reader, value: Any) -> Any:
     ReadOptions(**{name: read(value)})  # raises if the value is not allowed
     return read(value)
@@ -114,7 +120,8 @@ def _knob(name: str, value: Any) -> float:
 
 _READING_FORMS: dict[str, Reader] = {
     "families": _families,
-    **dict.fromkeys(("drop", "keep", "missing"), _names),
+    "missing": _missing,
+    **dict.fromkeys(("drop", "keep"), _names),
     **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _flag),
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
 }

@@ -11,6 +11,7 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from bayescmp.data.catalog import DATASETS, SIMULATORS
+from bayescmp.data.folders import data_files
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
 from bayescmp.runner.settings import READING, SIMULATION, Settings
@@ -38,8 +39,9 @@ class Origin:
     def files(self) -> list[Path]:
         if not isinstance(path := self.content, Path):
             return []
-        found = sorted(path.rglob("*")) if path.is_dir() else [path]
-        return [each for each in found if each.is_file()]  # hashing a pipe might never end
+        if path.is_dir():
+            return data_files(path)[0]
+        return [path] if path.is_file() else []  # hashing a pipe might never end
 
     @cached_property
     def stamps(self) -> list[tuple[int, int]]:

@@ -64,7 +64,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
         matrix,
         tuple(name for name in names if name not in cells),
         target=next((name for name in reversed(names) if name.lower() == "class"), names[-1]),
-        declared={each.name: "date" for each in attributes if each.kind == "date"},
+        aside={each.name: "a date" for each in attributes if each.kind == "date"},
+        has_nulls=True,
         notes=("The rows' weights are not used.",) if weighted else (),
     )
 

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayescmp import threads
@@ -22,7 +23,7 @@ from bayescmp.data import limits
 from bayescmp.data.formats import layout, streams
 from bayescmp.data.formats.dialect import SEPARATORS, Dialect, sniff
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.reading.raw import RawTable, unique_names
+from bayescmp.data.reading.raw import RawTable, is_string, unique_names
 from bayescmp.errors import UserError
 
 # In bytes. Reading a little ahead shows which block is the last, and so may end in totals.
@@ -119,6 +120,7 @@ def _floats(
 ) -> tuple[set[str], set[str]]:
     """The columns whose spelling tells nothing that their numbers do not, and their nulls."""
     floats, nulls = set(), {""}
+    missing = [mark for mark in missing if not _PLAIN.fullmatch(mark)]  # it may hold in some only
     for name, column in zip(names, zip_longest(*rows, fillvalue=""), strict=False):
         cells = set(column).difference(missing, [""])
         if cells and all(map(_PLAIN.fullmatch, cells)):
@@ -163,6 +165,7 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
         or (quoted and b" " in data and f'{sep} "'.encode() in data)
     ):
         return None
+    marked = any(form.nulls)  # Arrow would apply the numbers' marks to words too
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -175,7 +178,7 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
             pyarrow.csv.ConvertOptions(
                 column_types={n: pa.float64() if n in form.floats else pa.string() for n in names},
                 null_values=["", *form.nulls],
-                strings_can_be_null=True,
+                strings_can_be_null=not marked,
             ),
         )
     except pa.ArrowInvalid:
@@ -184,7 +187,11 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
     # Arrow lets a quote that is never closed swallow the lines after it.
     if quoted and (len(table) != lines or data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
         return None
-    return _Block(table.columns, lines)
+    columns = [
+        pc.if_else(pc.equal(each, ""), None, each) if marked and is_string(each) else each
+        for each in table.columns
+    ]
+    return _Block(columns, lines)
 
 
 def _irregular(text: IO[str], rest: Iterator[bytes], form: _Form, first: int) -> _Block:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from bayescmp.data.folders import data_files
 from bayescmp.data.formats import streams
 from bayescmp.data.labels import counted
 from bayescmp.data.options import ReadOptions
@@ -14,8 +15,8 @@ from bayescmp.errors import UserError
 
 def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[RawTable]:
     """Documents in the order of their paths. One outside any class's folder has no label."""
-    found = sorted(file.relative_to(path).parts for file in path.rglob("*") if file.is_file())
-    files = [parts for parts in found if not any(map(_is_clutter, parts))]
+    found, hidden = data_files(path)
+    files = [file.relative_to(path).parts for file in found]
     if not known and not any(len(parts) > 1 for parts in files):
         raise UserError(
             "Give a data file, or a folder that holds a folder of texts for each class."
@@ -26,14 +27,9 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
             documents.append(text.read())
     labels = [parts[0] if len(parts) > 1 else None for parts in files]
     cells = {"text": documents, "class": labels}
-    hidden = len(found) - len(files)
     yield RawTable(
         {name: pa.chunked_array([values], pa.string()) for name, values in cells.items()},
         target="class",
         declared={"text": "text"},
         notes=(f"Skipped {counted(hidden, 'hidden file')}.",) if hidden else (),
     )
-
-
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")

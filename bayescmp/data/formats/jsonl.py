@@ -33,7 +33,7 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
         raise UserError(f"Record {rows + 1:,} is nested too deeply.") from None
     limits.check_shape(rows, len(columns))
     cells = (column_of(list(map(column.get, range(rows)))) for column in columns.values())
-    yield RawTable(dict(zip(unique_names(columns), cells, strict=True)))
+    yield RawTable(dict(zip(unique_names(columns), cells, strict=True)), has_nulls=True)
 
 
 def _records(text: str) -> Iterator[Any]:

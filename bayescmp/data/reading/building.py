@@ -91,7 +91,7 @@ def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
     if column.family == "text":
         return pd.array(cells.text, dtype="str"), []
     if column.declared:
-        spellings = match_levels(_raw(cells), column.levels, column.keep_case)
+        spellings = match_levels(cells.written, column.levels, column.keep_case)
         code = {level: position for position, level in enumerate(column.levels)}
         codes = cells.lookup([code.get(each) for each in spellings], pa.int32())  # type: ignore[arg-type]
         if column.family == "bernoulli":
@@ -114,16 +114,12 @@ def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
     ]
 
 
-def _raw(cells: Cells) -> list[str]:
-    """Spellings before any is taken as missing, since "?" or "NA" may be a declared level."""
-    return cells.declared or cells.encoded.dictionary.to_pylist()
-
-
 def _levels(cells: Cells, column: Column, whole: bool = False) -> tuple[pa.Array, list[str]]:
     """Each row's level in the recipe's spelling, or in its own where the recipe has no such."""
-    matched = match_levels(_raw(cells), column.levels, column.keep_case)
+    # Before any spelling is taken as missing, since "?" or "NA" may be one of the recipe's levels.
+    matched = match_levels(cells.written, column.levels, column.keep_case)
     levels, merged = [], {}
-    for own, known, raw in zip(cells.spellings, matched, _raw(cells), strict=True):
+    for own, known, raw in zip(cells.spellings, matched, cells.written, strict=True):
         levels.append(known if known and (own or raw.strip() == known) else own)
         if own and known and own != known and not whole:
             merged[own] = f"{own!r} as {known!r}"

@@ -8,10 +8,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pyarrow as pa
 
+from bayescmp.data.options import MISSING
 from bayescmp.data.reading import numbers
-from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.raw import RawTable, as_strings
 from bayescmp.data.reading.spelling import tidy
-from bayescmp.errors import UserError
+from bayescmp.errors import UserError, listing
 from bayescmp.threads import spread
 
 _SAMPLE = 1_000
@@ -48,7 +49,12 @@ class Cells:
         """The levels that the source declares, where it does."""
         if not pa.types.is_dictionary(self.column.type):
             return None
-        return list(self.encoded.dictionary.cast(pa.string()).to_pylist())
+        return [level for level in self.written if level not in self.missing]
+
+    @cached_property
+    def written(self) -> list[str]:
+        """The dictionary of `encoded`, before any of it is tidied or taken as missing."""
+        return list(self.encoded.dictionary.to_pylist())
 
     @cached_property
     def encoded(self) -> pa.DictionaryArray:
@@ -56,7 +62,7 @@ class Cells:
         if pa.types.is_dictionary(self.column.type):
             return self.column.combine_chunks()
         if not numbers.is_typed(self.column):
-            return numbers.as_strings(self.column).dictionary_encode().combine_chunks()
+            return as_strings(self.column).dictionary_encode().combine_chunks()
         encoded = self.column.dictionary_encode().combine_chunks()
         return pa.DictionaryArray.from_arrays(encoded.indices, encoded.dictionary.cast(pa.string()))
 
@@ -64,8 +70,8 @@ class Cells:
     def spellings(self) -> list[str | None]:
         """The dictionary of `encoded`, tidied, with None for what marks a missing cell."""
         if self.declared is not None:
-            return list(self.declared)
-        tidied = map(tidy, self.encoded.dictionary.to_pylist())
+            return [None if level in self.missing else level for level in self.written]
+        tidied = map(tidy, self.written)
         return [value if value and value not in self.missing else None for value in tidied]
 
     @cached_property
@@ -78,20 +84,30 @@ class Cells:
                 counts[value] += count
         return counts
 
+    @cached_property
+    def doubtful_marks(self) -> list[str]:
+        """Those of the usual marks that occur here and could be a level, as NA could."""
+        if self.missing != MISSING:
+            return []
+        lost = {
+            raw.strip() for raw, own in zip(self.written, self.spellings, strict=True) if not own
+        }
+        return [mark for mark in MISSING if mark[0].isalpha() and mark in lost]
+
     def lookup(self, values: Sequence[object], kind: pa.DataType) -> pa.Array:
         """For each row, the one of `values` that stands where its spelling does."""
         return pa.array(values, kind).take(self.encoded.indices)
 
     @cached_property
     def text(self) -> pa.ChunkedArray:
-        return numbers.without_missing(numbers.as_strings(self.column), self.missing)
+        return numbers.without_missing(as_strings(self.column), self.missing)
 
     @cached_property
     def sample(self) -> pa.ChunkedArray:
         """Filled cells from all over the column, as strings."""
         if len(self.column) > 10 * _SAMPLE:
             some = _take(self.column, _scattered(len(self.column)))
-            filled = numbers.without_missing(numbers.as_strings(some), self.missing).drop_null()
+            filled = numbers.without_missing(as_strings(some), self.missing).drop_null()
             if len(filled) > _SAMPLE / 10:
                 return filled
         filled = self.text.drop_null()
@@ -112,13 +128,26 @@ def _take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
 
 
 def cells_of(
-    table: RawTable, missing: tuple[str, ...], marks: Mapping[str, numbers.Marks]
+    table: RawTable,
+    marks: Mapping[str, numbers.Marks],
+    missing: tuple[str, ...],
+    column_missing: Mapping[str, tuple[str, ...]],
 ) -> dict[str, Cells]:
-    plain = numbers.Marks()
+    """With no `missing`, the usual marks apply where the format has no missing cells of its own."""
+    plain, missing = numbers.Marks(), missing or (() if table.has_nulls else MISSING)
     return {
-        name: Cells(name, column, missing, marks.get(name, plain))
+        name: Cells(name, column, column_missing.get(name, missing), marks.get(name, plain))
         for name, column in table.cells.items()
     }
+
+
+def missing_advice(doubtful: Mapping[str, list[str]]) -> str:
+    """On the `doubtful_marks` of these columns."""
+    marks = listing(dict.fromkeys(repr(mark) for each in doubtful.values() for mark in each))
+    return (
+        f"Took {marks} as missing in {listing(map(repr, doubtful))}. If that is a value, pass"
+        f" --missing '{next(iter(doubtful))}=' to leave only blank cells missing."
+    )
 
 
 def each_column[T, R](work: Callable[[T], R], columns: Sequence[T], rows: int) -> list[R]:

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from bayescmp.data import limits
-from bayescmp.data.options import FAMILIES, ReadOptions
+from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import naming, roles, target
-from bayescmp.data.reading.cells import Cells, cells_of, each_column
+from bayescmp.data.reading.cells import Cells, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
-from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.raw import INDEX, RawTable
 from bayescmp.data.reading.roles import Role
 from bayescmp.data.reading.spelling import case_matters, variants
 from bayescmp.data.recipe import Column, Recipe
@@ -37,6 +37,7 @@ class _Wishes(NamedTuple):
     keep: set[str]
     families: dict[str, str]  # of columns named one by one
     patterns: dict[str, str]  # of columns matched by a pattern
+    missing: dict[str, tuple[str, ...]]
 
 
 def decide(
@@ -47,7 +48,8 @@ def decide(
         raise UserError("There are no rows of data.")
     names, wishes = table.names, _wishes(table, options)
     table, sparse_family = _settle_matrix(table, wishes)
-    cells = cells_of(table, options.missing_marks, marks)
+    missing = options.missing.get("*", () if table.has_nulls else MISSING)
+    cells = cells_of(table, marks, missing, wishes.missing)
     ignored = dict.fromkeys(wishes.drop - {wishes.target}, "dropped")
     if wishes.groups:
         ignored[wishes.groups] = "the groups"
@@ -55,6 +57,8 @@ def decide(
     judged = each_column(lambda name: roles.judge(cells[name], rows, table.named), live, table.rows)
     found = dict(zip(live, judged, strict=True))
     label = wishes.target or target.guess(cells, found, table.named)
+    levelled = [n for n, role in found.items() if role.levelled or n == label]
+    lost = _lost_levels([cells[name] for name in levelled if not found[name].numeric])
     forced = wishes.families.get(label) == "categorical"
     label_column, whole = target.describe(cells[label], found.pop(label), options.keep_case, forced)
     found = {name: _overridden(name, role, table, wishes) for name, role in found.items()}
@@ -68,7 +72,8 @@ def decide(
         names=tuple(names),
         named=table.named,
         separator=table.separator,
-        missing=options.missing_marks,
+        missing=missing,
+        column_missing=wishes.missing,
         target=label_column,
         whole_labels=whole,
         groups=wishes.groups,
@@ -78,13 +83,14 @@ def decide(
         text=Text(options.text_family, options.presence, options.min_df, options.ngrams),  # type: ignore[arg-type]
     )
     guessed = [] if wishes.target else [f"Took {label!r} as the target; --target names another."]
-    return Decision(recipe, table, cells, (*guessed, *_ignored_notes(recipe.ignored)))
+    return Decision(recipe, table, cells, (*guessed, *_ignored_notes(recipe.ignored), *lost))
 
 
 def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     names = table.names
-    # Empty columns at the edges are not what anybody means by "first" and "last".
+    # Nobody means an empty column or an index by "first" and "last".
     filled = [n for n in names if n not in table.cells or table.cells[n].null_count < table.rows]
+    filled = [name for name in filled if table.aside.get(name) != INDEX]
 
     def find(given: str | None) -> str | None:
         ends = given is not None and given not in names and given.lower() in ("first", "last")
@@ -103,13 +109,15 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     label, groups = find(options.target) or table.target, find(options.groups)
     if groups and groups == label:
         raise UserError(f"{label!r} cannot be both the target and the groups.")
-    return _Wishes(label, groups, select(options.drop), select(options.keep), families, patterns)
+    drop, keep = select(options.drop), select(options.keep)
+    missing = naming.by_column(options.missing, names)
+    return _Wishes(label, groups, drop, keep, families, patterns, missing)
 
 
 def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, str | None]:
     """A matrix stays sparse if it holds every feature, and one family serves them all."""
     aside = {wishes.target, wishes.groups}
-    table = table.densified(aside)
+    table = table.densified(aside.union(wishes.missing))
     if table.matrix is None:
         return table, None
     asked = wishes.patterns | wishes.families
@@ -131,10 +139,9 @@ def _matrix_family(matrix: sparse.csr_array) -> str:
 def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role:
     if name in wishes.families:
         return Role(wishes.families[name], None, role.numeric)
-    if (declared := table.declared.get(name)) == "date":
-        role = Role("categorical", "a date")
-    elif declared:
+    if declared := table.declared.get(name):
         role = Role(declared, None, role.numeric)
+    role = role._replace(reason=table.aside.get(name, role.reason))
     if (family := wishes.patterns.get(name)) and (
         family == "categorical" or role.numeric != (family == "text")
     ):
@@ -174,6 +181,12 @@ def _levelled(cells: Cells, family: str, keep_case: bool) -> Column:
         raise UserError(f"{name!r} cannot be bernoulli: it has {len(levels):,} levels, not two.")
     levels = sorted(levels, key=lambda level: level.lower() not in _FALSE)
     return Column(name, family, tuple(levels), True, keep_case)
+
+
+def _lost_levels(columns: list[Cells]) -> list[str]:
+    """A note on the columns of words in which a mark such as "NA" may have been meant as one."""
+    words = {cells.name: cells.doubtful_marks for cells in columns if cells.doubtful_marks}
+    return [missing_advice(words)] if words else []
 
 
 def _nothing_left(ignored: Mapping[str, str]) -> str:

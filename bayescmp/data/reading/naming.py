@@ -1,6 +1,6 @@
 """Finding the columns that a user, or a recipe, means."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -47,6 +47,11 @@ def select(given: str, names: Sequence[str]) -> list[str]:
     elif "," in given and given not in names:
         return [name for part in given.split(",") for name in select(part.strip(), names)]
     return [find(given, names)]
+
+
+def by_column[T](given: Mapping[str, T], names: Sequence[str]) -> dict[str, T]:
+    """The values under the table's own names. That of "*" is left to the caller."""
+    return {name: v for each, v in given.items() if each != "*" for name in select(each, names)}
 
 
 def align(table: RawTable, recipe: Recipe, labelled: bool, positional: bool) -> RawTable:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.raw import RawTable, as_strings, is_string
 
 _HEAD_CELLS = 50_000  # that show how a file writes numbers
 _NO_CELLS = pa.chunked_array([], pa.string())
@@ -57,7 +57,7 @@ def parse(column: pa.ChunkedArray, decimal: str, missing: Collection[str]) -> Pa
 
 @cache
 def _numbers_among(marks: tuple[str, ...]) -> list[float]:
-    return [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d*)?", mark)]
+    return [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", mark)]
 
 
 def is_dash(cell: str) -> bool:
@@ -71,18 +71,6 @@ def is_typed(column: pa.ChunkedArray) -> bool:
     return bool(
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     )
-
-
-def is_string(column: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
-
-
-def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_nested(column.type):
-        return pa.chunked_array(
-            [[v if v is None else str(v) for v in column.to_pylist()]], pa.string()
-        )
-    return column if is_string(column) else column.cast(pa.string())
 
 
 def without_missing(strings: pa.ChunkedArray, missing: Collection[str]) -> pa.ChunkedArray:

@@ -1,7 +1,9 @@
 """What a reader hands over: the cells as the source holds them, before any is interpreted."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,9 @@ from scipy import sparse
 
 from bayescmp.data import limits
 from bayescmp.data.columns import from_polars
+
+INDEX = "the frame's index"
+_LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +28,9 @@ class RawTable:
     target: str | None = None  # by the format's convention
     named: bool = True  # False: the source has no header, and the names are positions
     separator: str | None = None  # of a delimited file: a hint at how it writes numbers
-    declared: Mapping[str, str] = field(default_factory=dict)  # column -> "date" or a family
+    declared: Mapping[str, str] = field(default_factory=dict)  # column -> family
+    aside: Mapping[str, str] = field(default_factory=dict)  # column -> why it is no feature
+    has_nulls: bool = False  # the format has missing cells of its own, so "NA" is a value
     notes: tuple[str, ...] = ()
     truth: pd.DataFrame | None = None  # a simulator's parameters
 
@@ -72,7 +79,7 @@ def concatenate(tables: Sequence[RawTable]) -> RawTable:
 
 def _joined(pieces: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     if len({piece.type for piece in pieces}) > 1:  # numbers, then a block with a stray word
-        pieces = [piece.cast(pa.string()) for piece in pieces]
+        pieces = [as_strings(piece).cast(pa.string()) for piece in pieces]
     return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
 
 
@@ -98,30 +105,71 @@ def unique_names(header: Iterable[object]) -> list[str]:
     return names
 
 
-def column_of(values: Sequence[Any]) -> pa.ChunkedArray:
+def column_of(values: Sequence[Any] | pd.Series) -> pa.ChunkedArray:
     """Python values as a column: typed where they agree in type, else as strings."""
-    try:
-        return _chunked(pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
-        return pa.chunked_array([[v if v is None else shown(v) for v in values]], pa.string())
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        column = simplified(pa.array(values, from_pandas=True))
+        # After one date, Arrow would take every number for a date too.
+        untyped = pa.types.is_temporal(column.type) and getattr(values, "dtype", object) == "O"
+        if not (untyped and any(isinstance(v, Real) and v == v for v in values)):
+            return column
+    gaps = pd.Series(values, dtype=object).isna()
+    cells = [None if gap else shown(value) for value, gap in zip(values, gaps, strict=True)]
+    return pa.chunked_array([cells], pa.string())
 
 
 def shown(value: object) -> str:
     """A value as a spreadsheet shows it, which stores the year 2024 as 2024.0."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _chunked(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+def simplified(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of any Arrow type, in one of the few types that the rest of reading knows."""
+    column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return pa.chunked_array(list(map(_with_named_levels, column.chunks)), _LEVELS)
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "pandas.period":
+            return column_of(column.to_pandas().dt.to_timestamp())
+        if kind.extension_name == "pandas.interval":
+            return column_of(column.to_pandas().astype("str"))
+        return simplified(column.cast(kind.storage_type))
+    if pa.types.is_fixed_size_binary(kind) or kind in (pa.binary(), pa.binary_view()):
+        return column.cast(pa.large_binary())
+    return column.cast(pa.large_string()) if kind == pa.string_view() else column
 
 
-def from_arrow(arrow: pa.RecordBatch) -> RawTable:
-    columns = map(_chunked, arrow.columns)
-    return RawTable(dict(zip(unique_names(arrow.column_names), columns, strict=True)))
+def _with_named_levels(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Wide indices leave room for the levels of other chunks."""
+    levels = as_strings(simplified(chunk.dictionary)).combine_chunks().cast(pa.string())
+    return pa.DictionaryArray.from_arrays(chunk.indices.cast(pa.int32()), levels)
+
+
+def is_opaque(column: pa.ChunkedArray) -> bool:
+    """Whether the cells are bytes, lists or records."""
+    return bool(pa.types.is_nested(column.type) or pa.types.is_large_binary(column.type))
+
+
+def is_string(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_opaque(column):
+        cells = column.to_pylist()
+        return pa.chunked_array([[v if v is None else shown(v) for v in cells]], pa.string())
+    return column if is_string(column) else column.cast(pa.string())
 
 
 def from_frame(frame: Any, target: str | None = None) -> RawTable:
     """A pandas or polars frame, without its index."""
     frame = frame if isinstance(frame, pd.DataFrame) else from_polars(frame)
-    columns = [column_of(column) for _, column in frame.items()]
-    return RawTable(dict(zip(unique_names(frame.columns), columns, strict=True)), target=target)
+    columns = [
+        column_of(column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column)
+        for _, column in frame.items()
+    ]
+    cells = dict(zip(unique_names(frame.columns), columns, strict=True))
+    return RawTable(cells, target=target, has_nulls=True)

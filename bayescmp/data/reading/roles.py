@@ -9,6 +9,7 @@ import pyarrow as pa
 from bayescmp.data.labels import FEW
 from bayescmp.data.reading import numbers
 from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.raw import is_opaque
 from bayescmp.data.reading.spelling import case_matters, variants
 
 _ID_NAME = re.compile(
@@ -43,6 +44,10 @@ class Role(NamedTuple):
     reason: str | None = None
     numeric: bool = False
 
+    @property
+    def levelled(self) -> bool:
+        return self.family == "categorical" and self.reason in (None, "constant")
+
 
 def judge(cells: Cells, rows: int, named: bool) -> Role:
     """`rows` is the size of the source, of which the cells may be a sample."""
@@ -52,7 +57,7 @@ def judge(cells: Cells, rows: int, named: bool) -> Role:
         return Role("gaussian", "empty")
     if pa.types.is_temporal(cells.column.type):
         return Role("categorical", "a date")
-    if pa.types.is_nested(cells.column.type) or pa.types.is_binary(cells.column.type):
+    if is_opaque(cells.column):
         return Role("categorical", "neither numbers nor text")
     role = _numeric_role(cells, rows) if _is_numeric(cells) else _string_role(cells)
     if (

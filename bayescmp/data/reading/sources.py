@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bayescmp.data import catalog
+from bayescmp.data.folders import parquet_files
 from bayescmp.data.formats import streams
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable, from_frame
@@ -83,7 +84,7 @@ def _unpacked(path: Path) -> Path:
 
 def format_of(path: Path, options: ReadOptions) -> str:
     if path.is_dir():
-        return "folder"
+        return "parquet" if parquet_files(path) else "folder"
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is a pipe or a device, which cannot be read twice. Save it first.")
     suffix = _unpacked(path).suffix.lower()

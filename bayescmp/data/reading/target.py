@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayescmp.data import labels, limits
-from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.cells import Cells, missing_advice
 from bayescmp.data.reading.numbers import is_dash
 from bayescmp.data.reading.roles import Role, is_whole
 from bayescmp.data.reading.spelling import case_matters, key, name_key, variants
@@ -63,6 +63,9 @@ def describe(cells: Cells, role: Role, keep_case: bool, forced: bool) -> tuple[C
     whole = len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
     if not forced:
         _object(name, np.array(classes), cells.counts.total())
+    if len(classes) < 2 and cells.doubtful_marks:
+        advice = missing_advice({name: cells.doubtful_marks})
+        raise UserError(f"The target {name!r} has fewer than two classes. {advice}")
     labels.check_count(np.array(classes), name)
     levels = tuple(sorted(keys) if whole else classes)
     return Column(name, "categorical", levels, keep_case=keep_case), whole
