@@ -348,16 +348,16 @@ def test_a_dask_cluster_survives_losing_a_worker(finish, tmp_path, tmp_path_fact
 
 DEADLY = """
 import os
-from bayescmp.runner.bench import Bench
+from bayescmp.runner.computing import CellComputer
 
-def compute(bench, cell, compute=Bench.compute):
+def compute(computer, cell, compute=CellComputer.compute):
     if cell.settings["smoothing"] in (2, 3, 5):
         with open({log!r}, "a") as log:
             print(cell.settings["smoothing"], file=log)
         os._exit(1)
-    return compute(bench, cell)
+    return compute(computer, cell)
 
-Bench.compute = compute
+CellComputer.compute = compute
 """
 
 

@@ -37,7 +37,8 @@ _FLAG = Annotated[bool, "true or false"]
 READING: dict[str, Kind] = {
     **{field.name: TEXT for field in fields(ReadOptions) if field.name != "knobs"},
     "families": Annotated[str | dict[str, str], "a family, or a table of them by column"],
-    **dict.fromkeys(("drop", "keep", "missing"), Annotated[list[str], "a list of texts"]),
+    "missing": Annotated[list[str] | dict[str, list[str]], "marks, or a table of them by column"],
+    **dict.fromkeys(("drop", "keep"), Annotated[list[str], "a list of columns"]),
     **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _FLAG),
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
 }
@@ -96,12 +97,22 @@ def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> An
 
 
 def converted(given: object, kind: Kind) -> Any:
-    """The first reading of `given` that is of this kind. Text may hold a list, or `a=1,b=2`."""
+    """The first reading of `given` that is of this kind.
+
+    One value may stand for a list of it, and text for a list or a table: `a,b` or `a=1,b=2`.
+    """
     shapes: list[object] = [given, [given]]
-    if isinstance(given, str):
-        pairs = (part.rpartition("=") for part in items(given))
-        shapes += [items(given), {key.strip(): value for key, _, value in pairs}]
-    for shape, leaf in product(shapes[: 4 if "=" in str(given) else 3], (_as_text, _as_typed)):
+    if isinstance(given, Mapping):
+        shapes += [
+            {key: [each] if isinstance(each, str) else items(each) for key, each in given.items()}
+        ]
+    elif isinstance(given, str):
+        pairs = [part.rpartition("=") for part in items(given)]
+        shapes += [
+            {key.strip(): each for key, _, each in pairs} if "=" in given else None,
+            items(given),
+        ]
+    for shape, leaf in product(shapes, (_as_text, _as_typed)):
         with suppress(ValidationError):
             return convert(_plain(shape, leaf), kind)
     raise UserError(f"Expected {kind.__metadata__[-1]}, not {given!r}.")

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bayescmp.runner.bench import Bench
 from scipy import stats
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 
@@ -17,6 +16,7 @@ from bayescmp.evaluation.validation import Validation
 from bayescmp.reporting import report
 from bayescmp.reporting.answer import answer
 from bayescmp.runner.analyses import accuracy
+from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import make_study
 from bayescmp.runner.plan import Plan
 from bayescmp.store.results import Entry, Results
@@ -69,8 +69,8 @@ def test_several_seeds_of_samples_are_judged_together(tight, tmp_path):
     X, y = blobs(600, 20)
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(path := tmp_path / "x.csv", index=False)
     declared = {"datasets": str(path), "target": "label", "methods": "mle,exact", "seeds": [0, 1]}
-    plan, bench = Plan(make_study(declared | {"analyses": "scores"})), Bench()
-    entries = [Entry(place, bench.compute(cell)) for place, cell in plan.places]
+    plan, computer = Plan(make_study(declared | {"analyses": "scores"})), CellComputer()
+    entries = [Entry(place, computer.compute(cell)) for place, cell in plan.places]
     results = Results(entries, (), plan.manifest)
     mle, exact = results.summary.query("metric == 'log_loss'")["mean"]
     assert f"{abs(mle - exact):.3f}" in answer(results)[0]

@@ -37,7 +37,7 @@ methods = [
     "mle",
     { estimator = "my_models:Plain", var_smoothing = 0 },
     { estimator = "my_models:scaled", label = "factory", by = 0.1, logisticregression__tol = 0.1 },
-    { estimator = "my_models:pipeline", label = "instance", params = { logisticregression__tol = 0.1 } },
+    { estimator = "my_models:pipeline", label = "instance", params.logisticregression__tol = 0.1 },
 ]
 """
 

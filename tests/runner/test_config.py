@@ -90,6 +90,7 @@ def test_set_overrides_the_file_and_its_grid(tmp_path):
         ),
         ("class_prior", ["0,1", np.array([0, 1]), (0, 1)], "[0.0, 1.0]"),
         ("pair", ["1,B", [1, "B"]], '["1", "B"]'),
+        ("missing", [{"a": 0, "b": ["x"]}, {"a": ["0"], "b": "x"}], '{"a": ["0"], "b": ["x"]}'),
         ("drop", ["a,b"], '["a,b"]'),
         ("header", ["False", False], "false"),
         ("costs", [pd.DataFrame([[0, 2]]), {0: {0: 0, 1: "2"}}], '{"0": {"0": 0.0, "1": 2.0}}'),
