@@ -4,12 +4,13 @@ import pickle
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
 from typing import Any
 
 import cloudpickle
@@ -40,8 +41,20 @@ class _Parcel:
     def __getstate__(self) -> dict[str, object]:
         if not self._pickled:
             with blamed(f"{final_name(self.model)} could not be sent to a worker"):
-                self._pickled = cloudpickle.dumps(self.model)  # which takes lambdas too
+                self._pickled = _pickled(self.model, self._folder)
         return {"_folder": self._folder, "_pickled": self._pickled}
+
+
+def _pickled(model: Classifier, folder: str | None) -> bytes:
+    """With the code of the modules in `folder`, which a worker may lack or hold an old copy of."""
+    names = {each.name for each in iter_modules([folder] if folder else [])} - {"bayescmp"}
+    modules = [sys.modules[name] for name in names & sys.modules.keys()]
+    with ExitStack() as registered:
+        for module in modules:
+            if str(getattr(module, "__file__", "")).startswith(str(folder)):
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,15 +100,15 @@ def given_method(named: object, params: Mapping[str, object], folder: Path) -> t
             final_name(model), summary, "reference", Ability.NONE, (), parcel, key
         )
     name, summary, abilities = like.name, like.summary, like.abilities
-    if not is_ours(kind := type(model)) or model.get_params()["families"] != _families_of(kind):
+    families = model.get_params().get("families")
+    if not is_ours(kind := type(model)) or families not in (
+        None,
+        kind().get_params().get("families"),
+    ):
         # Another model of the same school, which the analyses of the shared encoding do not fit.
         name, summary = final_name(model), f"a variant of {like.name}"
         abilities &= Ability.SAMPLED | Ability.WEIGHTS
     return label, GivenMethod(name, summary, like.school, abilities, (), parcel, key)
-
-
-def _families_of(kind: type) -> object:
-    return kind().families
 
 
 def _namesake(model: Classifier) -> NamedMethod | None:

@@ -14,7 +14,7 @@ from bayescmp.data.large import is_large
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
 from bayescmp.runner.computing import CellComputer, explained
-from bayescmp.runner.plan import Cell
+from bayescmp.runner.plan import Cell, source_digest
 from bayescmp.runner.pool import TRIES, WORKER_DIED
 from bayescmp.runner.sources import Origin, Source
 from bayescmp.store import cells
@@ -116,10 +116,13 @@ class _Data:
 class _Task:
     def __init__(self, cell: Cell, study: str) -> None:
         self._cell, self._study, self._version = cell, study, bayescmp.__version__
+        self._code = source_digest()
 
     def __call__(self, source: Source) -> bytes | str:
         if bayescmp.__version__ != self._version:
             return f"A worker has bayescmp {bayescmp.__version__}, not {self._version}."
+        if source_digest() != self._code:
+            return f"A worker has another build of bayescmp {self._version}."
         from distributed import get_client
 
         # The scheduler outlives workers, so it counts the times that a cell began and never ended.

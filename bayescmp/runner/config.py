@@ -122,9 +122,7 @@ def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     for prefix, keys, sources in places:
         for key in keys:
             if key not in read and not any(key in source.reads for source in sources):
-                users = [
-                    name for name, each in (METHODS | ANALYSES).items() if key in each.settings
-                ]
+                users = [name for name, it in (METHODS | ANALYSES).items() if key in it.settings]
                 hint = f" It affects {listing(users, 20)}." if users else ""
                 yield f"{prefix}{key}: This affects nothing in the study.{hint}"
 

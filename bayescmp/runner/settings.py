@@ -80,8 +80,7 @@ DEFAULTS: Settings = {"folds": 10, "repeats": 1, "rope": 0.01}
 def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> Any:
     """`others` are further keys that are allowed in the same place."""
     if key not in (kinds := {**others, **SETTINGS}):
-        meant = [name for name in SETTINGS if name.endswith(f".{key}")]
-        if meant:
+        if meant := [name for name in SETTINGS if name.endswith(f".{key}")]:
             raise UserError(f"Unknown key {key!r}. Did you mean {meant[0]!r}?")
         raise unknown("key", key, kinds)
     value = converted(given, kinds[key])
@@ -103,15 +102,10 @@ def converted(given: object, kind: Kind) -> Any:
     """
     shapes: list[object] = [given, [given]]
     if isinstance(given, Mapping):
-        shapes += [
-            {key: [each] if isinstance(each, str) else items(each) for key, each in given.items()}
-        ]
+        shapes.append({k: [v] if isinstance(v, str) else items(v) for k, v in given.items()})
     elif isinstance(given, str):
-        pairs = [part.rpartition("=") for part in items(given)]
-        shapes += [
-            {key.strip(): each for key, _, each in pairs} if "=" in given else None,
-            items(given),
-        ]
+        pairs = {k.strip(): v for k, _, v in (part.rpartition("=") for part in items(given))}
+        shapes += [items(given), pairs] if "=" in given else [items(given)]
     for shape, leaf in product(shapes, (_as_text, _as_typed)):
         with suppress(ValidationError):
             return convert(_plain(shape, leaf), kind)

@@ -87,12 +87,13 @@ def test_it_runs_in_workers_resumes_and_is_reported_without_being_imported(study
     assert "2 to run, 1 already" in bayescmp("run", study, "--out", out, "--dry-run")
 
 
-def test_it_runs_on_dask(study):
+def test_it_runs_on_dask_workers_that_lack_the_module(study):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     http = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=1, **options, **http) as cluster:
         plan, out = Plan(read_study(study)), study.with_name("out")
+        study.with_name("my_models.py").unlink()
         assert not run_plan(plan, out, "", Silent(), None, cluster.scheduler_address).failures
     check_scores(out)
 
