@@ -10,7 +10,7 @@ from functools import cached_property
 from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
-from pkgutil import iter_modules, resolve_name
+from pkgutil import resolve_name
 from typing import Any
 
 import cloudpickle
@@ -47,11 +47,11 @@ class _Parcel:
 
 def _pickled(model: Classifier, folder: str | None) -> bytes:
     """With the code of the modules in `folder`, which a worker may lack or hold an old copy of."""
-    names = {each.name for each in iter_modules([folder] if folder else [])} - {"bayescmp"}
-    modules = [sys.modules[name] for name in names & sys.modules.keys()]
     with ExitStack() as registered:
-        for module in modules:
-            if str(getattr(module, "__file__", "")).startswith(str(folder)):
+        for name, module in list(sys.modules.items()) if folder else ():
+            stem, file = Path(str(folder), *name.split(".")), getattr(module, "__file__", None)
+            beside = file in (f"{stem}.py", str(stem / "__init__.py"))
+            if beside and name.partition(".")[0] != "bayescmp":
                 cloudpickle.register_pickle_by_value(module)
                 registered.callback(cloudpickle.unregister_pickle_by_value, module)
         return cloudpickle.dumps(model)

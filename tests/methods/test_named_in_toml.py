@@ -36,8 +36,8 @@ folds = 2
 methods = [
     "mle",
     { estimator = "my_models:Plain", var_smoothing = 0 },
-    { estimator = "my_models:scaled", label = "factory", by = 0.1, logisticregression__tol = 0.1 },
-    { estimator = "my_models:pipeline", label = "instance", params.logisticregression__tol = 0.1 },
+    { estimator = "my_models:scaled", label = "factory", by = 0.1, logisticregression__tol = 0.01 },
+    { estimator = "my_models:pipeline", label = "instance", params.logisticregression__tol = 0.01 },
 ]
 """
 
@@ -67,7 +67,7 @@ def bayescmp(*arguments):
 def check_scores(out):
     loss = pd.read_csv(out / "summary.csv").query("metric == 'log_loss'").set_index("method")
     assert loss["mean"]["Plain (var_smoothing=0)"] == pytest.approx(loss["mean"]["mle"])
-    assert loss["mean"]["factory"] == loss["mean"]["instance"]
+    assert loss["mean"]["factory"] == loss["mean"]["instance"] < 0.9
 
 
 def test_it_runs_in_workers_resumes_and_is_reported_without_being_imported(study):
