@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import gaps
 from bayescmp.data.dataset import Dataset, Families
+from bayescmp.data.pairs import load_pair
 from bayescmp.errors import UserError, unknown
 from bayescmp.families.base import Prior
 from bayescmp.runner.analyses import ANALYSES
@@ -53,6 +54,7 @@ def compare(
     A method is a name, or a mapping such as `{"method": "smoothed", "smoothing": 0.5}`.
     `settings` are those of a study, such as `holdout`, `smoothing`, `costs` or `rope`.
 
+    A frame is read as `load` reads it, and `settings` may then hold its options, such as `keep`.
     The rows are not copied: leave them unchanged while you use the comparison.
 
     >>> scores = compare("iris", methods=["mle", "exact"]).summary
@@ -63,12 +65,14 @@ def compare(
         settings |= {"families": families, "groups": groups}
     elif y is None and not isinstance(X, Dataset):
         raise UserError("Give the labels as `y`, or give a Dataset, a file or a built-in name.")
-    elif misplaced := [key for key in READING if key in settings]:
-        raise UserError(f"`{misplaced[0]}` is for reading a file. Pass it to `load`.")
     elif y is not None:
         X = Dataset.from_arrays(X, y, families, groups)
+        if isinstance(X.X, pd.DataFrame):
+            X = load_pair(X, **{key: settings.pop(key) for key in READING if key in settings})
     elif families is not None or groups is not None:
         raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
+    if isinstance(X, Dataset) and (misplaced := [key for key in READING if key in settings]):
+        raise UserError(f"`{misplaced[0]}` is for reading a file or a frame. Pass it to `load`.")
     if isinstance(test, tuple):
         test = Dataset.from_arrays(test[0], test[1], families, name="test")
     declared = {

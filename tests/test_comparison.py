@@ -5,7 +5,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import accuracy_score, log_loss
 from sklearn.naive_bayes import GaussianNB
 
-from bayescmp import Prior, UserError, compare, load
+from bayescmp import Prior, Text, UserError, compare, load
 from bayescmp.data.dataset import Dataset
 from bayescmp.models.methods import METHODS
 from bayescmp.runner.bench import Bench
@@ -99,3 +99,53 @@ def test_a_comparison_shows_its_scores_and_verdict():
 def test_a_mistake_is_raised_at_once(arguments, message):
     with pytest.raises(UserError, match=message):
         compare(X, **{"y": y, "methods": ["mle"]} | arguments)
+
+
+@pytest.fixture
+def posts():
+    """Text, an identifier, a date and a flag, under an index that is not the rows' order."""
+    data, rng = load("abusive-words"), np.random.default_rng(0)
+    frame = data.X.assign(user=[f"u{n}" for n in range(40)], flag=rng.integers(2, size=40))
+    frame = frame.assign(sent=pd.date_range("2024", periods=40), label=data.y)
+    return frame.set_axis(rng.permutation(40))
+
+
+def test_a_frame_is_read_as_load_reads_it(posts):
+    features, labels, methods = posts.drop(columns="label"), posts["label"], ["mle", "exact"]
+    loaded = compare(load(posts), methods=methods)
+    for given in features, posts:
+        apart = compare(given, labels, methods)
+        pd.testing.assert_frame_equal(apart.summary, loaded.summary)
+        assert apart.verdict == loaded.verdict
+
+
+@pytest.mark.parametrize("form", ["frame", "reordered", "array"])
+def test_a_test_pair_is_read_as_the_training_frame_was(form, posts, tmp_path):
+    train, test = posts[:30], posts[30:]
+    test.to_csv(tmp_path / "test.csv", index=False)
+    expected = compare(load(train), methods=["exact"], test=tmp_path / "test.csv").summary
+    rows = test.drop(columns="label")
+    rows = {"frame": rows, "reordered": rows.iloc[:, ::-1], "array": rows.to_numpy()}[form]
+    for given in (train.drop(columns="label"), train["label"]), (load(train),):
+        found = compare(*given, methods=["exact"], test=(rows, test["label"]))
+        pd.testing.assert_frame_equal(found.summary, expected)
+
+
+def test_a_frame_takes_families_groups_and_reading_options_and_keeps_its_labels(posts):
+    groups, abusive = np.arange(40) // 4, posts["label"] == "abusive"
+    options = {"families": {0: Text(presence=True), "flag": "poisson"}, "keep": "user"}
+    found = compare(posts.drop(columns="label"), abusive, ["exact"], groups=groups, **options)
+    by_hand = Dataset.from_arrays(
+        posts[["text", "user", "flag"]], abusive, options["families"], groups
+    )
+    pd.testing.assert_frame_equal(found.summary, compare(by_hand, methods=["exact"]).summary)
+    assert found.log_prob("exact")["class"].equals(
+        compare(by_hand, methods=["exact"]).log_prob("exact")["class"]
+    )
+
+
+def test_classes_of_one_row_cannot_be_validated_without_a_test_set():
+    rows, labels = X[:9], [*"abcdefg", "h", "h"]
+    with pytest.raises(UserError, match="Nothing can be validated: 7 of the 9 rows"):
+        compare(rows, labels, ["exact"])
+    assert means(compare(rows, labels, ["exact"], test=(rows, labels)))["exact", "accuracy"] > 0

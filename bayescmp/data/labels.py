@@ -1,6 +1,7 @@
 """What makes a column a usable set of class labels."""
 
 import numpy as np
+import pandas as pd
 
 from bayescmp.data import limits
 from bayescmp.errors import UserError
@@ -34,6 +35,18 @@ def check_count(classes: np.ndarray, target: str) -> None:
             f"The target {target!r} has only one class, {str(classes[0])!r}; two are needed."
         )
     limits.check(len(classes), limits.CLASSES, f"classes in {target!r}")
+
+
+def check_repeated(y: np.ndarray | pd.Series, target: str) -> None:
+    """Refuse to hold rows out where most would take their whole class with them."""
+    if len(y) > 2 * limits.CLASSES:  # too many rows for that, so they need not be counted
+        return
+    if 2 * (alone := int((pd.Series(y).value_counts() == 1).sum())) > len(y):
+        raise UserError(
+            f"Nothing can be validated: {alone:,} of the {len(y):,} rows are the only row of their"
+            f" class in {target!r}, which a model that holds them out has never seen. Choose"
+            " another --target, add rows, or give a --test set."
+        )
 
 
 def unlabelled_note(rows: int) -> str:

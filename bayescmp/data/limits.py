@@ -7,8 +7,10 @@ LEVELS = 100_000  # of one categorical column
 COLUMNS = 100_000
 SPARSE_COLUMNS = 5_000_000
 CELLS = 1_000_000_000  # of a dense table held in memory
+SHEET_CELLS = CELLS // 10
 LINE = 2**26  # characters
 NGRAMS = 5
+MAGNITUDE = 1e150  # of a number, since a variance sums squares and floats end at 1.8e308
 # A compressed file may always expand to EXPANDED bytes, and beyond that by a factor of EXPANSION.
 EXPANDED = 2**28
 EXPANSION = 200

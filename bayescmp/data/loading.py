@@ -100,6 +100,7 @@ def _followed(
     tables: Iterable[RawTable], recipe: Recipe, options: ReadOptions, name: str, labelled: bool
 ) -> Iterator[Dataset]:
     marks: Mapping[str, numbers.Marks] | None = None
+    above = 0
     for table in tables:
         positional = options.header is False or not recipe.named
         table = naming.align(table, recipe, labelled, positional)
@@ -109,5 +110,6 @@ def _followed(
             usual = {column.name: column.decimal for column in recipe.columns}
             marks = numbers.decimal_marks(table, options.decimal, usual)
         cells = cells_of(table, marks, recipe.missing, recipe.column_missing)
-        dataset = build(recipe, table, cells, name, labelled)
+        dataset = build(recipe, table, cells, name, labelled, above)
+        above += table.rows
         yield replace(dataset, notes=table.notes + dataset.notes)

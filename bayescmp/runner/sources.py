@@ -113,7 +113,9 @@ class Source:
 
     def load(self, options: Settings) -> "tuple[Dataset, Dataset | None]":
         """The data, and the test set if there is one."""
+        from bayescmp.data.labels import check_repeated
         from bayescmp.data.loading import load, load_like
+        from bayescmp.data.pairs import load_pair_like
 
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
@@ -121,6 +123,10 @@ class Source:
             if dataset.recipe is None:
                 raise UserError("The data is given as arrays, so give the test set as (X, y).")
             test = load_like(test, dataset.recipe, ReadOptions(**options))
+        elif test is None:
+            check_repeated(dataset.y, dataset.target)
+        elif test.recipe is None:
+            test = load_pair_like(test, dataset)
         for origin in self.origins:
             origin.check_unchanged()
         return dataset, test

@@ -20,7 +20,7 @@ def read(write):
 
     def read(columns, target=None, **options):
         frame = pd.DataFrame({"x": REALS, **columns})
-        frame["class"] = columns.get("class", cycle("a", "b"))
+        frame["class"] = columns.get("class", cycle(*"ababaab"))
         return load(write(frame.to_csv(index=False)), target, **options)
 
     return read
@@ -57,6 +57,18 @@ def read(write):
         ("v", range(1, ROWS + 1), "a row number"),
         ("v", cycle("2024-01-31", "2024-02-01T10:00:00Z"), "a date"),
         ("v", cycle("31/01/2024", "1 Feb 2024", "March 3, 2024"), "a date"),
+        ("v", cycle("3-11-2019 9.05", "14.02.2020 17.45.10", "2020-02-14_17-45-10"), "a date"),
+        ("v", cycle("Mon Feb 03 09:05:00 +0100 2020", "Tue Feb  4 17:45:10 PST 2020"), "a date"),
+        ("v", cycle("Mon, 3 Feb 2020 09:05:00 -0800", "03/Feb/2020:09:05:00 +0000"), "a date"),
+        ("v", cycle("February 3rd, 2020 at 9:05 pm", "Feb-20", "20200203T090500Z"), "a date"),
+        ("v", cycle("marathon 2020", "junior 2021"), "categorical"),
+        ("Unnamed: 0", SHUFFLED * 7, "an index"),
+        ("Unnamed: 0", SHUFFLED % 30, "an index"),
+        ("index", SHUFFLED * 7, "an index"),
+        ("index", SHUFFLED % 30, "gaussian"),
+        ("v", cycle(*"1010110"), "a copy of the target"),
+        ("v", cycle("p", "q", "P", "q", "p", "", "q"), "a copy of the target"),
+        ("v", [0, *cycle(*"1010110")[1:]], "bernoulli"),
         ("Order date", SHUFFLED + 45_000, "a date"),
         ("v", cycle("same", "Same", "?"), "constant"),
         ("v", cycle(5), "constant"),
@@ -77,7 +89,7 @@ def test_a_stray_word_is_missing_and_is_named(read):
 
 def test_spellings_of_one_label_or_level_are_merged(read):
     spellings = cycle("Not spam", "Not spam", " not  SPAM.", "Café", "Café", "Cafe\u0301")
-    dataset = read({"v": spellings, "class": spellings})
+    dataset = read({"v": spellings, "class": spellings}, keep="v")
     assert list(dataset.y) == list(dataset.X["v"]) == cycle(*["Not spam"] * 3, *["Café"] * 3)
     assert "'not SPAM.' as 'Not spam'" in dataset.notes[-1]
     assert read({"class": spellings}, keep_case=True).y.nunique() == 3
@@ -191,3 +203,41 @@ def test_a_survey_export_equals_the_plain_table(header, target, write):
     rows = "".join(f"\n{n * 977},{18 + n},{['bus', 'car'][n % 2]},{n % 3}" for n in SHUFFLED)
     plain = load(write("Respondent ID,Age,Travel,Recommend" + rows), target)
     assert load(write(header + rows), target).digest == plain.digest
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_an_unnamed_index_is_set_aside_but_not_a_column_that_is_only_numbered(levels, frame, write):
+    index = [np.random.default_rng(seed).permutation(90)[:40] for seed in range(levels)]
+    frame = frame.set_index(index)
+    dataset = load(write(frame.to_csv()), "kind")
+    assert list(dataset.X) == ["length", "mass", "city"]
+    assert "column1" in load(write(frame.to_csv(header=False)), "last").X
+    assert "column1" in load(write(frame.to_csv()), "kind", keep="column1").X
+
+
+def test_a_copy_of_the_target_needs_its_name_or_rows_enough_to_rule_out_chance(read, write):
+    rows = "\n1.5,a,a\n2.5,b,b\n0.5,a,a\n3.5,b,b\n"
+    assert list(load(write("x,class,class" + rows)).X) == ["x"]
+    assert list(load(write("x,class,other" + rows)).X) == ["x", "other"]
+    assert "code" in read({"code": cycle(*"1010110")}, keep="code").X
+
+
+def test_with_no_header_the_last_column_is_the_target_only_if_the_first_is_less_likely(write):
+    def target(*columns):
+        table = pd.DataFrame(dict(enumerate(columns)))
+        return load(write(table.to_csv(index=False, header=False)), header=False).target
+
+    sides, votes, weather = cycle(*"pqqpq"), cycle(*"yyn"), cycle("sun", "fog", "rain", "fog")
+    assert target(weather, votes, sides) == "column3"
+    for last in cycle(*"ynnn"), cycle("u", "v", "?"), weather:
+        with pytest.raises(UserError, match=r"any of: column1.*--target"):
+            target(sides, votes, last)
+
+
+def test_a_number_too_large_to_square_is_named_and_can_be_made_missing(read, write):
+    columns = {"v": [*REALS[:4], "-1.7e308", *REALS[5:]]}
+    with pytest.raises(UserError, match=r"'v', row 5 .* --missing 'v=-1.7e\+308'"):
+        read(columns)
+    assert read(columns, missing="v=-1.7e+308").X["v"].isna().sum() == 1
+    with pytest.raises(UserError, match="'3', row 2 "):
+        load(write("0 1:2\n1 2:1 3:1e200\n"))

@@ -234,3 +234,31 @@ def test_input_past_a_limit_is_refused(limit, content, cause, write, monkeypatch
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(UserError, match=cause):
         load(write(content))
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+def test_single_quotes_enclose_cells(sep, quoting, frame, holds, write):
+    holds(load(write(frame.to_csv(index=False, sep=sep, quotechar="'", quoting=quoting)), "kind"))
+
+
+@pytest.mark.parametrize("written", ["'it''s, well'", r"'it\'s, well'"])
+def test_an_apostrophe_within_single_quotes(written, write):
+    assert load(write("x,class\n" + f"1.5,{written}\n2.5,no\n" * 3)).y[0] == "it's, well"
+
+
+def test_an_apostrophe_that_opens_a_cell_is_no_quote(write):
+    dataset = load(write("x,class\n" + "1.5,'80s\n2.5,'90s\n" * 3))
+    assert list(dataset.y) == ["'80s", "'90s"] * 3
+
+
+def test_oranges_three_header_rows(write):
+    header = "fruit\tgrade\tmass\tshelf\tlot\napple pear\tdiscrete\tc\td\tc\nclass\t\t\tmeta\ti\n"
+    rows = [f"{['apple', 'pear'][n % 2]}\t{n % 3}\t{n}.5\t{n % 4}\t{n}.25\n" for n in range(12)]
+    dataset = load(write(header + "".join(rows), "fruit.tab"))
+    assert (dataset.target, list(dataset.y)) == ("fruit", ["apple", "pear"] * 6)
+    assert dataset.families == {"grade": "categorical", "mass": "gaussian"}
+
+
+def test_rows_of_oranges_letters_are_data(write):
+    assert len(load(write("u,class\nd,c\nm,c\nd,m\nm,m\n")).y) == 4

@@ -1,6 +1,9 @@
 import gzip
 import hashlib
 import json
+import tarfile
+import zipfile
+from datetime import date, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -53,6 +56,49 @@ def test_arff_rows_dense_and_sparse(write):
 def test_faulty_arff(old, new, cause, write):
     with pytest.raises(UserError, match=cause):
         load(write(ARFF.replace(old, new), "data.arff"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "@attribute x real\n@attribute\n class\n{a, % the first\n b\n}\n@data\n1.5,a\n2.5,b\n",
+        "@attribute x real%cm\n@attribute class {a b}\n@data\n1.5 a%one\n2.5\t,,b {2}\n",
+        "@attribute x real\n@attribute class {a b,c}\n@data\n{0 1.5}\n{0 2.5 1 b}\n1.5 ?\n",
+    ],
+)
+def test_arff_by_wekas_rules_for_whitespace_and_comments(content, write):
+    dataset = load(write(content))
+    assert (list(dataset.X["x"]), list(dataset.y)) == ([1.5, 2.5], ["a", "b"])
+
+
+def test_bare_phrases_in_arff_are_levels_but_a_bare_per_cent_sign_is_a_comment(write):
+    content = "@attribute x real\n@attribute class {very low,high}\n@data\n1.5,very low\n2,high\n"
+    assert list(load(write(content)).y) == ["very low", "high"]
+    with pytest.raises(UserError, match=r"Line 2.*Put quotes"):
+        load(write(content.replace("very low", "5%")))
+
+
+@pytest.mark.parametrize("name", ["@@class@@", "topic"])
+def test_a_word_is_not_the_target_of_wekas_word_vectors(name, write):
+    words = "".join(f"@attribute {word} numeric\n" for word in ("art", "class", "zebra"))
+    dataset = load(write(f"@attribute {name} {{x,y}}\n{words}@data\n{{1 1}}\n{{0 y,2 1,3 1}}\n"))
+    assert (dataset.target, dataset.columns) == (name, ("art", "class", "zebra"))
+
+
+def test_scattered_svmlight_indices_give_only_the_columns_that_occur(write):
+    dataset = load(write("1 7:2 3000000:1\n0 90000:4\n", "train"))
+    assert dataset.columns == ("7", "90000", "3000000")
+    assert dataset.X.toarray().tolist() == [[2, 0, 1], [0, 4, 0]]
+    test = load_like(write("0 8:1 90000:5 4000000:1\n", "test"), dataset.recipe)
+    assert test.X.toarray().tolist() == [[0, 5, 0]]
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz", "w:xz"])
+def test_a_tar_archive_is_named_as_such(mode, frame, write, tmp_path):
+    with tarfile.open(tmp_path / "packed", mode) as archive:
+        archive.add(write(frame.to_csv()), "birds.csv")
+    with pytest.raises(UserError, match=r"tar archive\. Unpack"):
+        load(tmp_path / "packed")
 
 
 def test_sparse_arff_stays_sparse_unless_its_families_differ(write):
@@ -160,10 +206,51 @@ def test_a_merged_cell_labels_all_its_rows_and_a_vast_sheet_is_refused(tmp_path)
     book.active.merge_cells("A2:A3")
     book.save(path)
     assert list(load(path).y) == ["a", "a", "b", "b"]
+    for sheet in book.active, book.create_sheet():
+        sheet["XFD1000000"].number_format = "0.0"
+    book.save(path)
+    assert load(path).X.shape == (4, 1)
     book.active["XFD1000000"] = 1
     book.save(path)
     with pytest.raises(UserError, match="cells in a sheet"):
         load(path)
+
+
+@pytest.mark.parametrize("stray", [date(2024, 5, 1), time(10, 30), timedelta(hours=30)])
+def test_a_date_at_the_top_of_numbers_is_one_stray_cell(stray, frame, tmp_path):
+    frame = frame.assign(mass=[stray, *frame["mass"][1:]])
+    frame.to_excel(tmp_path / "book.xlsx", index=False)
+    for source in frame, tmp_path / "book.xlsx":
+        assert list(load(source, "kind").X["mass"][1:]) == list(frame["mass"][1:])
+
+
+def test_merged_cells_in_ods(tmp_path):
+    def row(label, x, span=1):
+        first = f'<table:table-cell table:number-rows-spanned="{span}" office:value-type="string">'
+        first = f"{first}<text:p>{label}</text:p></table:table-cell>"
+        return (
+            '<table:table-row><table:table-cell table:number-columns-repeated="2"/>'
+            f"{first if label else '<table:covered-table-cell/>'}"
+            f'<table:table-cell office:value-type="string"><text:p>{x}</text:p></table:table-cell>'
+            "</table:table-row>"
+        )
+
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    rows = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    rows += row("class", "x") + row("a", 1.5, 3) + row("", 2.5) + row("", 0.5) + row("b", 4.5)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="one">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert list(load(tmp_path / "book.ods").y) == ["a", "a", "a", "b"]
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
@@ -186,39 +273,52 @@ def test_a_folder_for_each_class(write, tmp_path):
     assert len(load_like(tmp_path / "ham", dataset.recipe, labelled=False).X) == 2
 
 
-@pytest.mark.filterwarnings("ignore:Invalid cache")
-def test_openml_from_a_local_cache(tmp_path, monkeypatch):
+@pytest.fixture
+def openml(tmp_path, monkeypatch):
+    """Puts a set into scikit-learn's cache as number 7, and cuts off the network."""
+
     def offline(*_, **__):
         raise OSError("offline")
 
     monkeypatch.setattr(_openml, "urlopen", offline)
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
-    rows = b"@relation r\n@attribute kind {a,b}\n@attribute x real\n@data\na,1.5\nb,2.5\na,?\n"
-    common = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}
-    features = [
-        common | {"index": "0", "name": "kind", "data_type": "nominal", "is_target": "true"},
-        common | {"index": "1", "name": "x", "data_type": "numeric", "is_target": "false"},
-    ]
-    description = {"id": "7", "name": "r", "version": "1", "status": "active", "format": "ARFF"}
-    description |= {"url": "https://example.invalid/rows", "description": "", "file_id": "7"}
-    description["md5_checksum"] = hashlib.md5(rows).hexdigest()
-    cache = {
-        "api/v1/json/data/7": {"data_set_description": description},
-        "api/v1/json/data/features/7": {"data_features": {"feature": features}},
-        "api/v1/json/data/qualities/7": {"data_qualities": {"quality": []}},
-    }
-    for name, content in {
-        **{k: json.dumps(v).encode() for k, v in cache.items()},
-        "rows": rows,
-    }.items():
-        path = tmp_path / f"openml/openml.org/{name}.gz"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(gzip.compress(content))
+
+    def cache(rows, checksum=None, **flags):
+        checksum = checksum or hashlib.md5(rows).hexdigest()
+        description = {"url": "https://example.invalid/rows", "md5_checksum": checksum}
+        features = [{"name": name, flag: "true"} for name, flag in flags.items()]
+        answers = {
+            "api/v1/json/data/7": {"data_set_description": description},
+            "api/v1/json/data/features/7": {"data_features": {"feature": features}},
+        }
+        files = {name: json.dumps(answer).encode() for name, answer in answers.items()}
+        for name, content in (files | {"rows": rows}).items():
+            path = tmp_path / f"openml/openml.org/{name}.gz"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(gzip.compress(content))
+
+    return cache
+
+
+@pytest.mark.parametrize(
+    "rows", [b"a,'5-10%',1.5\nb,low,2.5\na,low,?\n", b"{1 '5-10%',2 1.5}\n{0 b,2 2.5}\n{2 ?}\n"]
+)
+def test_openml_gives_what_the_same_file_does(rows, openml, write):
+    content = b"@attribute kind {a,b}\n@attribute rate {low,'5-10%'}\n@attribute x real\n@data\n"
+    openml(content + rows, kind="is_target")
     dataset = load("openml:7")
-    np.testing.assert_array_equal(dataset.X["x"], [1.5, 2.5, np.nan])
-    assert (dataset.target, list(dataset.y)) == ("kind", ["a", "b", "a"])
-    with pytest.raises(UserError, match="Cannot fetch OpenML set 8: offline"):
-        load("openml:8")
+    assert (list(dataset.X["rate"]), list(dataset.y)) == (["5-10%", "low", "low"], ["a", "b", "a"])
+    assert dataset.digest == load(write(content + rows), "kind").digest
+    openml(content + rows, kind="is_target", x="is_row_identifier")
+    assert load("openml:7").ignored == {"x": "an identifier"}
+
+
+def test_openml_absent_or_damaged(openml):
+    openml(b"@relation cut", checksum="0")
+    with pytest.raises(UserError, match="damaged"):
+        load("openml:7")
+    with pytest.raises(UserError, match="Cannot fetch OpenML set 7: offline"):
+        load("openml:7")
 
 
 def test_a_table_with_no_target(write):

@@ -18,11 +18,13 @@ from bayescmp.data.reading.spelling import match_levels
 from bayescmp.errors import UserError
 
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
-_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_CELL = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)")
-_WORD = re.compile(rf"{_QUOTED}|\S+")
-_CODE = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s,'\"}}])%)*")  # all before a comment
-_WEIGHT = re.compile(r",\s*\{[\d.eE+-]+\}$")
+_ATTRIBUTE = re.compile(rf"(?i)@attribute[\s,]+({_QUOTED}|[^\s,{{]+)[\s,]*(.*)")
+_LEVELS = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}")
+_CELL = re.compile(rf"(?:^|,)\s*((?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")  # Weka separates by commas and whitespace alike
+_CODE = re.compile(rf"(?:{_QUOTED}|[^%])*+")  # all before a comment
+_WEIGHT = re.compile(r"[,\s]\s*\{\s*[\d.eE+-]+\s*\}$")
+_QUOTING = "Put quotes around a value that holds a space, a comma or %."
 _KINDS = {
     "numeric": "number",
     "real": "number",
@@ -51,19 +53,21 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
     with streams.open_text(path, options.encoding) as text:
         numbered = ((n, _code(line)) for n, line in enumerate(streams.lines(text), 1))
         lines = ((number, line) for number, line in numbered if line)
-        attributes = _header(lines)
+        declarations = _header(lines)
         rows = list(lines)
+    attributes = [_attribute(number, line, rows) for number, line in declarations]
+    names = unique_names(attribute.name for attribute in attributes)
+    attributes = [each._replace(name=name) for each, name in zip(attributes, names, strict=True)]
     weighted = any(line[-1] == "}" and _WEIGHT.search(line) for _, line in rows)
     if weighted:
         rows = [(number, _WEIGHT.sub("", line)) for number, line in rows]
-    names = [attribute.name for attribute in attributes]
     all_sparse = bool(rows) and all(line[0] == "{" for _, line in rows)
     cells, matrix = (_sparse if all_sparse else _dense)(rows, attributes)
     yield RawTable(
         cells,
         matrix,
         tuple(name for name in names if name not in cells),
-        target=next((name for name in reversed(names) if name.lower() == "class"), names[-1]),
+        target=_target(attributes, all_sparse),
         aside={each.name: "a date" for each in attributes if each.kind == "date"},
         has_nulls=True,
         notes=("The rows' weights are not used.",) if weighted else (),
@@ -75,30 +79,60 @@ def _code(line: str) -> str:
     return _CODE.match(line)[0].rstrip() if "%" in line else line  # type: ignore[index]
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
-    attributes: list[_Attribute] = []
+def _header(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Each attribute's declaration, which may run over several lines, and where it starts."""
+    declarations: list[tuple[int, list[str]]] = []
     for number, line in lines:
-        if line.lower().startswith("@data") and attributes:
-            names = unique_names(attribute.name for attribute in attributes)
-            return [a._replace(name=name) for a, name in zip(attributes, names, strict=True)]
-        if not (declared := _ATTRIBUTE.match(line)):
-            continue
-        name, kind = _unquote(declared[1]), declared[2]
-        if kind.startswith("{"):
-            while not kind.endswith("}") and (more := next(lines, None)):
-                kind += more[1]
-            levels = (_unquote(cell.strip()) for cell in _split(kind[1:-1]) if cell.strip())
-            attributes.append(_Attribute(name, "nominal", tuple(dict.fromkeys(levels))))
-        elif (word := re.split(r"\W", kind.lower())[0]) in _KINDS:
-            attributes.append(_Attribute(name, _KINDS[word]))
-        else:
-            raise UserError(f"Line {number}: {name!r} has the type {kind!r}, which is not read.")
+        if line.lower().startswith("@data") and declarations:
+            return [(start, " ".join(parts)) for start, parts in declarations]
+        if line.lower().startswith("@attribute"):
+            declarations.append((number, [line]))
+        elif declarations:
+            declarations[-1][1].append(line)
     raise UserError("An ARFF file needs @attribute lines and then @data.")
+
+
+def _attribute(number: int, declaration: str, rows: list[tuple[int, str]]) -> _Attribute:
+    if not (declared := _ATTRIBUTE.match(declaration)):
+        raise UserError(f"Line {number}: an attribute needs a name and a type.")
+    name, kind = _unquote(declared[1]), declared[2]
+    if listed := _LEVELS.match(kind):
+        return _Attribute(name, "nominal", _levels(listed[1], rows))
+    if kind.startswith("{"):
+        raise UserError(f"Line {number}: the levels of {name!r} have no closing brace. {_QUOTING}")
+    if (word := re.split(r"\W", kind.lower())[0]) not in _KINDS:
+        raise UserError(f"Line {number}: {name!r} has the type {word!r}, which is not read.")
+    return _Attribute(name, _KINDS[word])
+
+
+def _levels(listed: str, rows: list[tuple[int, str]]) -> tuple[str, ...]:
+    """Words, as for Weka, unless commas enclose a bare phrase both here and in some row."""
+    levels: list[str] = []
+    for cell in map(str.strip, _split(listed)):
+        words = _WORD.findall(cell)
+        holding = (line for _, line in rows if cell in line and "," in line)
+        phrase = len(words) > 1 and "," in listed
+        phrase = phrase and any(cell in map(str.strip, _split(line)) for line in holding)
+        levels += [cell] if phrase else words
+    return tuple(dict.fromkeys(map(_unquote, levels)))
+
+
+def _target(attributes: list[_Attribute], all_sparse: bool) -> str:
+    """Weka's text filter puts the class first, before words of which "class" may be one."""
+    named = {each.name.lower(): each.name for each in attributes}
+    first, *others = attributes
+    words = all_sparse and first.levels and all(each.kind == "number" for each in others)
+    usual = first.name if words else named.get("class", attributes[-1].name)
+    return named.get("@@class@@", usual)
 
 
 def _split(line: str) -> list[str]:
     """The cells of a line, still in their quotes: only a bare ? is a missing value."""
     return _CELL.findall(line) if "'" in line or '"' in line else line.split(",")
+
+
+def _words(line: str) -> list[str]:
+    return _WORD.findall(line) if "'" in line or '"' in line else line.replace(",", " ").split()
 
 
 def _unquote(cell: str) -> str:
@@ -109,12 +143,12 @@ def _unquote(cell: str) -> str:
 
 
 def _entries(number: int, line: str, width: int) -> dict[int, str]:
-    pairs = [cell.split(None, 1) for cell in _split(line.strip("{} ")) if cell.strip()]
-    if line[-1] != "}" or not all(
-        len(p) == 2 and p[0].isdecimal() and int(p[0]) < width for p in pairs
-    ):
+    words = _words(line[1:-1])
+    indices, cells = words[::2], words[1::2]
+    fits = all(index.isdecimal() and int(index) < width for index in indices)
+    if line[-1] != "}" or len(words) % 2 or not fits:
         raise UserError(f"Line {number} is not a sparse row of indices below {width} and values.")
-    return {int(index): cell for index, cell in pairs}
+    return dict(zip(map(int, indices), cells, strict=True))
 
 
 type _Columns = tuple[dict[str, pa.ChunkedArray], sparse.csr_array | None]
@@ -127,10 +161,12 @@ def _dense(rows: list[tuple[int, str]], attributes: list[_Attribute]) -> _Column
         if line[0] == "{":
             entries = _entries(number, line, width)
             row = [entries.get(index, each.omitted) for index, each in enumerate(attributes)]
-        elif len(row := _split(line.rstrip(","))) == 1:
-            row = _WORD.findall(line)  # Weka also separates by tabs and spaces
+        elif len(row := _split(line.rstrip(","))) != width:
+            row = _words(line)
         if len(row) != width:
-            raise UserError(f"Line {number} has {len(row)} values for {width} attributes.")
+            raise UserError(
+                f"Line {number} has {len(row)} values for {width} attributes. {_QUOTING}"
+            )
         cells += row
     return {a.name: _column(cells[i::width], a) for i, a in enumerate(attributes)}, None
 

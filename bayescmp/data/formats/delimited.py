@@ -57,7 +57,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
         limits.check(widest + 1, limits.COLUMNS, "columns")
         head += b"".join(islice(streams.lines(stream), max(0, 10 - head.count(b"\n"))))
         lines = _text(head).readlines()
-        form, start, above = _read_head(lines, options, known, large=len(head) >= _HEAD)
+        form, place = _read_head(lines, options, known, large=len(head) >= _HEAD)
+        start, above = place.start, place.notes
         size = min(max(_BLOCK, 2 * _PER_COLUMN * len(form.names)), 4 * _BLOCK)
         ahead, line, notes = "".join(lines[start:]).encode(), line + start, notes + above
         while True:
@@ -69,8 +70,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
             rest = io.BytesIO(ahead)
             block = _parse(data, chain(rest, streams.lines(stream)), form, line)
             cells = dict(zip(form.names, block.columns, strict=True))
-            named, sep = form.header is not None, form.dialect.sep
-            yield RawTable(cells, named=named, separator=sep, notes=notes + block.notes)
+            table = RawTable(cells, separator=form.dialect.sep, notes=notes + block.notes)
+            yield place.applied(table)
             ahead, line, notes = rest.read() or streams.read_line(stream), line + block.lines, ()
             if not ahead:
                 return
@@ -82,8 +83,8 @@ def _text(data: bytes) -> IO[str]:
 
 def _read_head(
     lines: list[str], options: ReadOptions, known: Collection[str], large: bool
-) -> tuple[_Form, int, tuple[str, ...]]:
-    """The file's form, the number of lines above its data, and notes."""
+) -> tuple[_Form, layout.Layout]:
+    """The file's form, and its layout with `start` counted in lines."""
     hint = re.fullmatch(r'"?sep=(.)"?\n', lines[0]) if lines else None  # Excel's
     lines, sep = (["\n", *lines[1:]], options.sep or hint[1]) if hint else (lines, options.sep)
     dialect = sniff(lines, sep, options.quotes, known)
@@ -92,7 +93,8 @@ def _read_head(
     for row in islice(reader, layout.HEAD):
         rows.append(row)
         starts.append(reader.line_num)
-    header, start, notes = layout.locate(rows, options, known)
+    place = layout.locate(rows, options, known)
+    header, start = place.header, place.start
     names = _names(header, rows[start:])
     at = rows.index(header) if header in rows else 0  # a joined header is no row of the file
     line = lines[starts[at]].rstrip("\n").encode() if header else None
@@ -100,7 +102,7 @@ def _read_head(
     plain = (
         _floats(names, rows[start:], options.missing_marks) if large and pointed else (set(), set())
     )
-    return _Form(dialect, names, line, *plain), starts[start], notes
+    return _Form(dialect, names, line, *plain), place._replace(start=starts[start])
 
 
 def _names(header: layout.Row | None, body: list[list[str]]) -> list[str]:
@@ -135,7 +137,7 @@ def _floats(
 
 def _without_footer(data: bytes, dialect: Dialect) -> tuple[bytes, tuple[str, ...]]:
     tail = data[-_HEAD:].rstrip().split(b"\n")[-layout.TAIL :]
-    if dialect.quotes and any(line.count(b'"') % 2 for line in tail):
+    if dialect.quote and any(line.count(dialect.quote.encode()) % 2 for line in tail):
         return data, ()
     lines = [line.decode(errors="replace").replace("\r", "") for line in tail]
     count, notes = layout.footer(list(dialect.reader(lines)))
@@ -158,11 +160,12 @@ def _parse(data: bytes, rest: Iterator[bytes], form: _Form, line: int) -> _Block
 
 def _regular(data: bytes, form: _Form) -> _Block | None:
     sep, names = form.dialect.sep, form.names
-    quoted = form.dialect.quotes and b'"' in data
+    quote = form.dialect.quote.encode()
+    quoted = bool(quote) and quote in data
     if (
         sep == " "
         or form.dialect.escape
-        or (quoted and b" " in data and f'{sep} "'.encode() in data)
+        or (quoted and b" " in data and f"{sep} ".encode() + quote in data)
     ):
         return None
     marked = any(form.nulls)  # Arrow would apply the numbers' marks to words too
@@ -174,7 +177,7 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
                 block_size=max(2**21, _PER_COLUMN * len(names)),
                 use_threads=threads.count() > 1,
             ),
-            pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quoted and '"'),
+            pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quoted and quote.decode()),
             pyarrow.csv.ConvertOptions(
                 column_types={n: pa.float64() if n in form.floats else pa.string() for n in names},
                 null_values=["", *form.nulls],
@@ -185,7 +188,7 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
         return None
     lines = int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))) + 1
     # Arrow lets a quote that is never closed swallow the lines after it.
-    if quoted and (len(table) != lines or data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2):
+    if quoted and (len(table) != lines or data.count(quote, data.rfind(b"\n", 0, -1) + 1) % 2):
         return None
     columns = [
         pc.if_else(pc.equal(each, ""), None, each) if marked and is_string(each) else each

@@ -1,6 +1,7 @@
 """How a delimited file separates and quotes its cells, judged from its first lines."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
@@ -10,11 +11,12 @@ from bayescmp.data.reading.spelling import name_key
 
 SEPARATORS = "\t;,|"  # where several fit, the earlier is likelier to be meant
 _ONE_COLUMN = "\x1f"
+_QUOTED_LINES = 0.1  # on fewer, single quotes are more likely part of the text
 
 
 class Dialect(NamedTuple):
     sep: str
-    quotes: bool
+    quote: str  # empty where quotation marks are ordinary characters
     escape: str | None = None
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
@@ -22,7 +24,8 @@ class Dialect(NamedTuple):
         return csv.reader(
             map(str.strip, lines) if self.sep == " " else lines,
             delimiter=self.sep,
-            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             escapechar=self.escape,
             skipinitialspace=True,
             strict=strict,
@@ -34,7 +37,9 @@ def sniff(
 ) -> Dialect:
     """Whatever of the dialect is not given. `known` are the names that a header may hold."""
     sep = sep or _separator(lines[:500], known)
-    return _quoting(lines, sep) if quotes is None else Dialect(sep, quotes)
+    if quotes is None:
+        return _quoting(lines, sep)
+    return (_single_quoting(lines, sep, 0) or Dialect(sep, '"')) if quotes else Dialect(sep, "")
 
 
 def _separator(lines: list[str], known: Collection[str]) -> str:
@@ -61,7 +66,9 @@ def _separator(lines: list[str], known: Collection[str]) -> str:
 
 def _quoting(lines: list[str], sep: str) -> Dialect:
     """Whether quotation marks enclose cells. In tab-separated text they are often just text."""
-    literal, doubled, escaped = Dialect(sep, False), Dialect(sep, True), Dialect(sep, True, "\\")
+    if single := _single_quoting(lines, sep, _QUOTED_LINES):
+        return single
+    literal, doubled, escaped = Dialect(sep, ""), Dialect(sep, '"'), Dialect(sep, '"', "\\")
     if sep != "\t":
         backslashes = any('\\"' in line for line in lines) and not _records(lines, doubled)
         return escaped if backslashes and _records(lines, escaped) else doubled
@@ -69,6 +76,20 @@ def _quoting(lines: list[str], sep: str) -> Dialect:
         return literal
     tabs = [line.count(sep) for line in lines if line != "\n"]
     return doubled if records == len(tabs) or len(set(tabs)) > 1 else literal
+
+
+def _single_quoting(lines: list[str], sep: str, share: float) -> Dialect | None:
+    """The dialect, if cells on that share of lines open with ' and every such cell ends with it."""
+    opening = re.compile(rf"(?:^|{re.escape(sep)}) *(['\"])")
+    head = lines[:500]
+    marks = [found[1] for line in head if "'" in line and (found := opening.search(line))]
+    enough = marks.count("'") > share * len(head) or (marks and head[0].startswith("'"))
+    if not enough or '"' in marks:
+        return None
+    dialects = Dialect(sep, "'"), Dialect(sep, "'", "\\")
+    # One record on each line, or an apostrophe such as that of 'tis has swallowed some.
+    filled = sum(line != "\n" for line in lines)
+    return next((each for each in dialects if _records(lines, each) == filled), None)
 
 
 def _records(lines: list[str], dialect: Dialect) -> int:

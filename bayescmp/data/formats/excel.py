@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -15,24 +16,34 @@ from bayescmp.data.reading.raw import RawTable, column_of, shown, unique_names
 from bayescmp.errors import UserError, listing, unknown
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c\b[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*<(?!/)')
+_ODS_CONTENT = "content.xml"
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+type _Merge = tuple[tuple[int, int], tuple[int, int]]  # its first and last (row, column)
 
 
 def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[RawTable]:
-    merges = path.suffix.lower() != ".ods"  # calamine reads no merged cells from that format
     try:
-        _check_size(path)
+        ods = None
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _check_size(archive, path.stat().st_size)
+                ods = archive.read(_ODS_CONTENT) if _ODS_CONTENT in archive.namelist() else None
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             name, notes = _sheet_name(book, options.sheet)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=ods is None)
             rows = sheet.to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        merges = sheet.merged_cell_ranges if ods is None else list(_ods_merges(ods, name))
+    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise UserError(f"The workbook is damaged or has a password ({error}).") from None
-    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+    for (top, left), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:  # a merged cell stands for every row that it spans
             row[left : left + 1] = rows[top][left : left + 1]
     margin = (sheet.start or (0, 0))[1]
     rows = [row[margin:] for row in rows[options.skip or 0 :]]
-    header, start, above = layout.locate(_shown(rows[: layout.HEAD]), options, known)
+    place = layout.locate(_shown(rows[: layout.HEAD]), options, known)
+    header, start = place.header, place.start
     count, below = layout.footer(_shown(rows[start:][-layout.TAIL :]))
     body = [row for row in rows[start : len(rows) - count] if row.count("") < len(row)]
     names = unique_names(header or [""] * len(rows[0]))
@@ -40,20 +51,41 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
         name: column_of([None if row[position] == "" else row[position] for row in body])
         for position, name in enumerate(names)
     }
-    yield RawTable(cells, named=header is not None, notes=notes + above + below)
+    yield place.applied(RawTable(cells, notes=notes + place.notes + below))
 
 
-def _check_size(path: Path) -> None:
-    """A sheet is unpacked whole, into a rectangle that reaches its last cell."""
-    if not zipfile.is_zipfile(path):
+def _check_size(archive: zipfile.ZipFile, packed: int) -> None:
+    """A sheet is unpacked whole, into a rectangle that reaches its last cell with a value."""
+    limits.check_expansion(packed, sum(member.file_size for member in archive.infolist()))
+    for name in archive.namelist():
+        with archive.open(name) as member:
+            stated = _LAST_CELL.findall(member.read(2_000))
+        if _area(stated) > limits.SHEET_CELLS:  # which counts cells that are only formatted
+            filled = _FILLED_CELL.findall(archive.read(name))
+            limits.check(_area(filled), limits.SHEET_CELLS, "cells in a sheet")
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """Of the rectangle from A1 that holds these cells, each given as letters and digits."""
+    last = max((letters for letters, _ in cells), key=lambda each: (len(each), each), default=b"")
+    width: int = sum((letter - 64) * 26**i for i, letter in enumerate(last[::-1]))
+    return width * max((int(digits) for _, digits in cells), default=0)
+
+
+def _ods_merges(content: bytes, sheet: str) -> Iterator[_Merge]:
+    """Calamine reads no merged cells from this format."""
+    if not re.search(rb'number-rows-spanned="(?!1")', content):
         return
-    with zipfile.ZipFile(path) as archive:
-        limits.check_expansion(path.stat().st_size, sum(m.file_size for m in archive.infolist()))
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                if last := _LAST_CELL.search(member.read(2_000)):
-                    width = sum((letter - 64) * 26**i for i, letter in enumerate(last[1][::-1]))
-                    limits.check(int(last[2]) * width, limits.CELLS // 10, "cells in a sheet")
+    tables = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    table = next(each for each in tables if each.get(f"{_ODS}name") == sheet)
+    top = 0
+    for row in table.iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            if (rows := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                yield (top, left), (top + rows - 1, left)
+            left += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _sheet_name(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import pairwise, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
+from bayescmp.data.formats import orange
 from bayescmp.data.labels import LABEL_NAMES, counted
 from bayescmp.data.options import MISSING, ReadOptions
 from bayescmp.data.reading.naming import position
+from bayescmp.data.reading.raw import RawTable
 from bayescmp.data.reading.spelling import name_key
 from bayescmp.errors import UserError
 
@@ -29,6 +32,13 @@ class Layout(NamedTuple):
     header: Row | None
     start: int  # the first row of data
     notes: tuple[str, ...]
+    kinds: Row = ()  # Orange's row of types
+    flags: Row = ()  # and its row of roles
+
+    def applied(self, table: RawTable) -> RawTable:
+        """The table with what the header rows say of its columns."""
+        table = replace(table, named=self.header is not None)
+        return orange.applied(table, self.kinds, self.flags) if self.kinds else table
 
 
 class _Votes(NamedTuple):
@@ -54,6 +64,8 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
         raise UserError("--skip leaves no lines." if options.skip else "The file is empty.")
     if options.header is not False and (survey := _survey(rows)):
         return survey
+    if options.header is not False and len(rows) > 2 and orange.is_header(*rows[:3]):
+        return Layout(rows[0], 3, ("Read Orange's three header rows.",), rows[1], rows[2])
     votes = dict(zip(used, _vote([rows[index] for index in used]), strict=False))
     typical = median_high(filled[index] for index in used[len(used) // 2 :])
     full = {index: vote for index, vote in votes.items() if 2 * filled[index] > typical}

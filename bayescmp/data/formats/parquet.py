@@ -57,8 +57,8 @@ def _batches(path: Path, keys: dict[str, pa.Scalar]) -> Iterator[RawTable]:
         names = unique_names(given)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         limits.check_expansion(path.stat().st_size, sum(g.total_byte_size for g in groups))
-        index, categorical = _from_pandas(schema.pandas_metadata or {})
-        aside = {name: INDEX for name, own in zip(names, given, strict=True) if own in index}
+        reasons, categorical = _from_pandas(schema.pandas_metadata or {})
+        aside = {n: reasons[own] for n, own in zip(names, given, strict=True) if own in reasons}
         rows = min(2**17, max(1_000, _CELLS // max(len(names), 1)))
         # Row group by row group, since each has its own dictionaries.
         by_group = any(map(pa.types.is_dictionary, schema.types))
@@ -72,12 +72,13 @@ def _batches(path: Path, keys: dict[str, pa.Scalar]) -> Iterator[RawTable]:
                 yield RawTable(cells, aside=aside, has_nulls=True)
 
 
-def _from_pandas(metadata: dict[str, Any]) -> tuple[list[object], set[str]]:
-    """The columns that were a frame's index, and those that were a `Categorical`."""
-    columns = metadata.get("columns", ())
-    categorical = [each for each in columns if each.get("pandas_type") == "categorical"]
-    names = {each.get("field_name", each["name"]) for each in categorical}
-    return metadata.get("index_columns", []), names
+def _from_pandas(metadata: dict[str, Any]) -> tuple[dict[str, str], set[str]]:
+    """Why some of a frame's columns are no features, and which were a `Categorical`."""
+    columns = {each.get("field_name", each["name"]): each for each in metadata.get("columns", ())}
+    periods = [n for n, each in columns.items() if str(each["numpy_type"]).startswith("period")]
+    index = [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]
+    categorical = {name for name, each in columns.items() if each["pandas_type"] == "categorical"}
+    return dict.fromkeys(periods, "a date") | dict.fromkeys(index, INDEX), categorical
 
 
 def _declared(column: pa.Array) -> pa.Array:

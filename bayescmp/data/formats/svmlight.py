@@ -3,14 +3,18 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
 from bayescmp.data import limits
 from bayescmp.data.formats import streams
+from bayescmp.data.labels import counted
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable
 from bayescmp.errors import UserError
+
+_FEW_COLUMNS = 1_000  # so few cost nothing, whether or not they occur
 
 
 def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[RawTable]:
@@ -25,13 +29,22 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
         except (ValueError, OverflowError) as error:
             raise UserError(f"Line {lines.number:,} is not in svmlight format: {error}") from None
     limits.check(matrix.shape[1], limits.SPARSE_COLUMNS, "sparse columns")
-    first = 0 if 0 in matrix.indices else 1
-    names = [str(index) for index in range(first, matrix.shape[1])]
-    # The last columns that a model knows may be zero, and so absent, throughout this file.
-    names += sorted({name for name in known if name.isdecimal()}.difference(names))
-    parts = matrix.data, (matrix.indices - first).astype("int32"), matrix.indptr.astype("int32")
-    matrix = sparse.csr_array(parts, (len(labels), len(names)))
-    yield RawTable({"label": pa.chunked_array([labels])}, matrix, tuple(names), target="label")
+    used = np.unique(matrix.indices)
+    span = range(0 if 0 in used[:1] else 1, matrix.shape[1])
+    scattered = len(span) > max(_FEW_COLUMNS, 2 * len(used))  # as hashed features are
+    # Columns that a model knows may be zero, and so absent, throughout this file.
+    expected = [int(name) for name in known if name.isdecimal()]
+    indices = np.union1d(used if scattered else span, expected).astype(int)
+    places = np.searchsorted(indices, matrix.indices).astype("int32")
+    parts = matrix.data, places, matrix.indptr.astype("int32")
+    note = f"Left out {counted(len(span) - len(used), 'column')} that no row mentions."
+    yield RawTable(
+        {"label": pa.chunked_array([labels])},
+        sparse.csr_array(parts, (len(labels), len(indices))),
+        tuple(map(str, indices.tolist())),
+        target="label",
+        notes=(note,) if scattered and not known else (),
+    )
 
 
 class _Lines:

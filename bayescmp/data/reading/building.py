@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from bayescmp.data import labels
+from bayescmp.data import labels, limits
 from bayescmp.data.dataset import Dataset, Families, Features
 from bayescmp.data.reading.cells import Cells, each_column
-from bayescmp.data.reading.numbers import is_dash
+from bayescmp.data.reading.numbers import is_dash, is_typed
 from bayescmp.data.reading.raw import RawTable
 from bayescmp.data.reading.spelling import key, match_levels
 from bayescmp.data.recipe import Column, Recipe
@@ -22,15 +22,24 @@ _TRUTHS: dict[str, float] = {"true": 1, "false": 0, "yes": 1, "no": 0, "1": 1, "
 
 
 def build(
-    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells], name: str, labelled: bool = True
+    recipe: Recipe,
+    table: RawTable,
+    cells: Mapping[str, Cells],
+    name: str,
+    labelled: bool = True,
+    above: int = 0,
 ) -> Dataset:
-    """With `labelled`, the rows that have a label. Without, every row, and an empty `y`."""
+    """With `labelled`, the rows that have a label. Without, every row, and an empty `y`.
+
+    `above` counts the source's rows before this table.
+    """
     X, notes = (
         _matrix(recipe, table, cells) if recipe.sparse_family else _frame(recipe, table, cells)
     )
     y: Any = np.empty(0, np.int64)
     groups = None
     if labelled:
+        _check_magnitudes(X, recipe, above)
         found, merged = _levels(cells[recipe.target.name], recipe.target, recipe.whole_labels)
         kept = np.asarray(found.is_valid())
         notes += merged + _unlabelled(table, ~kept)
@@ -87,12 +96,36 @@ def _matrix(
     return matrix, []
 
 
+def _check_magnitudes(X: Features, recipe: Recipe, above: int) -> None:
+    if isinstance(X, pd.DataFrame):
+        for name, column in X.items():
+            if column.dtype == float and (at := _first_huge(column.to_numpy())) is not None:
+                raise _too_large(column.iloc[at], above + at, str(name))
+    elif (at := _first_huge((X := sparse.csr_array(X)).data)) is not None:
+        row = int(np.searchsorted(X.indptr, at, "right")) - 1
+        raise _too_large(X.data[at], above + row, recipe.features[X.indices[at]])
+
+
+def _first_huge(values: np.ndarray) -> int | None:
+    huge = np.abs(values) > limits.MAGNITUDE
+    return int(huge.argmax()) if huge.any() else None
+
+
+def _too_large(value: float, row: int, column: str) -> UserError:
+    return UserError(
+        f"In the column {column!r}, row {row + 1:,} of the data holds {value}, which is too large"
+        f" to square. Correct it or, if it stands for no value, pass --missing '{column}={value}'."
+    )
+
+
 def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
     if column.family == "text":
         return pd.array(cells.text, dtype="str"), []
     if column.declared:
         spellings = match_levels(cells.written, column.levels, column.keep_case)
         code = {level: position for position, level in enumerate(column.levels)}
+        if column.family == "bernoulli" and is_typed(cells.column) and not any(spellings):
+            return cells.parsed.values, []  # already read, as 0 and 1
         codes = cells.lookup([code.get(each) for each in spellings], pa.int32())  # type: ignore[arg-type]
         if column.family == "bernoulli":
             return np.asarray(codes.cast(pa.float64())), []

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bayescmp.data import limits
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
-from bayescmp.data.reading import naming, roles, target
+from bayescmp.data.reading import copies, naming, roles, target
 from bayescmp.data.reading.cells import Cells, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
 from bayescmp.data.reading.raw import INDEX, RawTable
@@ -56,11 +56,16 @@ def decide(
     live = [name for name in cells if name not in ignored]
     judged = each_column(lambda name: roles.judge(cells[name], rows, table.named), live, table.rows)
     found = dict(zip(live, judged, strict=True))
+    for name in roles.indices(cells, found, table.named):
+        found[name] = found[name]._replace(reason=INDEX)
     label = wishes.target or target.guess(cells, found, table.named)
     levelled = [n for n, role in found.items() if role.levelled or n == label]
     lost = _lost_levels([cells[name] for name in levelled if not found[name].numeric])
     forced = wishes.families.get(label) == "categorical"
     label_column, whole = target.describe(cells[label], found.pop(label), options.keep_case, forced)
+    # A simulator's columns are known to be features, however well they tell the classes apart.
+    for name in copies.of_target(cells, found, label_column) if table.truth is None else ():
+        found[name] = found[name]._replace(reason=copies.REASON)
     found = {name: _overridden(name, role, table, wishes) for name, role in found.items()}
     if found and not sparse_family and all(role.reason for role in found.values()):
         found = {name: _last_resort(role) for name, role in found.items()}
@@ -116,7 +121,7 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
 
 def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, str | None]:
     """A matrix stays sparse if it holds every feature, and one family serves them all."""
-    aside = {wishes.target, wishes.groups}
+    aside = {wishes.target, wishes.groups, *(table.aside.keys() - wishes.keep)}
     table = table.densified(aside.union(wishes.missing))
     if table.matrix is None:
         return table, None
@@ -140,7 +145,7 @@ def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role
     if name in wishes.families:
         return Role(wishes.families[name], None, role.numeric)
     if declared := table.declared.get(name):
-        role = Role(declared, None, role.numeric)
+        role = Role(declared, role.reason if role.reason == copies.REASON else None, role.numeric)
     role = role._replace(reason=table.aside.get(name, role.reason))
     if (family := wishes.patterns.get(name)) and (
         family == "categorical" or role.numeric != (family == "text")

@@ -14,7 +14,7 @@ from scipy import sparse
 from bayescmp.data import limits
 from bayescmp.data.columns import from_polars
 
-INDEX = "the frame's index"
+INDEX = "an index"
 _LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -110,7 +110,7 @@ def column_of(values: Sequence[Any] | pd.Series) -> pa.ChunkedArray:
     with suppress(pa.ArrowException, OverflowError, TypeError):
         column = simplified(pa.array(values, from_pandas=True))
         # After one date, Arrow would take every number for a date too.
-        untyped = pa.types.is_temporal(column.type) and getattr(values, "dtype", object) == "O"
+        untyped = pa.types.is_temporal(column.type) and getattr(values, "dtype", "O") == "O"
         if not (untyped and any(isinstance(v, Real) and v == v for v in values)):
             return column
     gaps = pd.Series(values, dtype=object).isna()
@@ -121,7 +121,8 @@ def column_of(values: Sequence[Any] | pd.Series) -> pa.ChunkedArray:
 def shown(value: object) -> str:
     """A value as a spreadsheet shows it, which stores the year 2024 as 2024.0."""
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        text = value.decode(errors="surrogateescape")
+        return text if text.isprintable() else value.hex()
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

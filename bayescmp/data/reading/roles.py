@@ -1,6 +1,8 @@
 """What a column is, judged from its name and its cells."""
 
 import re
+from collections.abc import Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ _ID_NAME = re.compile(
 )
 _POSTAL_NAME = re.compile(r"(?i)(zip|post(al)?)[ _.-]?code$|^(zip|plz|code postal)$|邮编|郵便番号")
 _INDEX_NAME = re.compile(r"(?i)(index|idx|no\.?|nr\.?|#|row|unnamed: 0|column1)$")
+# What pandas and readr call an index that had no name.
+_LOST_NAME = re.compile(r"Unnamed: 0(\.\d+)*|level_\d|__index_level_\d+__|\.\.\.1")
 _TEXT_NAME = re.compile(r"(?i)text|review|message|comment|tweet|sentence|document|title|评论|文本")
 _DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]Date$|日期")
 _UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
@@ -25,15 +29,31 @@ _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _PADDED = re.compile(r"0\d+")
 _NUMERAL = re.compile(r"[A-Z]{0,3}\W*\d")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?([+-]\d\d?:?\d*)?"
+_MONTH_ALONE = (  # with no day beside it, "marathon 2021" must not pass
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+_DAY = r"\d{1,2}(st|nd|rd|th)?"
+_ZONE = r" ?([ap]\.?m\.?)? ?(z|utc|[a-z]{1,3}t)? ?([+-]\d\d?:?\d*)?"
+_TIME = rf"\d{{1,2}}:\d\d(:\d\d([.,]\d+)?)?{_ZONE}"
+_TIME_OF_DAY = rf"\d{{1,2}}([:.h-]\d\d){{0,2}}([.,]\d+)?{_ZONE}"  # after a date, 13.18 is one too
 _DAYS = (
     r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?",
     r"(19|20)\d\d[-/](0[1-9]|1[0-2])",
+    r"(0[1-9]|1[0-2])[-/](19|20)\d\d",
     r"\d{1,2}[-/.]\d{1,2}[-/.](\d\d|\d{4})",
-    rf"\d{{1,2}}[-. ]*{_MONTH}[-., ]*\d{{2,4}}",
-    rf"{_MONTH}\.? \d{{1,2}},? \d{{4}}",
+    rf"{_DAY}[-./ ]*{_MONTH}[-./, ]*\d{{2,4}}",
+    rf"{_MONTH}[-./ ]+{_DAY}[-/, ]+\d{{4}}",
+    rf"\d{{4}}[-./ ]{_MONTH}[-./ ]\d{{1,2}}",
+    rf"{_MONTH_ALONE}([-, ]+(19|20)|-)\d\d",
 )
-_DATE = re.compile(rf"(?i)^(([a-z]{{3,9}},? )?({'|'.join(_DAYS)})([t ,]+{_TIME})?|{_TIME})$")
+_MOMENTS = (
+    rf"({'|'.join(_DAYS)})(([t ,:_]+| at | - ){_TIME_OF_DAY})?",
+    rf"{_MONTH} +\d{{1,2}} {_TIME}( ?\d{{4}})?",  # as in C's ctime, in logs and on Twitter
+    rf"\d{{8}}t\d{{4,6}}{_ZONE}",
+    _TIME,
+)
+_DATE = re.compile(rf"(?i)^([a-z]{{3,9}},? )?({'|'.join(_MOMENTS)})$")
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]\S*")  # two characters make a word
 
 
@@ -47,6 +67,9 @@ class Role(NamedTuple):
     @property
     def levelled(self) -> bool:
         return self.family == "categorical" and self.reason in (None, "constant")
+
+
+_MEASURED = Role("gaussian", None, True)
 
 
 def judge(cells: Cells, rows: int, named: bool) -> Role:
@@ -67,6 +90,25 @@ def judge(cells: Cells, rows: int, named: bool) -> Role:
     ):
         return role._replace(reason="unnamed and nearly empty")
     return role
+
+
+def indices(cells: Mapping[str, Cells], found: Mapping[str, Role], named: bool) -> list[str]:
+    """The columns that number the rows in some order, as the index of a shuffled frame does."""
+    blank = list(takewhile(_UNNAMED.fullmatch, cells))
+    # Where only the target has a name of its own, the others' lack of one says nothing.
+    unnamed = blank if len(cells) - len(blank) > 1 else []
+
+    def numbers_rows(name: str) -> bool:
+        nameless = name in unnamed or _LOST_NAME.fullmatch(name)
+        if not (nameless or (_INDEX_NAME.match(name) and name not in blank)):
+            return False
+        values = cells[name].finite
+        distinct = len(np.unique(values))
+        # Frames that were stacked or resampled repeat their numbers.
+        varied = distinct > min(FEW, len(values) / 2) if nameless else distinct == len(values) > FEW
+        return varied and is_whole(values) and values.min() >= 0
+
+    return [n for n, role in found.items() if named and role == _MEASURED and numbers_rows(n)]
 
 
 def _is_numeric(cells: Cells) -> bool:
@@ -103,7 +145,7 @@ def _numeric_role(cells: Cells, rows: int) -> Role:
     if low == high:
         return Role("gaussian", "constant", True)
     if not (is_whole(values[:100]) and is_whole(values)):
-        return Role("gaussian", None, True)
+        return _MEASURED
     if (low, high) == (0, 1):
         return Role("bernoulli", None, True)
     rising = len(values) > 2 and values[0] == low and (values[1:] > values[:-1]).all()
@@ -120,7 +162,7 @@ def _numeric_role(cells: Cells, rows: int) -> Role:
     # Days as a spreadsheet counts them, or yyyymmdd, or seconds since 1970.
     if _DATE_NAME.search(cells.name) and low > 10_000:
         return Role("gaussian", "a date", True)
-    return Role("gaussian", None, True)
+    return _MEASURED
 
 
 def _are_codes(cells: Cells) -> bool:

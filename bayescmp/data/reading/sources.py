@@ -64,7 +64,8 @@ def tables(source: Source, options: ReadOptions, known: Collection[str] = ()) ->
     elif is_built_in(source):
         yield import_module("bayescmp.data.builtin").table(source, options.knobs)
     elif str(source).startswith("openml:"):
-        yield import_module("bayescmp.data.formats.openml").fetch(str(source).partition(":")[2])
+        number = str(source).partition(":")[2]
+        yield import_module("bayescmp.data.formats.openml").fetch(number, options)
     else:
         path = Path(source).expanduser()
         try:
@@ -90,7 +91,8 @@ def format_of(path: Path, options: ReadOptions) -> str:
     suffix = _unpacked(path).suffix.lower()
     with path.open("rb") as stream:
         magic = stream.read(2**12)
-    zipped_workbook = magic.startswith(b"PK\x03\x04") and (suffix in _WORKBOOKS or b"xl/" in magic)
+    sheets = suffix in _WORKBOOKS or b"xl/" in magic or b"opendocument.spreadsheet" in magic
+    zipped_workbook = magic.startswith(b"PK\x03\x04") and sheets
     if zipped_workbook or magic.startswith(b"\xd0\xcf\x11\xe0"):
         return "excel"
     if magic.startswith(b"PAR1\x15"):
@@ -99,8 +101,11 @@ def format_of(path: Path, options: ReadOptions) -> str:
         if magic.startswith(signatures):
             raise UserError(f"{path.name} is in {name} format. Save its table as CSV or Parquet.")
     with streams.open_bytes(path) as stream:
-        # Every opening is ASCII, which this leaves of UTF-16 too.
-        head = stream.read(2**16).decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+        start = stream.read(2**16)
+    if start.startswith((b"ustar\0", b"ustar  \0"), 257):
+        raise UserError(f"{path.name} is a tar archive. Unpack it, and give what it holds.")
+    # Every opening is ASCII, which this leaves of UTF-16 too.
+    head = start.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
     if re.match(r"(?i)\s*<(!doctype|html|\?xml|table)", head):
         raise UserError(f"{path.name} holds HTML or XML. Save its table as CSV or xlsx.")
     opened = (name for name, opening in _OPENINGS.items() if opening.match(head))

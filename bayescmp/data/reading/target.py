@@ -27,9 +27,18 @@ def guess(cells: Mapping[str, Cells], roles: Mapping[str, Role], named: bool) ->
             return candidates[0]
     filled = [name for name, role in roles.items() if role.reason != "empty"]
     if not named and plausible and plausible[-1] == filled[-1]:
-        return plausible[-1]  # as in the UCI repository's files
+        first = next(name for name, role in roles.items() if not role.reason)
+        if first != plausible[0] or _outdoes_the_first([cells[name] for name in plausible]):
+            return plausible[-1]
     choices = f"could be any of: {listing(plausible, 20)}" if plausible else "is not evident"
     raise UserError(f"The column to predict {choices}. Name it with --target.")
+
+
+def _outdoes_the_first(columns: list[Cells]) -> bool:
+    """The UCI repository's files have the class last or first. Whether all signs are for last."""
+    first, last = columns[0].counts, columns[-1].counts
+    own_levels = not any(last.keys() <= other.counts.keys() for other in columns[:-1])
+    return own_levels and len(last) <= len(first) and last.total() >= first.total()
 
 
 def _plausible(cells: Cells, role: Role) -> bool:

@@ -1,0 +1,74 @@
+"""A frame and its labels, given apart, read as `load` reads them in one frame."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.data.dataset import Dataset
+from bayescmp.data.loading import load, load_like
+from bayescmp.data.reading import naming
+from bayescmp.data.reading.raw import unique_names
+from bayescmp.data.text import Text
+from bayescmp.errors import UserError
+
+
+def load_pair(given: Dataset, **options: Any) -> Dataset:
+    """`given` wraps the frame as it came. `options` are those of `load`."""
+    frame = pd.DataFrame(given.X)
+    extra = [given.y] if given.groups is None else [given.y, given.groups]
+    names = unique_names([*frame.columns, given.target, "groups"][: frame.shape[1] + len(extra)])
+    features, (target, *groups) = names[: frame.shape[1]], names[frame.shape[1] :]
+    wanted = given.families if isinstance(given.families, Mapping) else {"*": given.families}
+    families = {_name(each, features): family for each, family in wanted.items() if family}
+    plain = {each: "text" if isinstance(f, Text) else f for each, f in families.items()}
+    options |= {"families": plain, "groups": groups[0] if groups else None}
+    dataset = load(_joined(frame, extra, names), target, **options)
+    texts = {each: family for each, family in families.items() if isinstance(family, Text)}
+    own = naming.by_column(texts, features)
+    settled = {
+        name: own.get(str(name), texts.get("*", family)) if isinstance(family, Text) else family
+        for name, family in dataset.families.items()  # type: ignore[union-attr]
+    }
+    y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
+    return replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
+
+
+def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
+    """Test rows by the training rows' recipe. The columns of an array are taken in order."""
+    recipe = training.recipe
+    if recipe is None or recipe.sparse_family or not isinstance(given.X, pd.DataFrame | np.ndarray):
+        return given
+    frame = pd.DataFrame(given.X)
+    names = list(map(str, frame.columns))
+    if frame.columns.equals(pd.RangeIndex(len(names))) and not set(names) >= set(recipe.features):
+        offered = [name for name in recipe.names if name not in (recipe.target.name, recipe.groups)]
+        names = offered if len(offered) == len(names) else list(recipe.features)
+        if len(names) != frame.shape[1]:
+            raise UserError(f"The test set has {frame.shape[1]} columns, not {len(offered)}.")
+    # A column of the frame that has the target's name gives way to the labels.
+    names = unique_names([recipe.target.name, *names])
+    test = load_like(_joined(frame, [given.y], [*names[1:], names[0]]), recipe)
+    y = test.y if _is_worded(training.y) or recipe.whole_labels else given.y
+    return replace(test, y=y, name=given.name, families=training.families)
+
+
+def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataFrame:
+    """Side by side by position, whatever their indices."""
+    parts = [part.reset_index(drop=True) for part in (frame, *map(pd.Series, extra))]
+    return pd.concat(parts, axis=1).set_axis(names, axis=1)
+
+
+def _name(column: str | int, names: list[str]) -> str:
+    """The estimators count columns from 0, where `load` counts from 1."""
+    placed = not isinstance(column, str) and str(column) not in names
+    if placed and not -len(names) <= int(column) < len(names):
+        raise UserError(f"There is no column {column}: X has {len(names)}, counted from 0.")
+    return names[int(column)] if placed else str(column)
+
+
+def _is_worded(y: np.ndarray | pd.Series) -> bool:
+    """Labels such as True and 2.0 keep their type, which costs and class priors refer to."""
+    return isinstance(next(iter(y)), str)
