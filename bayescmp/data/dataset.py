@@ -1,8 +1,9 @@
 """The labelled rows that every model and command works on."""
 
 import hashlib
+import pickle
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -43,6 +44,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     recipe: "Recipe | None" = None  # reads another file as this one was read
     truth: pd.DataFrame | None = None  # the parameters that simulated the rows
+    as_given: "Dataset | None" = None  # the same rows before reading, for a user's own classifier
 
     @classmethod
     def from_arrays(
@@ -83,10 +85,19 @@ class Dataset:
         digest = hashlib.sha256(
             repr((self.X.shape, self.target, self.families, self.columns)).encode()
         )
-        for values in self.X, self.y, self.groups:
+        index = self.as_given and getattr(self.as_given.X, "index", None)
+        for values in self.X, self.y, self.groups, index:
             for piece in _pieces(values):
                 digest.update(piece)
+        if self.as_given:
+            digest.update(self.as_given.digest.encode())
         return digest.hexdigest()
+
+    def take(self, rows: np.ndarray) -> Self:
+        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        as_given = self.as_given and self.as_given.take(rows)
+        return replace(self, X=X, y=self.y.take(rows), groups=groups, as_given=as_given)
 
     def class_counts(self) -> pd.Series:
         """Rows in each class, in the classes' order."""
@@ -177,6 +188,10 @@ def _pieces(values: Any) -> Iterator[Any]:
     else:
         if isinstance(values.dtype, pd.CategoricalDtype):
             yield repr(list(values.dtype.categories)).encode()
-        codes, distinct = pd.factorize(values)
+        try:
+            codes, distinct = pd.factorize(values)
+        except TypeError:  # cells such as lists, which only a user's own classifier reads
+            yield pickle.dumps(values.tolist())
+            return
         yield codes
         yield repr(distinct.tolist()).encode()

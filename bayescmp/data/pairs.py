@@ -24,8 +24,8 @@ def load_pair(given: Dataset, **options: Any) -> Dataset:
     wanted = given.families if isinstance(given.families, Mapping) else {"*": given.families}
     families = {_name(each, features): family for each, family in wanted.items() if family}
     plain = {each: "text" if isinstance(f, Text) else f for each, f in families.items()}
-    options |= {"families": plain, "groups": groups[0] if groups else None}
-    dataset = load(_joined(frame, extra, names), target, **options)
+    roles: dict[str, Any] = {"families": plain, "groups": groups[0] if groups else None}
+    dataset = load(_joined(frame, extra, names), target, **options | roles)
     texts = {each: family for each, family in families.items() if isinstance(family, Text)}
     own = naming.by_column(texts, features)
     settled = {
@@ -33,7 +33,9 @@ def load_pair(given: Dataset, **options: Any) -> Dataset:
         for name, family in dataset.families.items()  # type: ignore[union-attr]
     }
     y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
-    return replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
+    dataset = replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
+    # What was asked for, such as dropping a column, holds for every method.
+    return dataset if options else _with_given(dataset, given)
 
 
 def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
@@ -52,7 +54,18 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
     names = unique_names([recipe.target.name, *names])
     test = load_like(_joined(frame, [given.y], [*names[1:], names[0]]), recipe)
     y = test.y if _is_worded(training.y) or recipe.whole_labels else given.y
-    return replace(test, y=y, name=given.name, families=training.families)
+    test = replace(test, y=y, name=given.name, families=training.families)
+    return _with_given(test, given) if training.as_given else test
+
+
+def _with_given(read: Dataset, given: Dataset) -> Dataset:
+    """`given` loses the rows whose label was read as missing, such as a blank."""
+    if len(read.y) < len(given.y) and (recipe := read.recipe):
+        names = unique_names([recipe.target.name, "row"])
+        numbered = _joined(pd.DataFrame(), [given.y, np.arange(len(given.y))], names)
+        kept = load_like(numbered, replace(recipe, columns=(), groups=names[1])).groups
+        given = given.take(np.asarray(kept).astype(int))
+    return replace(read, as_given=replace(given, y=read.y))
 
 
 def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def given_splits(cv: Any, dataset: Dataset, seed: int) -> tuple[str, GivenSplits
             if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
                 (cv := deepcopy(cv)).random_state = seed
             name = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(cv).split()))
-            pairs = deepcopy(cv).split(dataset.X, dataset.y, groups)
+            pairs = deepcopy(cv).split((dataset.as_given or dataset).X, dataset.y, groups)
         if not (splits := [_checked(train, test, size) for train, test in pairs]):
             raise UserError("It gave no splits.")
     digest = hashlib.sha256()

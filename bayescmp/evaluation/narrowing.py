@@ -19,9 +19,7 @@ type _Column = tuple[str, str, Any]  # name, family, values
 
 
 def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
-    X = dataset.X.iloc[rows] if isinstance(dataset.X, pd.DataFrame) else dataset.X[rows]
-    groups = None if dataset.groups is None else dataset.groups[rows]
-    return replace(dataset, X=X, y=dataset.y.take(rows), groups=groups)
+    return dataset.take(rows)
 
 
 def at_most(rows: np.ndarray, most: int, seed: int) -> np.ndarray:

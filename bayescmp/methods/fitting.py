@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
@@ -81,11 +80,11 @@ def shares_encoding(model: object, dataset: Dataset) -> TypeGuard[NaiveBayes]:
 
 def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifier:
     """A clone, fitted to these rows and their labels. One with no probabilities is calibrated."""
-    X, y = _rows_for(model, dataset.X, rows), dataset.y.take(rows)
+    piece = _rows_for(model, dataset, rows)
     with blamed(f"Fitting to {len(rows):,} rows failed"):
-        model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, y)
+        model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, piece.y)
         # This package's estimators take a Dataset, which says what its columns are.
-        model.fit(replace(dataset, X=X, y=y, groups=None) if is_ours(model.fit) else X, y)
+        model.fit(piece if is_ours(model.fit) else _features(model, piece.X), piece.y)
     return model
 
 
@@ -93,7 +92,8 @@ def predict_rows(
     model: Classifier, dataset: Dataset, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """(rows, classes) log probabilities. A class that `model` never saw has probability 0."""
-    X, log_prob = _rows_for(model, dataset.X, rows), np.full((len(rows), len(classes)), -np.inf)
+    X = _features(model, _rows_for(model, dataset, rows).X)
+    log_prob = np.full((len(rows), len(classes)), -np.inf)
     place = {label: column for column, label in enumerate(classes.tolist())}
     with blamed("Predicting failed"), np.errstate(divide="ignore"):
         columns = [place.get(label) for label in model.classes_]  # type: ignore[attr-defined]
@@ -107,11 +107,16 @@ def predict_rows(
     return log_prob
 
 
-def _rows_for(model: Classifier, X: Features, rows: np.ndarray) -> Features | pd.Series:
-    if not isinstance(X, pd.DataFrame):
-        return X[rows]
-    documents = X.shape[1] == 1 and _reads_documents(model)
-    return X.iloc[rows, 0].fillna("") if documents else X.iloc[rows]
+def _rows_for(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """This package's methods get a frame as it was read, and others as the user passed it."""
+    as_read = is_ours(type(model)) and getattr(model, "families", None) is None
+    return (dataset if as_read else dataset.as_given or dataset).take(rows)
+
+
+def _features(model: Classifier, X: Features) -> Features | pd.Series:
+    if isinstance(X, pd.DataFrame) and X.shape[1] == 1 and _reads_documents(model):
+        return X.iloc[:, 0].fillna("")
+    return X
 
 
 def _reads_documents(model: object) -> bool:

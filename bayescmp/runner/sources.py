@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from string import Template
@@ -127,6 +127,8 @@ class Source:
             check_repeated(dataset.y, dataset.target)
         elif test.recipe is None:
             test = load_pair_like(test, dataset)
+        if test and test.recipe and not test.as_given:  # a classifier must get both in one form
+            dataset = replace(dataset, as_given=None)
         for origin in self.origins:
             origin.check_unchanged()
         return dataset, test

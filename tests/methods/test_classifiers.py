@@ -16,7 +16,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from bayescmp import BayesianNB, ComplementNB, FrequentistNB, UserError, WeightedNB, compare, load
 from bayescmp.evaluation import validation
@@ -111,6 +111,36 @@ def test_it_may_have_columns_that_no_family_models():
     dated = PENGUINS.X.assign(seen=pd.date_range("2020", periods=len(PENGUINS.y)))
     first, second = (compare(rows, PENGUINS.y, [by_island()]) for rows in (dated, PENGUINS.X))
     pd.testing.assert_frame_equal(first.summary, second.summary)
+
+
+def hidden_signal():
+    """Only the index, and a column that reading sets aside, tell the classes apart."""
+    frame = pd.DataFrame({"x": X[::-1, 1], "id": np.arange(150), "tags": [["a"]] * 150})
+    first = FunctionTransformer(lambda rows: np.c_[rows["id"], rows.index])
+    return frame.set_axis(range(150, 0, -1)), make_pipeline(first, GaussianNB())
+
+
+def test_it_gets_a_frame_as_it_was_passed_but_for_unlabelled_rows():
+    (frame, model), labels = hidden_signal(), np.array(["a", "b", "c"])[y]
+    labels[::10] = ""
+    known = labels != ""
+    [run] = compare(frame, labels, [model], test=(frame[::3], labels[::3])).scores.runs().values()
+    expected = model.fit(frame[known], labels[known]).predict_proba(frame[::3][known[::3]])
+    np.testing.assert_allclose(by_row(run), expected)
+
+
+def test_a_column_that_was_set_aside_still_counts_in_its_key():
+    frame, model = hidden_signal()
+    manifests = (
+        compare(frame.assign(id=frame["id"] + n), y, [model]).scores.manifest for n in (0, 1)
+    )
+    assert len({manifest["cells"][0]["key"] for manifest in manifests}) == 2
+
+
+def test_a_column_that_is_dropped_is_hidden_from_it_too():
+    frame, model = hidden_signal()
+    with pytest.raises(UserError, match="KeyError: 'id'"):
+        compare(frame, y, [model], drop=["id"])
 
 
 def test_a_class_that_training_lacks_has_probability_zero_in_its_own_column():
