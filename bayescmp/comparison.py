@@ -104,12 +104,8 @@ def _split_by(cv: object, study: Study) -> Study:
     from bayescmp.evaluation.given_splits import given_splits
 
     [source], (seed, *more) = study.sources, study.seeds
-    schemes = ("folds", "repeats", "holdout")
-    if (
-        source.test
-        or more
-        or any(key in study.grid or study.settings.get(key) != DEFAULTS.get(key) for key in schemes)
-    ):
+    given, schemes = study.settings | study.grid, ("folds", "repeats", "holdout")
+    if source.test or more or any(given.get(key) != DEFAULTS.get(key) for key in schemes):
         raise UserError("cv decides the splits, so give no folds, repeats, holdout, test or seeds.")
     name, splits = given_splits(cv, source.load(source.options(study.settings, seed))[0], seed)
     settings = study.settings | {"cv": name} | ({} if splits else {"folds": "loo"})

@@ -1,19 +1,18 @@
 """The splits of a scikit-learn splitter, drawn once so that every method gets the same."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from copy import deepcopy
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, StratifiedKFold
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError
 from bayescmp.evaluation.splits import NEVER_TESTED, GivenSplits, Repeat
-from bayescmp.methods.fitting import blamed
+from bayescmp.methods.fitting import blamed, shown
 
 type _Split = tuple[np.ndarray | None, np.ndarray]  # training rows, or None for all the others
 
@@ -25,35 +24,30 @@ def given_splits(cv: Any, dataset: Dataset, seed: int) -> tuple[str, GivenSplits
         return repr(cv), None
     with blamed("cv could not split the rows"):
         if isinstance(cv, int | np.integer):
-            cv = (
-                check_cv(cv, dataset.y, classifier=True)
-                if groups is None
-                else StratifiedGroupKFold(cv)
-            )
+            cv = (StratifiedKFold if groups is None else StratifiedGroupKFold)(cv)
         if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
             raise UserError(f"Expected a splitter, a number or pairs of row numbers, not {cv!r}.")
         name, pairs = "given pairs of rows", cv
         if hasattr(cv, "split"):
             if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
                 (cv := deepcopy(cv)).random_state = seed
-            name = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(cv).split()))
+            name = shown(cv)
             pairs = deepcopy(cv).split((dataset.as_given or dataset).X, dataset.y, groups)
         if not (splits := [_checked(train, test, size) for train, test in pairs]):
             raise UserError("It gave no splits.")
     digest = hashlib.sha256()
     for rows in chain(*splits):
         digest.update(b"others" if rows is None else np.r_[len(rows), rows].tobytes())
-    return name, GivenSplits(
-        size, [_repeat(each, size) for each in _runs(splits)], digest.hexdigest()
-    )
+    repeats = [_repeat(each, size) for each in _runs(splits)]
+    return name, GivenSplits(size, repeats, digest.hexdigest())
 
 
 def _checked(train: Any, test: Any, size: int) -> _Split:
+    every = np.arange(size)
+    train, test = every[train], np.sort(every[test])
     if not (len(train) and len(test)):
         raise UserError("Each split needs rows to train on and rows to test.")
-    every = np.arange(size)
-    train, test = every[np.asarray(train)], np.sort(every[np.asarray(test)])
-    if not (len(train) and len(test)) or not np.diff(test).all() or np.isin(test, train).any():
+    if not np.diff(test).all() or np.isin(test, train).any():
         raise UserError("A split's test rows must be distinct, and none of them a training row.")
     return None if np.array_equal(train, np.delete(every, test)) else train, test
 

@@ -1,5 +1,6 @@
 """Fitting any classifier to some rows of a dataset, as its user would."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeGuard
@@ -36,6 +37,11 @@ def final_name(model: object) -> str:
     """The name of a classifier's class, or of a pipeline's last step."""
     steps = getattr(model, "steps", None)
     return final_name(steps[-1][-1]) if steps and isinstance(steps, list) else type(model).__name__
+
+
+def shown(value: object) -> str:
+    """Its repr on one line, without the addresses that differ from run to run."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(value).split()))
 
 
 def check_classifier(model: object) -> None:
@@ -135,7 +141,6 @@ def _calibrated(model: Classifier, y: np.ndarray | pd.Series) -> Classifier:
     sizes = np.bincount(codes)[codes]
     # A class's only row always trains, or some fits would have fewer columns than the others.
     lone, rest = np.flatnonzero(sizes == 1), np.flatnonzero(sizes > 1)
-    folds = StratifiedKFold(int(sizes[rest].min(initial=_CALIBRATION_FOLDS))).split(
-        rest, codes[rest]
-    )
+    count = int(sizes[rest].min(initial=_CALIBRATION_FOLDS))
+    folds = StratifiedKFold(count).split(rest, codes[rest])
     return CalibratedClassifierCV(model, cv=[(np.r_[rest[a], lone], rest[b]) for a, b in folds])

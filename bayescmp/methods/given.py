@@ -19,7 +19,7 @@ from sklearn.base import clone
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Ability, Classifier, Method
 from bayescmp.methods.fingerprint import fingerprint
-from bayescmp.methods.fitting import blamed, check_classifier, final_name, is_ours, seeded
+from bayescmp.methods.fitting import blamed, check_classifier, final_name, is_ours, seeded, shown
 from bayescmp.methods.table import METHODS, NamedMethod
 from bayescmp.models.base import NaiveBayes
 
@@ -73,8 +73,7 @@ class GivenMethod(Method):
 
     @property
     def description(self) -> str:
-        text = re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(self.parcel.model).split()))
-        return text[:_LONGEST_DESCRIPTION]
+        return shown(self.parcel.model)[:_LONGEST_DESCRIPTION]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -93,33 +92,34 @@ def given_method(named: object, params: Mapping[str, object], folder: Path) -> t
     found, beside = _imported(named, folder) if isinstance(named, str) else (named, None)
     model = _built(found, params)
     label = named.rpartition(":")[2] if isinstance(named, str) else final_name(model)
-    parcel, key = _Parcel(model, beside), fingerprint(model)
+    name, abilities = final_name(model), Ability.NONE
     if not (like := _namesake(model)):
         summary = "a classifier that the study supplied"
-        return label, GivenMethod(
-            final_name(model), summary, "reference", Ability.NONE, (), parcel, key
-        )
-    name, summary, abilities = like.name, like.summary, like.abilities
-    families = model.get_params().get("families")
-    if not is_ours(kind := type(model)) or families not in (
-        None,
-        kind().get_params().get("families"),
-    ):
-        # Another model of the same school, which the analyses of the shared encoding do not fit.
-        name, summary = final_name(model), f"a variant of {like.name}"
-        abilities &= Ability.SAMPLED | Ability.WEIGHTS
-    return label, GivenMethod(name, summary, like.school, abilities, (), parcel, key)
+    elif _is_variant(model):  # which the analyses of the shared encoding would not fit
+        summary = f"a variant of {like.name}"
+        abilities = like.abilities & (Ability.SAMPLED | Ability.WEIGHTS)
+    else:
+        name, summary, abilities = like.name, like.summary, like.abilities
+    school = like.school if like else "reference"
+    parcel, key = _Parcel(model, beside), fingerprint(model)
+    return label, GivenMethod(name, summary, school, abilities, (), parcel, key)
 
 
 def _namesake(model: Classifier) -> NamedMethod | None:
     """The named method that this is, but for its settings and families."""
     for method in METHODS.values():
         fixed = method.defaults.keys() - {*method.settings, "families"}
-        if isinstance(model, resolve_name(method.home)) and all(
-            getattr(model, name, None) == method.defaults[name] for name in fixed
-        ):
+        agrees = (getattr(model, name, None) == method.defaults[name] for name in fixed)
+        if resolve_name(method.home) in type(model).__mro__ and all(agrees):
             return method
     return None
+
+
+def _is_variant(model: Classifier) -> bool:
+    """Whether it is a user's subclass, or has families of its own."""
+    if not is_ours(kind := type(model)):
+        return True
+    return model.get_params().get("families") not in (None, kind().get_params().get("families"))
 
 
 def _imported(path: str, folder: Path) -> tuple[object, str | None]:
