@@ -68,11 +68,12 @@ def compare(
     elif y is not None:
         X = Dataset.from_arrays(X, y, families, groups)
         if isinstance(X.X, pd.DataFrame):
-            X = load_pair(X, **{key: settings.pop(key) for key in READING if key in settings})
+            options = settings.keys() & READING.keys() - {"target", "stream"}
+            X = load_pair(X, **{key: settings.pop(key) for key in options})
     elif families is not None or groups is not None:
         raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
     if isinstance(X, Dataset) and (misplaced := [key for key in READING if key in settings]):
-        raise UserError(f"`{misplaced[0]}` is for reading a file or a frame. Pass it to `load`.")
+        raise UserError(f"`{misplaced[0]}` is for reading a file. Pass it to `load`.")
     if isinstance(test, tuple):
         test = Dataset.from_arrays(test[0], test[1], families, name="test")
     declared = {

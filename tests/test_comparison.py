@@ -144,6 +144,13 @@ def test_a_frame_takes_families_groups_and_reading_options_and_keeps_its_labels(
     )
 
 
+def test_boolean_labels_meet_those_of_a_test_file(posts, tmp_path):
+    rows, abusive = posts[["text"]], posts["label"] == "abusive"
+    rows.assign(label=abusive).to_csv(tmp_path / "test.csv", index=False)
+    for test in tmp_path / "test.csv", (rows, abusive):
+        assert means(compare(rows, abusive, ["exact"], test=test))["exact", "accuracy"] > 0.9
+
+
 def test_classes_of_one_row_cannot_be_validated_without_a_test_set():
     rows, labels = X[:9], [*"abcdefg", "h", "h"]
     with pytest.raises(UserError, match="Nothing can be validated: 7 of the 9 rows"):

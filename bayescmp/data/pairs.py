@@ -9,8 +9,10 @@ import pandas as pd
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.loading import load, load_like
+from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading import naming
-from bayescmp.data.reading.raw import unique_names
+from bayescmp.data.reading.raw import as_strings, column_of, unique_names
+from bayescmp.data.reading.sources import Source
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -50,9 +52,20 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
             raise UserError(f"The test set has {frame.shape[1]} columns, not {len(offered)}.")
     # A column of the frame that has the target's name gives way to the labels.
     names = unique_names([recipe.target.name, *names])
-    test = load_like(_joined(frame, [given.y], [*names[1:], names[0]]), recipe)
-    y = test.y if _is_worded(training.y) or recipe.whole_labels else given.y
-    return replace(test, y=y, name=given.name, families=training.families)
+    test = load_test(_joined(frame, [given.y], [*names[1:], names[0]]), training)
+    return replace(test, name=given.name)
+
+
+def load_test(source: Source, training: Dataset, options: ReadOptions | None = None) -> Dataset:
+    """`load_like`, with the families and the type of label that `load_pair` kept."""
+    if training.recipe is None:
+        raise UserError("The data is given as arrays, so give the test set as (X, y).")
+    test = load_like(source, training.recipe, options)
+    if _is_worded(test.y) and not _is_worded(training.y):
+        classes = pd.Series(training.y).drop_duplicates()
+        by_word = dict(zip(as_strings(column_of(classes)).to_pylist(), classes, strict=True))
+        test = replace(test, y=pd.Series([by_word.get(label, label) for label in test.y]))
+    return replace(test, families=training.families)
 
 
 def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataFrame:

@@ -114,15 +114,13 @@ class Source:
     def load(self, options: Settings) -> "tuple[Dataset, Dataset | None]":
         """The data, and the test set if there is one."""
         from bayescmp.data.labels import check_repeated
-        from bayescmp.data.loading import load, load_like
-        from bayescmp.data.pairs import load_pair_like
+        from bayescmp.data.loading import load
+        from bayescmp.data.pairs import load_pair_like, load_test
 
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
         if isinstance(test, str | Path):
-            if dataset.recipe is None:
-                raise UserError("The data is given as arrays, so give the test set as (X, y).")
-            test = load_like(test, dataset.recipe, ReadOptions(**options))
+            test = load_test(test, dataset, ReadOptions(**options))
         elif test is None:
             check_repeated(dataset.y, dataset.target)
         elif test.recipe is None:

@@ -12,7 +12,7 @@ from bayescmp.runner.config import make_study
 
 REGIONS = pd.DataFrame({"region": ["NA", "EU", "null"] * 4, "class": ["NA", "b"] * 6})
 ROWS = ["0,0,NA", "210,2,EU", "185,NA,AS", "?,0,EU"] * 300
-PATIENTS = "chol,births,region,class\n" + "".join(f"{r},{n % 3}\n" for n, r in enumerate(ROWS))
+PATIENTS = "chol,births,region,class\n" + "".join(f"{r},{n % 3 + 1}\n" for n, r in enumerate(ROWS))
 
 
 def test_na_is_a_value_where_the_format_has_missing_cells(tmp_path, write):
@@ -48,7 +48,7 @@ def test_na_among_the_words_of_a_csv_file_is_quoted_with_the_way_to_keep_it(writ
     "missing",
     [
         {"chol": 0, "region": []},
-        {"CH*": [0.0], "3": ""},
+        {"ch*": [0.0], "3": ""},
         ["chol=0", "region="],
         {"*": 0, "births": []},
     ],
