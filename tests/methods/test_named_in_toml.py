@@ -111,7 +111,7 @@ def test_a_table_stays_one_parameter():
 
 
 def test_a_large_file_in_chunks_refuses_it(tmp_path):
-    (tmp_path / "a.csv").write_text("x,class\n" + "1.5,a\n2.5,b\n" * 20)
+    (tmp_path / "a.csv").write_text("x,class\n" + "1.5,a\n2.5,b\n2.5,a\n1.5,b\n" * 10)
     declared = {"datasets": "a.csv", "stream": True, "methods": {"estimator": "sklearn.svm:SVC"}}
     with pytest.raises(UserError, match=r"SVC: .*--no-stream"):
         run_plan(Plan(make_study(declared, folder=tmp_path)), tmp_path / "out", "", Silent())
