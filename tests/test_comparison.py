@@ -5,10 +5,10 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import accuracy_score, log_loss
 from sklearn.naive_bayes import GaussianNB
 
-from bayescmp import Prior, UserError, compare, load
+from bayescmp import Prior, Text, UserError, compare, load
 from bayescmp.data.dataset import Dataset
-from bayescmp.models.methods import METHODS
-from bayescmp.runner.bench import Bench
+from bayescmp.methods.table import METHODS
+from bayescmp.runner.computing import CellComputer
 from bayescmp.store.results import open_results
 
 X, y = load_iris(return_X_y=True)
@@ -26,8 +26,10 @@ def test_scores_on_a_test_set_equal_scikit_learns():
 
 
 def test_the_summary_needs_no_hash_and_no_other_analysis(monkeypatch):
-    analyses, compute = [], Bench.compute
-    monkeypatch.setattr(Bench, "compute", lambda b, c: analyses.append(c.analysis) or compute(b, c))
+    analyses, compute = [], CellComputer.compute
+    monkeypatch.setattr(
+        CellComputer, "compute", lambda b, c: analyses.append(c.analysis) or compute(b, c)
+    )
     monkeypatch.delattr(Dataset, "digest")
     comparison = compare(X, y, methods=["mle", "exact"])
     assert list(comparison.summary) == ["dataset", "method", "metric", "mean", "se"]
@@ -49,6 +51,12 @@ def test_settings_reach_the_methods_that_they_affect():
     strong = means(compare(X, y, methods, prior=Prior(kappa=50)))[:, "log_loss"]
     assert strong["mle"] == plain["mle"]
     assert strong["exact"] == plain["own"] != plain["exact"]
+
+
+def test_a_setting_may_be_for_an_analysis_that_is_asked_for_later():
+    comparisons = (compare(X, y, ["mle"], analyses="data", level=each) for each in (0.5, 0.99))
+    narrow, wide = (each.table("parameters")["eti_upper"].sum() for each in comparisons)
+    assert narrow < wide
 
 
 def test_log_probabilities_are_labelled():
@@ -92,6 +100,7 @@ def test_a_comparison_shows_its_scores_and_verdict():
         ({"methods": ["exakt"]}, "Did you mean 'exact'"),
         ({"methods": ["complement"]}, "count"),
         ({"smothing": 1}, "Did you mean 'smoothing'"),
+        ({"smoothing": 1}, "affects nothing"),
         ({"drop": ["x"]}, "reading a file"),
         ({"costs": {0: {1: 5}}}, "needs a cost"),
     ],
@@ -99,3 +108,60 @@ def test_a_comparison_shows_its_scores_and_verdict():
 def test_a_mistake_is_raised_at_once(arguments, message):
     with pytest.raises(UserError, match=message):
         compare(X, **{"y": y, "methods": ["mle"]} | arguments)
+
+
+@pytest.fixture
+def posts():
+    """Text, an identifier, a date and a flag, under an index that is not the rows' order."""
+    data, rng = load("abusive-words"), np.random.default_rng(0)
+    frame = data.X.assign(user=[f"u{n}" for n in range(40)], flag=rng.integers(2, size=40))
+    frame = frame.assign(sent=pd.date_range("2024", periods=40), label=data.y)
+    return frame.set_axis(rng.permutation(40))
+
+
+def test_a_frame_is_read_as_load_reads_it(posts):
+    features, labels, methods = posts.drop(columns="label"), posts["label"], ["mle", "exact"]
+    loaded = compare(load(posts), methods=methods)
+    for given in features, posts:
+        apart = compare(given, labels, methods)
+        pd.testing.assert_frame_equal(apart.summary, loaded.summary)
+        assert apart.verdict == loaded.verdict
+
+
+@pytest.mark.parametrize("form", ["frame", "reordered", "array"])
+def test_a_test_pair_is_read_as_the_training_frame_was(form, posts, tmp_path):
+    train, test = posts[:30], posts[30:]
+    test.to_csv(tmp_path / "test.csv", index=False)
+    expected = compare(load(train), methods=["exact"], test=tmp_path / "test.csv").summary
+    rows = test.drop(columns="label")
+    rows = {"frame": rows, "reordered": rows.iloc[:, ::-1], "array": rows.to_numpy()}[form]
+    for given in (train.drop(columns="label"), train["label"]), (load(train),):
+        found = compare(*given, methods=["exact"], test=(rows, test["label"]))
+        pd.testing.assert_frame_equal(found.summary, expected)
+
+
+def test_a_frame_takes_families_groups_and_reading_options_and_keeps_its_labels(posts):
+    groups, abusive = np.arange(40) // 4, posts["label"] == "abusive"
+    options = {"families": {0: Text(presence=True), "flag": "poisson"}, "keep": "user"}
+    found = compare(posts.drop(columns="label"), abusive, ["exact"], groups=groups, **options)
+    by_hand = Dataset.from_arrays(
+        posts[["text", "user", "flag"]], abusive, options["families"], groups
+    )
+    pd.testing.assert_frame_equal(found.summary, compare(by_hand, methods=["exact"]).summary)
+    assert found.log_prob("exact")["class"].equals(
+        compare(by_hand, methods=["exact"]).log_prob("exact")["class"]
+    )
+
+
+def test_boolean_labels_meet_those_of_a_test_file(posts, tmp_path):
+    rows, abusive = posts[["text"]], posts["label"] == "abusive"
+    rows.assign(label=abusive).to_csv(tmp_path / "test.csv", index=False)
+    for test in tmp_path / "test.csv", (rows, abusive):
+        assert means(compare(rows, abusive, ["exact"], test=test))["exact", "accuracy"] > 0.9
+
+
+def test_classes_of_one_row_cannot_be_validated_without_a_test_set():
+    rows, labels = X[:9], [*"abcdefg", "h", "h"]
+    with pytest.raises(UserError, match="Nothing can be validated: 7 of the 9 rows"):
+        compare(rows, labels, ["exact"])
+    assert means(compare(rows, labels, ["exact"], test=(rows, labels)))["exact", "accuracy"] > 0

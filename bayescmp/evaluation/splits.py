@@ -1,7 +1,8 @@
 """How rows are divided into training and test sets. Every method gets the same splits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,23 @@ from bayescmp.families.base import check_number
 from bayescmp.kernels import kernel
 
 NEVER_TESTED = -1
+
+
+class Repeat(NamedTuple):
+    """One division of the rows into folds."""
+
+    fold: np.ndarray  # (rows,)
+    tested: list[np.ndarray]  # each fold's rows, ascending
+    trained: Mapping[int, np.ndarray] = {}  # by fold, where they are not all the other rows
+
+
+@dataclass(frozen=True, eq=False)
+class GivenSplits:
+    """Those of a user's splitter."""
+
+    rows: int
+    repeats: list[Repeat]
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,7 @@ class Protocol:
     seed: int = 0
     holdout: float | None = None  # the share of rows to test on
     train_size: float | None = None  # rows, or up to 1.0 a share, of each training set to use
+    given: GivenSplits | None = None  # in place of `folds`, `repeats` and `holdout`
 
     def __post_init__(self) -> None:
         if self.folds != "loo":
@@ -71,14 +90,18 @@ class Protocol:
             held[fold[group]] += shares[group]
         return (fold if self.holdout is None else -fold)[groups]
 
+    def used(self, available: int) -> int:
+        """How many of a training set's rows `train_size` leaves."""
+        size = self.train_size or available
+        count = round(size * available) if size <= 1 and isinstance(size, float) else int(size)
+        return min(max(count, 1), available)
+
     def subset(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
         """The training rows to use. A smaller `train_size` gives a subset of a larger one's."""
-        size = self.train_size
-        if size is None:
+        if self.train_size is None:
             return rows
-        count = round(size * len(rows)) if size <= 1 and isinstance(size, float) else int(size)
         order = interleaved(y[rows], np.random.default_rng([self.seed, split, 1]))
-        return np.sort(rows[order[: max(count, 1)]])
+        return np.sort(rows[order[: self.used(len(rows))]])
 
 
 @kernel

@@ -1,56 +1,40 @@
 """Held-out predictions of any number of methods on the same splits.
 
 Rows are encoded once. One pass gives every fold's statistics, and a fold's training statistics are
-the merge of the others, so a further method or setting costs only its scoring.
+the merge of the others, so a further method or setting costs only its scoring. Any other classifier
+is fitted afresh to each split's rows as they were given: the encoding knows every word of the file.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
-from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
+from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
+from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
+from bayescmp.methods.base import Classifier
+from bayescmp.methods.fitting import (
+    check_classifier,
+    fit_rows,
+    predict_rows,
+    seeded,
+    shares_encoding,
+)
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.design import Design
-from bayescmp.models.fit import Fit
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
 
 _MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
-
-type OnSplit = Callable[[int, int], object]  # splits done, and their number
-
-
-class Predictions(NamedTuple):
-    """One entry for each time that a row was tested, in order of split."""
-
-    log_prob: np.ndarray  # (entries, classes)
-    truth: np.ndarray  # class codes
-    row: np.ndarray
-    split: np.ndarray
-    repeats: int
-    test_share: float  # of all rows: smaller training sets do not make splits overlap more
-    train_rows: float
-    impossible: int  # entries that no class could have produced, which got the class prior
-    diagnostics: tuple[Any, ...]  # for each split, if sampled
-    seconds: float
-    group: np.ndarray | None = None
-
-
-class Repeat(NamedTuple):
-    """One division of the rows into folds."""
-
-    fold: np.ndarray  # (rows,)
-    tested: list[np.ndarray]  # each fold's rows
 
 
 def by_fold(whole: Statistics, classes: int) -> list[Statistics]:
@@ -78,7 +62,13 @@ def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[st
     return notes
 
 
-class Validation:
+def _encoded(batch: Batch, test: Dataset | None) -> tuple[Design, Design]:
+    """The rows to train on, and those to test."""
+    design = batch.design().held()
+    return design, design if test is None else Design.read(design.schema, table_of(test))
+
+
+class Validation(Validator):
     """A dataset under a protocol, or against a given `test` set."""
 
     def __init__(self, dataset: Dataset, protocol: Protocol, test: Dataset | None = None) -> None:
@@ -86,10 +76,10 @@ class Validation:
         known: Any = () if test is None else encode_labels(test.y, len(test.y))[0]
         batch = Batch.of(dataset, None, None, known=known)
         self.classes, self.y = batch.classes, batch.y
-        self.design = self._tested = batch.design().held()
+        # Only this package's models need the encoding, which not every column has. Copies share it.
+        self._encoded = cache(lambda: _encoded(batch, test))
         self._truth = self.y
         if test is not None:
-            self._tested = Design.read(self.design.schema, table_of(test))
             self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
         self._groups = None
         if dataset.groups is not None and test is None:
@@ -97,6 +87,12 @@ class Validation:
         self._kept: dict[int, list[Statistics]] = {}
         if self._by_row and protocol.train_size is not None:
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
+        if protocol.given and protocol.given.rows != len(self.y):
+            raise UserError(f"cv split {protocol.given.rows:,} rows, not these {len(self.y):,}.")
+
+    @property
+    def design(self) -> Design:
+        return self._encoded()[0]
 
     @property
     def _by_row(self) -> bool:
@@ -111,23 +107,35 @@ class Validation:
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
+        return self._notes_on_classes + self._note_on_size()
+
+    def _note_on_size(self) -> tuple[str, ...]:
+        size = self.protocol.train_size
+        if size is None or size <= (most := max(self._available)):
+            return ()
+        return (f"train_size={size} exceeds the {most:,} rows to train on, so all are used.",)
+
+    @cached_property
+    def _notes_on_classes(self) -> tuple[str, ...]:
         counts = np.bincount(self.y, minlength=len(self.classes))
         if self.test is not None:
             unseen = self.classes[counts == 0]
-            return (
-                (f"No training row has these classes: {listing(unseen)}.",) if len(unseen) else ()
-            )
+            note = f"No training row has these classes: {listing(unseen)}."
+            return (note,) if len(unseen) else ()
         folds = 1 if self._by_row else len(self._repeats[0].tested)
         notes = rarity_notes(self.classes, counts, folds)
-        if self.protocol.holdout is None and self.protocol.folds not in ("loo", folds):
+        planned = self.protocol.holdout is None and not self.protocol.given
+        if planned and self.protocol.folds not in ("loo", folds):
             units = "rows" if self._groups is None else "groups"
             notes.append(f"With only {folds} {units}, there are {folds} folds.")
         return tuple(notes)
 
-    def refusal(self, estimator: NaiveBayes) -> str | None:
-        """Why this method cannot run here, if it cannot."""
+    def refusal(self, estimator: Classifier) -> str | None:
+        if not shares_encoding(estimator, self.dataset):
+            check_classifier(estimator)
+            return loo.refit_refusal(len(self.y)) if self._by_row else None
         design = estimator.prepare(self.design)
         return (
             estimator.refusal(design.schema)
@@ -138,6 +146,8 @@ class Validation:
     @cached_property
     def _repeats(self) -> list[Repeat]:
         protocol = self.protocol
+        if protocol.given:
+            return protocol.given.repeats
         if self.test is not None:
             untested = Repeat(np.full(len(self.y), NEVER_TESTED), [np.arange(len(self._truth))])
             return [untested] * (1 if protocol.train_size is None else protocol.repeats)
@@ -151,9 +161,74 @@ class Validation:
             repeats.append(Repeat(fold, [order[start:stop] for start, stop in bounds]))
         return repeats
 
-    def fits(self, estimator: NaiveBayes) -> Iterator[tuple[Fit, Design, np.ndarray]]:
-        """For each split: the fitted model, its test rows encoded, and which rows those are."""
-        design, tested = estimator.prepare(self.design), estimator.prepare(self._tested)
+    @property
+    def _tested_rows(self) -> list[np.ndarray]:
+        """For each split. Leave-one-out counts as one."""
+        if self._by_row:
+            return [np.arange(len(self.y))]
+        return [rows for repeat in self._repeats for rows in repeat.tested]
+
+    @property
+    def _available(self) -> list[int]:
+        """The rows that each split could train on."""
+        if self._by_row:
+            return [len(self.y) - 1]
+        others = [len(self.y) - len(rows) * (self.test is None) for rows in self._tested_rows]
+        listed = (
+            each.trained.get(fold) for each in self._repeats for fold in range(len(each.tested))
+        )
+        return [
+            size if rows is None else len(rows) for size, rows in zip(others, listed, strict=True)
+        ]
+
+    @property
+    def layout(self) -> Layout:
+        tested = self._tested_rows
+        rows, splits = np.concatenate(tested), len(tested)
+        # Of all the rows: smaller training sets do not make splits overlap more.
+        everything = len(self.y) + (0 if self.test is None else len(self._truth))
+        listed = Scored(
+            np.empty(0),
+            self._truth[rows],
+            rows,
+            np.arange(splits).repeat(list(map(len, tested))),
+            self.classes.astype(str),
+            1 if self._by_row else len(self._repeats),
+            (1 if self._by_row else len(rows) / splits) / everything,
+            None if self._groups is None else self._groups[rows],
+            sum(map(self.protocol.used, self._available)) / splits,
+        )
+        return Layout(listed, len(rows), splits)
+
+    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+        if shares_encoding(estimator, self.dataset):
+            return self._from_encoding(estimator)
+        return self._from_rows(seeded(estimator, self.protocol.seed))
+
+    def _from_rows(self, estimator: Classifier) -> Iterator[HeldOut]:
+        for split, train, rows in self._splits():
+            model = fit_rows(estimator, self.dataset, train)
+            log_prob = predict_rows(model, self.test or self.dataset, rows, self.classes)
+            diagnostics = model.fitted.diagnostics if isinstance(model, NaiveBayes) else None
+            yield HeldOut(split, rows, self._truth[rows], log_prob, 0, diagnostics)
+
+    def _splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each split's number, training rows and test rows. Leave-one-out counts as one."""
+        if self._by_row:
+            every = np.arange(len(self.y))
+            yield from ((0, np.delete(every, row), every[[row]]) for row in every)
+            return
+        folds = ((each, fold) for each in self._repeats for fold in range(len(each.tested)))
+        for split, (repeat, fold) in enumerate(folds):
+            yield split, self._training(repeat, fold, split), repeat.tested[fold]
+
+    def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
+        design, tested = map(estimator.prepare, self._encoded())
+        if self._by_row:
+            yield HeldOut(
+                0, self._tested_rows[0], self.y, *loo.predict_each(estimator, design, self.y)
+            )
+            return
         refit, split = estimator.needs_refits(design.schema), 0
         for at, repeat in enumerate(self._repeats):
             statistics = iter(()) if refit else self._statistics(at, split)
@@ -163,11 +238,13 @@ class Validation:
                     fit = estimator.train(design.take(train), self.y[train], split=split)
                 else:
                     fit = estimator.solve(design.schema, next(statistics), split)
-                yield fit, tested.take(rows), rows
+                fitted = Fitted(fit.predictor, fit.diagnostics)
+                yield from fitted.held_out(split, tested.take(rows), rows, self._truth[rows])
                 split += 1
 
     def _training(self, repeat: Repeat, fold: int, split: int) -> np.ndarray:
-        return self.protocol.subset(np.flatnonzero(repeat.fold != fold), self.y, split)
+        rows = repeat.trained.get(fold, np.flatnonzero(repeat.fold != fold))
+        return self.protocol.subset(rows, self.y, split)
 
     def _statistics(self, at: int, split: int) -> Iterator[Statistics]:
         """The training statistics of each fold of one repeat."""
@@ -176,7 +253,8 @@ class Validation:
         repeat, schema, classes = self._repeats[at], self.design.schema, len(self.classes)
         folds = len(repeat.tested)
         size = folds * classes * sum(block.encoding.width for block in schema.blocks)
-        if folds > 1 and self.protocol.train_size is None and size <= _MOST_KEPT:
+        partition = folds > 1 and not repeat.trained and repeat.fold.min() != NEVER_TESTED
+        if partition and self.protocol.train_size is None and size <= _MOST_KEPT:
             whole = self.design.statistics(repeat.fold * classes + self.y, None, folds * classes)
             statistics = complements(schema, by_fold(whole, classes))
         else:
@@ -186,41 +264,3 @@ class Validation:
             return statistics
         self._kept[at] = list(statistics)
         return iter(self._kept[at])
-
-    def predict(self, estimator: NaiveBayes, progress: OnSplit | None = None) -> Predictions:
-        """Score every split. `progress(done, total)` is called after each."""
-        start = time.perf_counter()
-        if reason := self.refusal(estimator):
-            raise UserError(reason)
-        if self._by_row:
-            log_prob, impossible = loo.predict_each(
-                estimator, estimator.prepare(self.design), self.y
-            )
-            rows, n = np.arange(len(self.y)), len(self.y)
-            seconds = time.perf_counter() - start
-            return Predictions(
-                log_prob, self.y, rows, 0 * rows, 1, 1 / n, n - 1, impossible, (), seconds
-            )
-        tested = [rows for repeat in self._repeats for rows in repeat.tested]
-        rows, sizes = np.concatenate(tested), list(map(len, tested))
-        log_prob = np.empty((len(rows), len(self.classes)))
-        done, impossible, trained, diagnostics = 0, 0, 0.0, []
-        for split, (fit, design, _) in enumerate(self.fits(estimator), 1):
-            impossible += fit.predictor.predict(design, out=log_prob[done : done + design.rows])[1]
-            done, trained = done + design.rows, trained + fit.statistics.rows.sum()
-            diagnostics += [] if fit.diagnostics is None else [fit.diagnostics]
-            if progress:
-                progress(split, len(tested))
-        return Predictions(
-            log_prob,
-            self._truth[rows],
-            rows,
-            np.arange(len(tested)).repeat(sizes),
-            len(self._repeats),
-            done / len(tested) / (len(self.y) + (0 if self.test is None else len(self._truth))),
-            float(trained / len(tested)),
-            impossible,
-            tuple(diagnostics),
-            time.perf_counter() - start,
-            None if self._groups is None else self._groups[rows],
-        )

@@ -4,13 +4,14 @@ import glob
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
 from bayescmp.data.catalog import DATASETS, SIMULATORS
+from bayescmp.data.folders import data_files
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
 from bayescmp.runner.settings import READING, SIMULATION, Settings
@@ -38,8 +39,9 @@ class Origin:
     def files(self) -> list[Path]:
         if not isinstance(path := self.content, Path):
             return []
-        found = sorted(path.rglob("*")) if path.is_dir() else [path]
-        return [each for each in found if each.is_file()]  # hashing a pipe might never end
+        if path.is_dir():
+            return data_files(path)[0]
+        return [path] if path.is_file() else []  # hashing a pipe might never end
 
     @cached_property
     def stamps(self) -> list[tuple[int, int]]:
@@ -111,14 +113,20 @@ class Source:
 
     def load(self, options: Settings) -> "tuple[Dataset, Dataset | None]":
         """The data, and the test set if there is one."""
-        from bayescmp.data.loading import load, load_like
+        from bayescmp.data.labels import check_repeated
+        from bayescmp.data.loading import load
+        from bayescmp.data.pairs import load_pair_like, load_test
 
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
         if isinstance(test, str | Path):
-            if dataset.recipe is None:
-                raise UserError("The data is given as arrays, so give the test set as (X, y).")
-            test = load_like(test, dataset.recipe, ReadOptions(**options))
+            test = load_test(test, dataset, ReadOptions(**options))
+        elif test is None:
+            check_repeated(dataset.y, dataset.target)
+        elif test.recipe is None:
+            test = load_pair_like(test, dataset)
+        if test and test.recipe and not test.as_given:  # a classifier must get both in one form
+            dataset = replace(dataset, as_given=None)
         for origin in self.origins:
             origin.check_unchanged()
         return dataset, test

@@ -87,23 +87,36 @@ class Results:
         return {label: Scored.from_arrays(record.arrays) for label, record in records.items()}
 
     def log_prob(self, method: str, **where: Any) -> "xr.DataArray":
-        """A method's held-out log p(class | row), for each time that a row was predicted."""
+        """A method's held-out log p(class | row), for each time that a row was predicted.
+
+        Of many rows and classes, only a sample is kept: see the coordinates `row` and `split`.
+        """
         import xarray as xr
 
         if (scored := self.runs(method=method, **where).get(method)) is None:
             raise UserError(f"There are no predictions by {method!r} here.")
         rows = {"row": scored.row, "split": scored.split, "truth": scored.classes[scored.truth]}
-        coords = {name: ("prediction", each) for name, each in rows.items()}
+        coords = {name: ("prediction", each[scored.held]) for name, each in rows.items()}
         dimensions = ("prediction", "class")
         return xr.DataArray(scored.log_prob, coords | {"class": scored.classes}, dimensions)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Each metric's mean and standard error, by dataset, method and swept key."""
+        """Each metric's mean and standard error, by dataset, method and swept key.
+
+        Where a swept `train_size` is not the number of rows really used, `train_rows` gives that.
+        """
         scores = self._columns("summary")
         names = ["dataset", "method", "metric", "mean", "se", *self.swept]
         if "metric" not in scores:
             return pd.DataFrame(columns=names)
+        if "train_size" in self.swept:
+            records = [each.record for each in self.entries if "summary" in each.record.tables]
+            used = [record.arrays["train_rows"] for record in records]
+            scores["train_rows"] = np.repeat(
+                used, [len(x.tables["summary"]["se"]) for x in records]
+            )
+            names += ["train_rows"] * bool((scores["train_rows"] != scores["train_size"]).any())
         frame = pd.DataFrame({name: scores[name] for name in names}, copy=False)
         return frame if len(set(scores["seed"])) == 1 else self._pool_seeds(frame)[names]
 

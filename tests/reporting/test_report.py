@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from sklearn.metrics import recall_score
 
 import bayescmp
-from bayescmp.reporting.figures import charts, export
+from bayescmp.analysis.classes import most_confused
+from bayescmp.reporting.figures import charts, export, maps
 from bayescmp.reporting.looks import METHOD_LOOKS
 from bayescmp.reporting.report import notebook_html, write_report
 
@@ -60,7 +62,9 @@ def swept(invented, tmp_path_factory):
 
     grid = {"smoothing": [0.1, 1.0, 10.0], "ddof": [0, 1]}
     results = invented({"mle": 1, "smoothed": smoothed}, [*SETS, "<script>", LONG], grid)
-    return write_report(results, tmp_path_factory.mktemp("swept")).parent
+    folder = tmp_path_factory.mktemp("swept")
+    assert write_report(results, folder) == []
+    return folder
 
 
 @pytest.fixture(params=["awkward", "swept"])
@@ -235,9 +239,8 @@ def test_a_figure_that_fails_says_so_and_spares_the_rest(invented, tmp_path, mon
 @pytest.mark.parametrize("datasets", [SETS[:1], SETS[:2], SETS])
 @pytest.mark.parametrize("grid", [None, {"folds": [5, "loo"]}])
 def test_a_run_in_which_everything_failed_still_has_a_report(invented, tmp_path, datasets, grid):
-    page = write_report(invented({"mle": None}, datasets, grid), tmp_path).read_text("utf-8")
-    assert "MemoryError: no room" in page
-    assert "Failed to show" not in page
+    assert write_report(invented({"mle": None}, datasets, grid), tmp_path) == []
+    assert "MemoryError: no room" in text_of(tmp_path)
 
 
 def test_datasets_whose_names_differ_only_in_symbols_keep_their_own_files(invented, tmp_path):
@@ -249,3 +252,13 @@ def test_a_notebook_gets_the_answer_and_figures_but_no_links(comparison):
     fragment = notebook_html(comparison.scores)
     assert all(part in fragment for part in ("The answer", "<table>", "<svg"))
     assert not any(part in fragment for part in ("<a ", "<body", "<script"))
+
+
+def test_the_confusion_of_many_classes_is_shaded_by_the_whole_row(invented, tmp_path, monkeypatch):
+    painted, paint = [], maps._paint
+    monkeypatch.setattr(maps, "_paint", lambda *given: painted.append(given[1]) or paint(*given))
+    results = invented({"mle": 1}, rows=4_000, classes=[f"c{n}" for n in range(100)])
+    write_report(results, tmp_path)
+    run = results.runs()["mle"]
+    found = recall_score(run.truth, run.log_prob.argmax(axis=1), average=None)
+    np.testing.assert_allclose(painted[0].diagonal(), found[most_confused(run, 30)])

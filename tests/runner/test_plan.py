@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from bayescmp.errors import UserError
-from bayescmp.models.methods import METHODS
+from bayescmp.methods.table import METHODS
 from bayescmp.runner import plan as planning
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import make_study
@@ -23,7 +23,7 @@ def keys(**declared):
 def test_a_method_is_not_rerun_for_a_key_that_does_not_affect_it():
     grid = {"smoothing": [1, 2, 3], "prior.alpha": [1, 2]}
     made = plan(methods="mle,smoothed,exact", grid=grid)
-    assert Counter(cell.method for cell in made.cells) == {"mle": 1, "smoothed": 3, "exact": 2}
+    assert Counter(cell.label for cell in made.cells) == {"mle": 1, "smoothed": 3, "exact": 2}
     assert len(made.places) == 18
 
 
@@ -49,6 +49,21 @@ def test_another_version_shares_no_cells(monkeypatch):
     before = keys()
     monkeypatch.setattr(planning, "__version__", "99")
     assert before.isdisjoint(keys())
+
+
+def test_other_source_code_shares_no_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "__file__", tmp_path / "runner" / "plan.py")
+    monkeypatch.setattr(planning, "source_digest", planning.source_digest.__wrapped__)
+    (tmp_path / "model.py").write_text("alpha = 1")
+    before = keys()
+    assert before == keys()
+    (tmp_path / "model.py").write_text("alpha = 2")
+    assert before.isdisjoint(keys())
+
+
+def test_the_bootstrap_is_run_again_for_other_smoothing():
+    declared = {"methods": "smoothed", "analyses": "uncertainty"}
+    assert keys(**declared).isdisjoint(keys(**declared, smoothing=2))
 
 
 def test_a_wider_range_contains_the_narrower_ones_cells():

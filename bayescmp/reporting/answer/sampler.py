@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayescmp.analysis.agreement import distances
-from bayescmp.reporting.study import Case, Study
+from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import counted, fixed, joined, number
 from bayescmp.sampling.diagnostics import Diagnostics
 
 
-def fits_of(subject: Case | Study) -> pd.DataFrame:
+def fits_of(subject: Case | StudyView) -> pd.DataFrame:
     """One row for each sampled fit: to a training set, or to all the rows."""
     fits = pd.concat([subject.results.table(name) for name in ("diagnostics", "sampler")])
     # A cell stands at every value of a swept key that does not affect it.
@@ -30,7 +30,7 @@ def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return worst.assign(problems=[" ".join(Diagnostics(*x).problems) for x in rows]).reset_index()
 
 
-def trust(subject: Case | Study) -> Iterator[str]:
+def trust(subject: Case | StudyView) -> Iterator[str]:
     if (fits := fits_of(subject)).empty:
         return
     worst = worst_fits(fits, ["method"])
@@ -58,11 +58,13 @@ def _direct(fits: pd.DataFrame) -> str:
 
 def _against_exact(case: Case) -> str:
     """Only a pair with the same settings shares a posterior."""
-    described = case.study.results.manifest["methods"]
+    described = case.study.described
     label_of = {case.study.methods[label]: label for label in case.runs}
     sampled, exact = label_of.get("pymc"), label_of.get("exact")
     if not (sampled and exact) or _prior(described[sampled]) != _prior(described[exact]):
         return ""
+    if described[sampled]["description"] or described[exact]["description"]:
+        return ""  # an estimator that the user made has a prior of its own
     apart = distances({label: case.runs[label] for label in (sampled, exact)})["mean"].iloc[0]
     size = "less than 0.0001" if apart < 1e-4 else number(apart, 1)
     return f" On average, {sampled}'s probabilities differ from {exact}'s by {size}."

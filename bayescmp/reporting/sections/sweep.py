@@ -9,8 +9,8 @@ import pandas as pd
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.study import HEADLINE_METRICS, Study, comparable
 from bayescmp.reporting.tables import cut, direction, grid, tabulate
+from bayescmp.reporting.views import HEADLINE_METRICS, StudyView, comparable
 from bayescmp.reporting.wording import counted, number, sentence
 
 _MOST_ROWS = 30
@@ -18,7 +18,7 @@ _MOST_MAPS = 3
 _MOST_PANELS = 10
 
 
-def of_study(study: Study) -> list[Section]:
+def of_study(study: StudyView) -> list[Section]:
     if not study.keys or study.scores.empty:
         return []
     # With several keys the curves have subsections, which must come last.
@@ -26,7 +26,7 @@ def of_study(study: Study) -> list[Section]:
     return section("The sweep", study, _introduction, *parts)
 
 
-def _introduction(study: Study) -> Iterator[Block]:
+def _introduction(study: StudyView) -> Iterator[Block]:
     if study.profile("log_loss").empty:
         yield Paragraph("Too many scores are missing to average over the datasets.")
         return
@@ -44,27 +44,28 @@ def _introduction(study: Study) -> Iterator[Block]:
     )
 
 
-def _points(study: Study, metric: str, key: str) -> pd.DataFrame:
+def _points(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     if len(study.cases) == 1:
         return _by_dataset(study, metric, key).drop(columns="panel")
     means = study.profile(metric).stack().rename("y").rename_axis(["point", "series"]).reset_index()
     return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
 
 
-def _by_dataset(study: Study, metric: str, key: str) -> pd.DataFrame:
+def _by_dataset(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     scores = study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
-    return charts.barred(rows, key, "method").assign(panel=rows["dataset"])
+    x = "train_rows" if key == "train_size" and "train_rows" in rows else key
+    return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
 
 
-def _curves(study: Study) -> Iterator[Block]:
+def _curves(study: StudyView) -> Iterator[Block]:
     for key in study.keys:
         figures = list(_against(study, key))
         yield from [Section(f"Against {key}", figures)] if len(study.keys) > 1 else figures
 
 
-def _against(study: Study, key: str) -> Iterator[Figure]:
-    curves = partial(charts.curves, looks=study.looks, xlabel=key, log="x")
+def _against(study: StudyView, key: str) -> Iterator[Figure]:
+    curves = partial(charts.curves, looks=study.looks, xlabel=study.title(key), log="x")
     titles = {name: sentence(METRICS[name].title) for name in study.scores["metric"].unique()}
     others = []
     for metric, title in sorted(titles.items(), key=lambda each: each[0] != "log_loss"):
@@ -79,7 +80,9 @@ def _against(study: Study, key: str) -> Iterator[Figure]:
         yield Figure(
             f"each-dataset-by-{key}",
             f"Each dataset's log loss ± one standard error against {key}; lower is better.",
-            partial(curves, _by_dataset(study, "log_loss", key), ylabel="Log loss", log="xy"),
+            partial(
+                curves, _by_dataset(study, "log_loss", key), xlabel=key, ylabel="Log loss", log="xy"
+            ),
         )
     if others:
         yield Figure(
@@ -90,7 +93,7 @@ def _against(study: Study, key: str) -> Iterator[Figure]:
         )
 
 
-def _heat_maps(study: Study) -> Iterator[Block]:
+def _heat_maps(study: StudyView) -> Iterator[Block]:
     for down, across in list(combinations(study.keys, 2))[:_MOST_MAPS]:
         points = study.along(down, across)
         index = pd.MultiIndex.from_frame(points)
@@ -106,12 +109,17 @@ def _heat_maps(study: Study) -> Iterator[Block]:
                     f"{sentence(title)} of each method that {down} or {across} affects. Darker is "
                     f"{'better' if METRICS[metric].higher_is_better else 'worse'}.",
                     partial(
-                        maps.heat, grids, across, down, sentence(title), partial(number, digits=2)
+                        maps.heat,
+                        grids,
+                        study.title(across),
+                        study.title(down),
+                        sentence(title),
+                        partial(number, digits=2),
                     ),
                 )
 
 
-def _losses(study: Study) -> Iterator[Block]:
+def _losses(study: StudyView) -> Iterator[Block]:
     if (losses := study.profile("log_loss")).empty:
         return
     shown = losses.head(_MOST_ROWS)
@@ -120,7 +128,10 @@ def _losses(study: Study) -> Iterator[Block]:
         "sweep",
         f"Log loss at each setting, with each row's best in bold.{cut(shown, losses)}",
         study.results.summary,
-        {key: [study.points[point][key] for point in shown.index] for key in study.keys},
+        {
+            study.title(key): [study.shown[point][key] for point in shown.index]
+            for key in study.keys
+        },
         numbers,
         bold=bold,
     )

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescmp.analysis import studies
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
-from bayescmp.analysis.scored import LOG_FLOOR, Scored
-from bayescmp.evaluation import loo
+from bayescmp.analysis.scored import LOG_FLOOR
+from bayescmp.evaluation import learning_curves, loo
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.validation import Validation
+from bayescmp.methods.base import Ability
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
-REFIT_FOLDS = 3  # for the learning curve of a method that statistics alone do not determine
+MOST_LEFT_OUT = 25_000_000  # rows x classes, which leave-one-out holds at once
+REFIT_FOLDS = 3  # for the learning curve of a method that learns its weights afresh at each size
 
 
 def scores(context: Context) -> Output:
@@ -29,31 +30,39 @@ def scores(context: Context) -> Output:
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
-    predictions = context.validation.predict(context.estimator(), context.progress)
-    scored = Scored.of(predictions, classes)
-    tables = {"summary": score(scored, matrix)}
-    if predictions.diagnostics:
-        tables["diagnostics"] = diagnosed(predictions.diagnostics).reset_index(names="split")
-    known = {"train_rows": predictions.train_rows, "impossible": predictions.impossible}
-    notes = []
-    if predictions.impossible:
+    scored = context.validation.predict(context.estimator(), context.progress, matrix, bounded=True)
+    tables, notes, kept = {"summary": score(scored)}, [*context.method.notes], len(scored.row)
+    if scored.diagnostics:
+        tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
+    made = int(scored.totals.members.sum()) if scored.totals else kept
+    if scored.impossible:
         notes.append(
-            f"{predictions.impossible:,} of {len(scored.row):,} predictions by {context.method} "
+            f"{scored.impossible:,} of {made:,} predictions by {context.method.name} "
             "were impossible under every class, and got the class prior."
         )
-    arrays = scored.arrays() | {name: np.asarray(value) for name, value in known.items()}
-    return Output(tables, arrays, tuple(notes))
+    if kept < made:
+        notes.append(
+            f"All {made // scored.repeats:,} rows were scored. ROC AUC, the paired tests and the "
+            f"figures use a sample of {kept // scored.repeats:,}, the same for every method."
+        )
+    if scored.sample is not None:
+        notes.append(
+            f"Every row was scored, but every class's probability is stored for a sample of "
+            f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
+        )
+    return Output(tables, scored.arrays(), tuple(notes))
 
 
 def learning_curve(context: Context) -> Output:
     """learning_curve: train_rows, metric, mean, se"""
     model, (validation, notes) = context.estimator(), _bounded(context, "The learning curve")
     protocol = validation.protocol
-    folded = protocol.holdout is None and validation.test is None
-    if model.needs_rows and folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS):
+    folded = not (protocol.holdout or protocol.given or validation.test)
+    many = folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
+    if many and context.method.can(Ability.WEIGHTS):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
-        notes += (f"The learning curve of {context.method} uses {REFIT_FOLDS} folds.",)
-    curve = studies.learning_curve(model, validation)
+        notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
+    curve = learning_curves.learning_curve(model, validation)
     return Output({"learning_curve": curve}, notes=notes)
 
 
@@ -62,14 +71,14 @@ def sensitivity(context: Context) -> Output:
     validation, notes = _bounded(context, "The check of the prior's strength")
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
-    table = studies.prior_sensitivity(context.estimator(), validation)
+    table = learning_curves.prior_sensitivity(context.estimator(), validation)
     return Output({"sensitivity": table}, notes=notes)
 
 
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
     """The protocol on few enough rows to be run several times over."""
     validation, rows = context.validation, np.arange(len(context.dataset.y))
-    if len(rows) <= MOST_ROWS:
+    if len(rows) <= MOST_ROWS or validation.protocol.given:  # whose splits are of all the rows
         return validation, ()
     piece = some_rows(context.dataset, at_most(rows, MOST_ROWS, validation.protocol.seed))
     note = f"{study} uses a random {MOST_ROWS:,} of the {len(rows):,} rows."
@@ -85,7 +94,8 @@ def elpd(context: Context) -> Output:
         return Output(notes=(f"There is no ELPD: {reason}",))
     pointwise = left_out(context)
     total, se = total_elpd(pointwise)
-    evidence = context.model.log_marginal_likelihood() if context.method == "exact" else np.nan
+    exact = context.method.can(Ability.EXACT_POSTERIOR)
+    evidence = context.model.log_marginal_likelihood() if exact else np.nan
     row: dict[str, Any] = {"elpd": total, "se": se, "rows": len(pointwise)}
     row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
     return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise})
@@ -97,6 +107,9 @@ def no_leave_one_out(context: Context) -> str | None:
         return "a row that is left out would still be predicted from the rest of its group."
     if context.estimator().needs_refits(context.validation.design.schema):
         return "leave-one-out has no closed form for learnt bins."
+    design, classes = context.validation.design, len(context.validation.classes)
+    if design.rows * classes > MOST_LEFT_OUT and classes > design.cells_per_row:
+        return f"{design.rows:,} rows of {classes:,} classes would take too much memory."
     return None
 
 

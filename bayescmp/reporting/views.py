@@ -1,8 +1,9 @@
 """The two views of results that a report takes: the whole study, and one dataset in it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import signed_ranks
-from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.scored import Outcomes, Scored
+from bayescmp.methods.table import METHODS
 from bayescmp.reporting.looks import Looks, method_looks
 from bayescmp.reporting.wording import joined, setting
 from bayescmp.store.results import Results
@@ -20,7 +22,7 @@ from bayescmp.store.results import Results
 HEADLINE_METRICS = ("log_loss", "accuracy")
 FEW_DATASETS = 6  # up to this many, each is shown on its own
 
-type Point = Mapping[str, Any]  # swept key -> value
+type GridPoint = Mapping[str, Any]  # swept key -> value
 
 
 def _remembered[R](method: Callable[..., R]) -> "cached_property[Callable[..., R]]":
@@ -29,7 +31,7 @@ def _remembered[R](method: Callable[..., R]) -> "cached_property[Callable[..., R
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class StudyView:
     results: Results
 
     @_remembered
@@ -37,9 +39,20 @@ class Study:
         return self.results.table(name)
 
     @cached_property
+    def described(self) -> dict[str, dict[str, Any]]:
+        """Label -> its `method`, `settings`, `school`, `summary` and `description`."""
+
+        def whole(entry: dict[str, Any]) -> dict[str, Any]:
+            named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
+            school, summary = (named.school, named.summary) if named else ("reference", "")
+            return {"school": school, "summary": summary, "description": ""} | entry
+
+        return {label: whole(each) for label, each in self.results.manifest["methods"].items()}
+
+    @cached_property
     def methods(self) -> dict[str, str]:
         """Label -> the method behind it."""
-        return {label: each["method"] for label, each in self.results.manifest["methods"].items()}
+        return {label: each["method"] for label, each in self.described.items()}
 
     @cached_property
     def looks(self) -> Looks:
@@ -72,12 +85,37 @@ class Study:
         """The summary, with each row's `point` as a position in `points`."""
         summary = self.results.summary
         places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
-        return summary.assign(point=places)
+        scores = summary.assign(point=places)
+        if "train_size" not in self.keys or "train_rows" not in scores:
+            return scores
+        # Sizes that always come to the same rows, as all those above the data's do, count once.
+        used = scores.groupby("train_size")["train_rows"].agg(tuple)
+        return scores[scores["train_size"].isin(used.drop_duplicates().index)]
 
     @cached_property
-    def points(self) -> dict[int, Point]:
+    def points(self) -> dict[int, GridPoint]:
         firsts = self.scores.drop_duplicates("point")
         return {row["point"]: {key: row[key] for key in self.keys} for _, row in firsts.iterrows()}
+
+    @cached_property
+    def shown(self) -> dict[int, GridPoint]:
+        """The points as the reader sees them: `train_size` is the rows that were really used."""
+        if "train_size" not in self.keys or "train_rows" not in self.scores:
+            return self.points
+        by_dataset = self.scores.groupby(["point", "dataset"])["train_rows"].mean()
+        rows = by_dataset.groupby("point").mean().round(6)
+        return {at: {**point, "train_size": rows[at]} for at, point in self.points.items()}
+
+    def title(self, key: str) -> str:
+        """What to call a swept key's values in `shown`."""
+        if key != "train_size" or "train_rows" not in self.scores:
+            return key
+        by_point = self.scores.groupby("point")["train_rows"].nunique()
+        return "mean train_size" if by_point.max() > 1 else key
+
+    def named(self, at: int, keys: Iterable[str] | None = None) -> str:
+        """A point in words, or only some of its keys."""
+        return named({self.title(key): self.shown[at][key] for key in keys or self.keys})
 
     @_remembered
     def wide(self, metric: str) -> pd.DataFrame:
@@ -104,7 +142,7 @@ class Study:
         return geometric_mean(losses[scored == scored.max()].T).idxmin()
 
     @cached_property
-    def focus(self) -> Point:
+    def focus(self) -> GridPoint:
         """The one point of a sweep that is shown in detail."""
         grid = self.results.manifest["grid"]
         first = {key: values[0] for key, values in grid.items()}
@@ -112,16 +150,17 @@ class Study:
 
     @_remembered
     def along(self, *keys: str) -> pd.DataFrame:
-        """The points that differ from the focus in these keys alone, in their order."""
-        points = pd.DataFrame.from_dict(self.points, orient="index")
+        """The points, as shown, that differ from the focus in these keys alone, in their order."""
+        points, shown = (pd.DataFrame.from_dict(x, "index") for x in (self.points, self.shown))
         fixed = [key for key in self.keys if key not in keys]
         held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
-        return points.loc[held.all(axis=1), list(keys)].sort_values(numeric, kind="stable")
+        shown = shown.loc[held.all(axis=1), list(keys)].drop_duplicates()
+        return shown.sort_values(numeric, kind="stable")
 
     @property
     def best_setting(self) -> str:
-        return named(self.points[self.best_point])
+        return self.named(self.best_point)
 
     def board(self, metric: str) -> pd.DataFrame:
         """Datasets x methods at the focus."""
@@ -164,7 +203,7 @@ def geometric_mean(losses: pd.DataFrame) -> pd.Series:
     return np.exp(np.log(losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)).mean())
 
 
-def named(point: Point) -> str:
+def named(point: GridPoint) -> str:
     return joined(f"{key} = {setting(value)}" for key, value in point.items())
 
 
@@ -172,9 +211,9 @@ def named(point: Point) -> str:
 class Case:
     """One dataset at one point of the sweep."""
 
-    study: Study
+    study: StudyView
     dataset: str
-    point: Point
+    point: GridPoint
 
     @cached_property
     def results(self) -> Results:
@@ -228,19 +267,23 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
     if len(runs) == 1:
         return runs[0]
 
-    def chained(name: str, renumber: bool = False) -> np.ndarray:
-        parts = [getattr(run, name) for run in runs]
-        if renumber:
-            starts = np.cumsum([0, *(int(part.max()) + 1 for part in parts)])
-            parts = [part + start for part, start in zip(parts, starts, strict=False)]
-        return np.concatenate(parts)
+    def chained(name: str, steps: Iterable[int] = repeat(0)) -> np.ndarray:
+        """One array from every run, each moved on by the `steps` of those before it."""
+        starts = accumulate(steps, initial=0)
+        return np.concatenate([getattr(run, name) + next(starts) for run in runs])
 
-    return replace(
-        runs[0],
-        log_prob=chained("log_prob"),
-        truth=chained("truth"),
-        row=chained("row", fresh),
-        split=chained("split", renumber=True),
-        group=None if runs[0].group is None else chained("group"),
-        repeats=sum(run.repeats for run in runs),
+    # Whether `log_prob` holds each prediction.
+    sampled = any(run.sample is not None for run in runs)
+    held = [np.bincount(np.arange(len(x.row))[x.held], minlength=len(x.row)) for x in runs]
+    return Scored(
+        np.concatenate([run.log_prob for run in runs]),
+        chained("truth"),
+        chained("row", (fresh * (int(run.row.max()) + 1) for run in runs)),
+        chained("split", (int(run.split.max()) + 1 for run in runs)),
+        runs[0].classes,
+        sum(run.repeats for run in runs),
+        runs[0].test_share,
+        None if runs[0].group is None else chained("group"),
+        sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
+        summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
     )

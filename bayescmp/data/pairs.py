@@ -1,0 +1,100 @@
+"""A frame and its labels, given apart, read as `load` reads them in one frame."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.data.dataset import Dataset
+from bayescmp.data.loading import load, load_like
+from bayescmp.data.options import ReadOptions
+from bayescmp.data.reading import naming
+from bayescmp.data.reading.raw import as_strings, column_of, unique_names
+from bayescmp.data.reading.sources import Source
+from bayescmp.data.text import Text
+from bayescmp.errors import UserError
+
+
+def load_pair(given: Dataset, **options: Any) -> Dataset:
+    """`given` wraps the frame as it came. `options` are those of `load`."""
+    frame = pd.DataFrame(given.X)
+    extra = [given.y] if given.groups is None else [given.y, given.groups]
+    names = unique_names([*frame.columns, given.target, "groups"][: frame.shape[1] + len(extra)])
+    features, (target, *groups) = names[: frame.shape[1]], names[frame.shape[1] :]
+    wanted = given.families if isinstance(given.families, Mapping) else {"*": given.families}
+    families = {_name(each, features): family for each, family in wanted.items() if family}
+    plain = {each: "text" if isinstance(f, Text) else f for each, f in families.items()}
+    roles: dict[str, Any] = {"families": plain, "groups": groups[0] if groups else None}
+    dataset = load(_joined(frame, extra, names), target, **options | roles)
+    texts = {each: family for each, family in families.items() if isinstance(family, Text)}
+    own = naming.by_column(texts, features)
+    settled = {
+        name: own.get(str(name), texts.get("*", family)) if isinstance(family, Text) else family
+        for name, family in dataset.families.items()  # type: ignore[union-attr]
+    }
+    y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
+    dataset = replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
+    # What was asked for, such as dropping a column, holds for every method.
+    return dataset if options else _with_given(dataset, given)
+
+
+def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
+    """Test rows by the training rows' recipe. The columns of an array are taken in order."""
+    recipe = training.recipe
+    if recipe is None or recipe.sparse_family or not isinstance(given.X, pd.DataFrame | np.ndarray):
+        return given
+    frame = pd.DataFrame(given.X)
+    names = list(map(str, frame.columns))
+    if frame.columns.equals(pd.RangeIndex(len(names))) and not set(names) >= set(recipe.features):
+        offered = [name for name in recipe.names if name not in (recipe.target.name, recipe.groups)]
+        names = offered if len(offered) == len(names) else list(recipe.features)
+        if len(names) != frame.shape[1]:
+            raise UserError(f"The test set has {frame.shape[1]} columns, not {len(offered)}.")
+    # A column of the frame that has the target's name gives way to the labels.
+    names = unique_names([recipe.target.name, *names])
+    test = load_test(_joined(frame, [given.y], [*names[1:], names[0]]), training)
+    test = replace(test, name=given.name)
+    return _with_given(test, given) if training.as_given else test
+
+
+def load_test(source: Source, training: Dataset, options: ReadOptions | None = None) -> Dataset:
+    """`load_like`, with the families and the type of label that `load_pair` kept."""
+    if training.recipe is None:
+        raise UserError("The data is given as arrays, so give the test set as (X, y).")
+    test = load_like(source, training.recipe, options)
+    if _is_worded(test.y) and not _is_worded(training.y):
+        classes = pd.Series(training.y).drop_duplicates()
+        by_word = dict(zip(as_strings(column_of(classes)).to_pylist(), classes, strict=True))
+        test = replace(test, y=pd.Series([by_word.get(label, label) for label in test.y]))
+    return replace(test, families=training.families)
+
+
+def _with_given(read: Dataset, given: Dataset) -> Dataset:
+    """`given` loses the rows whose label was read as missing, such as a blank."""
+    if len(read.y) < len(given.y) and (recipe := read.recipe):
+        names = unique_names([recipe.target.name, "row"])
+        numbered = _joined(pd.DataFrame(), [given.y, np.arange(len(given.y))], names)
+        kept = load_like(numbered, replace(recipe, columns=(), groups=names[1])).groups
+        given = given.take(np.asarray(kept).astype(int))
+    return replace(read, as_given=replace(given, y=read.y))
+
+
+def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataFrame:
+    """Side by side by position, whatever their indices."""
+    parts = [part.reset_index(drop=True) for part in (frame, *map(pd.Series, extra))]
+    return pd.concat(parts, axis=1).set_axis(names, axis=1)
+
+
+def _name(column: str | int, names: list[str]) -> str:
+    """The estimators count columns from 0, where `load` counts from 1."""
+    placed = not isinstance(column, str) and str(column) not in names
+    if placed and not -len(names) <= int(column) < len(names):
+        raise UserError(f"There is no column {column}: X has {len(names)}, counted from 0.")
+    return names[int(column)] if placed else str(column)
+
+
+def _is_worded(y: np.ndarray | pd.Series) -> bool:
+    """Labels such as True and 2.0 keep their type, which costs and class priors refer to."""
+    return isinstance(next(iter(y)), str)
