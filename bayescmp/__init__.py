@@ -12,7 +12,7 @@ _HOMES = {
     "ComplementNB": "models.frequentist",
     "Dataset": "data.dataset",
     "FrequentistNB": "models.frequentist",
-    "Prior": "families.base",
+    "Prior": "families.prior",
     "Text": "data.text",
     "UserError": "errors",
     "WeightedNB": "models.weighted",
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from bayescmp.evaluation.pointwise import with_log_likelihood as with_log_likelihood
     from bayescmp.evaluation.uncertainty import bootstrap as bootstrap
     from bayescmp.evaluation.uncertainty import entropy_split as entropy_split
-    from bayescmp.families.base import Prior as Prior
+    from bayescmp.families.prior import Prior as Prior
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
     from bayescmp.models.explain import contributions as contributions
     from bayescmp.models.explain import credible_intervals as credible_intervals

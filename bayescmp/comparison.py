@@ -15,7 +15,7 @@ from bayescmp.analysis.gaps import gaps
 from bayescmp.data.dataset import Dataset, Families
 from bayescmp.data.pairs import load_pair
 from bayescmp.errors import UserError, unknown
-from bayescmp.families.base import Prior
+from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import ClassifierError
 from bayescmp.runner.analyses import ANALYSES

@@ -106,7 +106,7 @@ def jitted(function: Callable[..., Any], **options: Any) -> Any:
 
 def c_function(function: Callable[..., Any], signature: Any) -> CFunc:
     """`numba.cfunc(cache=True)`. The values that `function` closes over are part of its key."""
-    callback = CFunc(function, (signature.args, signature.return_type), {}, {})
+    callback: Any = CFunc(function, (signature.args, signature.return_type), {}, {})
     callback._cache = _cache_of(function)
     callback.compile()
     return callback

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
 
 
 class UserError(ValueError):
@@ -29,3 +30,8 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     texts = [str(name) for name in names]
     shown = ", ".join(texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def check_number(name: str, value: object, least: float, most: float = 1e12) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and least <= float(value) <= most):
+        raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")

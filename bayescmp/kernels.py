@@ -98,3 +98,15 @@ def exp(x: float) -> float:
 def log1p(x: Any) -> Any:
     """log(1 + x) for x >= 0, where 1 + x may round to 1."""
     return where(x < 1e-4, x * (1 - x * (1 / 2 - x * (1 / 3))), log(1 + x))
+
+
+@formula
+def highest(values: np.ndarray) -> float:
+    """The maximum, in kernels. Four are kept at once, so that no comparison waits for the last."""
+    a = b = c = d = values[-1]
+    for at in range(0, len(values) - 3, 4):
+        four = values[at : at + 4]
+        a, b, c, d = max(a, four[0]), max(b, four[1]), max(c, four[2]), max(d, four[3])
+    for value in values[len(values) // 4 * 4 :]:
+        a = max(a, value)
+    return max(a, b, c, d)

@@ -38,7 +38,7 @@ def per_row_model(X, y) -> pm.Model:
 def _ours(rows: int) -> tuple[float, float]:
     """Seconds to sample and diagnose, and the least bulk ESS."""
     fit = BayesianNB(random_state=0).fit(*inputs.mixed(rows)).fit_
-    return seconds(partial(conjugate.sample, fit.parts, fit.settings)), fit.diagnostics.ess_bulk
+    return seconds(partial(conjugate.sample, fit.parts, fit.sampling)), fit.diagnostics.ess_bulk
 
 
 def run() -> Iterator[Result]:

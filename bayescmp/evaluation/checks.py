@@ -9,11 +9,14 @@ import pandas as pd
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
+from bayescmp.errors import check_number
 from bayescmp.evaluation.narrowing import narrowed
-from bayescmp.families.base import Family, Part, Prior, Rule, check_number
+from bayescmp.families.base import Arrays, Family, Rule
+from bayescmp.families.part import Part
+from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.draws import as_classes, draw
-from bayescmp.models.parameters import tails
+from bayescmp.models.draws import as_classes
+from bayescmp.models.summaries import tails
 
 ROWS, COLUMNS = 500, 30
 _LABELS = ["column", "class", "statistic", "observed"]
@@ -68,9 +71,10 @@ def predictive_checks(
         )
         # Where a class has too few values, or a column is left out, an estimate is a stand-in.
         intervals = part.family.intervals(part.stats, Rule("estimate"), level, False).values()
-        unknown = sum(0 * each.estimate * each.se for each in intervals)
+        known = np.all([np.isfinite(each.estimate * each.se) for each in intervals], axis=0)
+        observed = {name: np.where(known, each[0], np.nan) for name, each in observed.items()}
         tables += [
-            _table(part.family, name, classes, each[0] + unknown, before[name], after[name], level)
+            _table(part.family, name, classes, each, before[name], after[name], level)
             for name, each in observed.items()
         ]
     if not tables:
@@ -80,9 +84,9 @@ def predictive_checks(
 
 
 def _simulated(
-    part: Part, conjugate: Any, like: Any, y: np.ndarray, classes: int, rng: np.random.Generator
+    part: Part, conjugate: Arrays, like: Any, y: np.ndarray, classes: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    point = as_classes(draw(part, conjugate, len(like) // len(y), rng))
+    point = as_classes(part.draw(conjugate, len(like) // len(y), rng))
     x = part.family.simulate(point, _as_copies(y, classes, len(like)), rng, like)
     return _statistics(part.family, x, y, classes)
 

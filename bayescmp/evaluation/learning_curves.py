@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescmp.analysis.metrics import score
 from bayescmp.evaluation.validation import Validation
-from bayescmp.families.base import Prior
+from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import ClassifierError
 from bayescmp.models.bayesian import BayesianNB

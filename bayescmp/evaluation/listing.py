@@ -1,17 +1,25 @@
 """A fitted model's parameters as named rows, each of which knows where its numbers lie."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayescmp.families.base import Part
+from bayescmp.errors import UserError
+from bayescmp.families.base import Arrays
+from bayescmp.families.part import Part
+from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.fit import Fit
-from bayescmp.models.parameters import Values, tabulate
+from bayescmp.models.posterior import BayesianFit
+from bayescmp.models.summaries import Values, tabulate
+from bayescmp.sampling.sample import Sample
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 
-class Cells(NamedTuple):
+class Selection(NamedTuple):
     """Some classes and slots of one parameter, such as the Gaussians' means."""
 
     at: int  # the part's place in the fit
@@ -20,20 +28,26 @@ class Cells(NamedTuple):
     classes: np.ndarray
     slots: np.ndarray
 
-    def pick(self, values: Any) -> np.ndarray:
+    def pick(self, values: np.ndarray) -> np.ndarray:
         """From anything that broadcasts to (classes, slots)."""
-        shape = self.part.family.support(self.part.stats).shape
-        return np.broadcast_to(values, shape)[self.classes, self.slots]
+        return np.broadcast_to(values, self.part.shape)[self.classes, self.slots]
 
-    def marginal(self, conjugate: Any) -> Any:
+    def marginal(self, conjugate: Arrays) -> "rv_frozen":
         """These cells' frozen SciPy distribution under a prior or a posterior."""
-        whole = self.part.family.marginals(conjugate)[self.parameter]
+        whole = self.part.conjugate.marginals(conjugate)[self.parameter]
         return whole.dist(*map(self.pick, whole.args))
 
-    def drawn(self, sample: Any) -> np.ndarray:
-        """(draws, cells) from a `Sample` that holds these slots."""
+    def drawn(self, sample: Sample) -> np.ndarray:
+        """(draws, cells) from a sample that holds these slots."""
         places = np.searchsorted(sample.slots[self.at], self.slots)
         return getattr(sample.points[self.at], self.parameter)[:, self.classes, places]
+
+
+def conjugate_fit(model: object) -> BayesianFit:
+    """The fit of a model whose posterior has a closed form."""
+    if not isinstance(model, BayesianNB) or model.hierarchical:
+        raise UserError('This needs a BayesianNB whose inference is "exact", "map" or "pymc".')
+    return model.fitted
 
 
 def size(fit: Fit) -> int:
@@ -43,18 +57,12 @@ def size(fit: Fit) -> int:
 
 def busiest(fit: Fit, most: int | None) -> list[np.ndarray]:
     """Each part's slots: all, or the most observed where they would make over `most` cells."""
-    shapes = [part.family.support(part.stats).shape for part in fit.parts]
     return [
-        np.arange(width)
-        if most is None or classes * width <= most
-        else part.family.busiest(part.stats, max(most // classes, 2))
-        for part, (classes, width) in zip(fit.parts, shapes, strict=True)
+        np.arange(part.shape[1])
+        if most is None or np.prod(part.shape) <= most
+        else part.family.busiest(part.stats, max(most // part.shape[0], 2))
+        for part in fit.parts
     ]
-
-
-def complete(fit: Fit, slots: Sequence[np.ndarray]) -> bool:
-    """Whether these are all the slots of every part."""
-    return list(map(len, slots)) == list(map(len, busiest(fit, None)))
 
 
 def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -62,10 +70,10 @@ def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
     places = {part.name: at for at, part in enumerate(fit.parts)}
 
     def values(part: Part) -> Values:
-        at, point = places[part.name], part.family.mode(part.posterior())
+        at, point = places[part.name], part.conjugate.mode(part.posterior())
         used = ~np.isnan(point[-1]) & np.isin(np.arange(point[-1].shape[1]), slots[at])
         cells = np.where(used, np.arange(used.size).reshape(used.shape), np.nan)
-        return {name: {"cell": cells, "part": np.array(at)} for name in point._fields}
+        return {name: {"cell": cells, "part": np.array(at)} for name in point._asdict()}
 
     table = tabulate(fit, values).astype({"cell": int, "class": str})
     described = table[["column", "family", "parameter", "level", "class"]].to_numpy().tolist()
@@ -74,21 +82,20 @@ def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
 
 
 def extended(
-    fit: Fit, table: pd.DataFrame, measure: Callable[[Cells], Mapping[str, np.ndarray]]
+    fit: Fit, table: pd.DataFrame, measure: Callable[[Selection], Mapping[str, np.ndarray]]
 ) -> pd.DataFrame:
     """Rows of `list_parameters`, with the columns that `measure` gives them."""
     pieces = [rows.assign(**measure(cells)) for cells, rows in grouped(fit, table)]
     return pd.concat(pieces, ignore_index=True)
 
 
-def grouped(fit: Fit, table: pd.DataFrame) -> list[tuple[Cells, pd.DataFrame]]:
+def grouped(fit: Fit, table: pd.DataFrame) -> list[tuple[Selection, pd.DataFrame]]:
     """Rows of `list_parameters`, by part and parameter."""
     groups = []
     for (at, parameter), rows in table.groupby(["part", "parameter"], sort=False):
         part = fit.parts[at]
-        width = part.family.support(part.stats).shape[1]
-        cells = np.divmod(rows.index.get_level_values("cell").to_numpy(), width)
-        groups.append((Cells(at, part, parameter, *cells), rows))
+        cells = np.divmod(rows.index.get_level_values("cell").to_numpy(), part.shape[1])
+        groups.append((Selection(at, part, parameter, *cells), rows))
     return groups
 
 

@@ -1,17 +1,25 @@
 """Leave-one-out predictions, in closed form wherever that equals a refit."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from bayescmp import threads
 from bayescmp.errors import UserError
+from bayescmp.families.base import LeavesOneOut
 from bayescmp.models.base import Batch, NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, normalise
 from bayescmp.models.heldout import held_out_priors, term_chunks
 
 MOST_REFITS = 500  # rows, for a model that must be refitted once for each
+
+
+class LeftOut(NamedTuple):
+    rows: np.ndarray
+    log_prob: np.ndarray  # (rows, classes)
+    impossible: int  # rows that no class could have produced
 
 
 def leave_one_out(model: NaiveBayes, X: Any, y: Any = None) -> np.ndarray:
@@ -30,13 +38,18 @@ def leave_one_out(model: NaiveBayes, X: Any, y: Any = None) -> np.ndarray:
     design = model.prepare(batch.design())
     if reason := model.refusal(design.schema) or refusal(model, design):
         raise UserError(reason)
-    return predict_each(model, design, batch.y)[0]
+    return np.concatenate([log_prob for _, log_prob, _ in predict_each(model, design, batch.y)])
 
 
 def refusal(model: NaiveBayes, design: Design) -> str | None:
     if design.rows < 2:
         return "Leave-one-out needs at least two rows."
-    return refit_refusal(design.rows) if model.needs_refits(design.schema) else None
+    return refit_refusal(design.rows) if needs_refits(model, design) else None
+
+
+def needs_refits(model: NaiveBayes, design: Design) -> bool:
+    closed = all(isinstance(block, LeavesOneOut) for block in design.schema.blocks)
+    return model.needs_refits(design.schema) or not closed
 
 
 def refit_refusal(rows: int) -> str | None:
@@ -48,42 +61,43 @@ def refit_refusal(rows: int) -> str | None:
     )
 
 
-def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> tuple[np.ndarray, int]:
-    """The log probabilities, and how many rows were impossible under every class."""
+def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> Iterator[LeftOut]:
+    """A chunk of rows at a time, so that many classes need no (rows, classes) array."""
     classes = len(design.schema.classes)
-    out, impossible = np.full((design.rows, classes), np.nan), 0
-    refit = model.needs_refits(design.schema)
 
     def train(rows: Design, labels: np.ndarray, split: int) -> Fit:
-        if refit:
+        if model.needs_refits(design.schema):
             return model.train(rows, labels, split=split)
         return NaiveBayes.solve(model, rows.schema, rows.statistics(labels, None, classes))
 
-    if not refit:
-        impossible = _closed_form(train(design, y, 0), design, y, out)
-    for row in np.flatnonzero(np.isnan(out[:, 0])).tolist():
-        others = np.delete(np.arange(design.rows), row)
-        predictor = train(design.take(others), y[others], row).predictor
-        impossible += predictor.predict(design.take(np.array([row])), out=out[row : row + 1])[1]
-    return out, impossible
+    if needs_refits(model, design):
+        pieces = iter([LeftOut(np.arange(design.rows), np.full((design.rows, classes), np.nan), 0)])
+    else:
+        pieces = _closed_form(train(design, y, 0), design, y)
+    for rows, log_prob, impossible in pieces:
+        for at in np.flatnonzero(np.isnan(log_prob[:, 0])).tolist():
+            others = np.delete(np.arange(design.rows), rows[at])
+            predictor = train(design.take(others), y[others], rows[at]).predictor
+            impossible += predictor.predict(design.take(rows[[at]]), out=log_prob[at : at + 1])[1]
+        yield LeftOut(rows, log_prob, impossible)
 
 
-def _closed_form(fit: Fit, design: Design, y: np.ndarray, out: np.ndarray) -> int:
-    """Fill `out`, but for rows whose removal cancels digits: those stay NaN."""
+def _closed_form(fit: Fit, design: Design, y: np.ndarray) -> Iterator[LeftOut]:
+    """NaN for the rows whose removal cancels digits."""
     priors = held_out_priors(fit)
     blocks = list(zip(design.blocks, fit.statistics.blocks, fit.rules, strict=True))
 
-    def score(rows: slice) -> int:
+    def score(rows: slice) -> LeftOut:
         labels = y[rows]
         joint = priors[labels]
         for (family, read), stats, rule in blocks:
-            terms = family.leave_one_out(read(rows), labels, stats, rule)
+            terms = cast(LeavesOneOut, family).leave_one_out(read(rows), labels, stats, rule)
             joint += np.einsum("ikt->ik", terms)
         best = joint.max(axis=1)
         impossible = np.isneginf(best)
         joint[impossible] = priors[labels[impossible]]
         normalise(joint, priors[0], True)
-        out[rows] = np.where(np.isnan(best)[:, None], np.nan, joint)
-        return int(impossible.sum())
+        joint[np.isnan(best)] = np.nan
+        return LeftOut(np.arange(rows.start, rows.stop), joint, int(impossible.sum()))
 
-    return sum(threads.spread(score, term_chunks(design)))
+    return threads.spread(score, term_chunks(design))

@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.errors import unknown
-from bayescmp.evaluation.draws import conjugate_fit
-from bayescmp.evaluation.listing import Cells, busiest, extended, grouped, list_parameters
+from bayescmp.evaluation.listing import (
+    Selection,
+    busiest,
+    conjugate_fit,
+    extended,
+    grouped,
+    list_parameters,
+)
 from bayescmp.families.base import Rule
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.parameters import by_distinct, tails
+from bayescmp.models.summaries import by_distinct, tails
 
 _BISECTIONS = 22
 _CURVE_POINTS = 120
@@ -30,8 +36,8 @@ def compare_parameters(
     """
     fit = conjugate_fit(model)
 
-    def measure(cells: Cells) -> dict[str, np.ndarray]:
-        part, family = cells.part, cells.part.family
+    def measure(cells: Selection) -> dict[str, np.ndarray]:
+        part, family = cells.part, cells.part.conjugate
         interval = family.intervals(part.stats, Rule("estimate"), level, False)[cells.parameter]
         mle, se, lower, upper, degenerate = map(cells.pick, interval)
         posterior = part.posterior()

@@ -12,10 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayescmp.errors import UserError
-from bayescmp.evaluation.draws import batches
-from bayescmp.evaluation.listing import complete
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.draws import log_prob_by_draw
+from bayescmp.models.draws import Draws
 from bayescmp.models.labels import encode_labels
 
 if TYPE_CHECKING:
@@ -31,21 +29,21 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
 
     if not isinstance(model, BayesianNB):
         raise UserError("Only a BayesianNB has a pointwise log-likelihood. Use leave_one_out.")
-    fit: Any = model.fitted
-    if not complete(fit, fit.sample.slots):
+    sampling = model.fitted.sampling
+    fit = model.fitted.with_sample(model.fitted.sample, sampling.chains)
+    if fit.diagnostics.undrawn_share:
         raise UserError(
             "This model is too large to keep every draw. Use leave_one_out: it is exact."
         )
-    design, settings = model.encode(X).held(), fit.settings
+    design = model.encode(X)
     classes, codes = encode_labels(y, design.rows, model.classes_)
     if len(classes) > len(model.classes_):
         raise UserError("y holds classes that the model was not fitted to.")
-    values = np.random.default_rng(0).uniform(-_JITTER, 0, (settings.total, design.rows))
-    for batch in batches(fit, design.rows, settings.total):
-        points = [type(point)(*(field[batch] for field in point)) for point in fit.sample.points]
-        values[batch] += log_prob_by_draw(fit, points, design)[np.arange(design.rows), :, codes].T
+    values = np.random.default_rng(0).uniform(-_JITTER, 0, (sampling.total, design.rows))
+    for rows, logs in Draws(fit, count=sampling.total).log_probs(design):
+        values[:, rows] += logs[np.arange(len(rows)), codes[rows]].T
     tree = model.posterior_
-    pointwise = ("chain", "draw", "row"), values.reshape(settings.chains, settings.draws, -1)
+    pointwise = ("chain", "draw", "row"), values.reshape(sampling.chains, sampling.draws, -1)
     coords = {name: tree["posterior"][name] for name in ("chain", "draw")}
     tree["log_likelihood"] = xr.Dataset({"y": pointwise}, coords | {"row": range(design.rows)})
     return tree

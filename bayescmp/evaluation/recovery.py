@@ -8,11 +8,14 @@ import pandas as pd
 
 from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.dataset import Dataset
+from bayescmp.errors import check_number
 from bayescmp.evaluation.narrowing import narrowed
-from bayescmp.families.base import Part, Prior, Rule, check_number
+from bayescmp.families.base import Arrays, Rule, mapped
+from bayescmp.families.part import Part
+from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.draws import as_classes, draw
-from bayescmp.models.parameters import by_distinct, tails
+from bayescmp.models.draws import as_classes
+from bayescmp.models.summaries import by_distinct, tails
 
 SIZES = (5, 10, 20, 50, 100, 500)
 ROWS, COLUMNS = 100_000, 8
@@ -51,18 +54,24 @@ def recovery(
     return pd.concat(tables, ignore_index=True)[_KEYS + measures]
 
 
-def _truths(part: Part, repeats: int, rng: np.random.Generator) -> dict[str, Any]:
+def _truths(part: Part, repeats: int, rng: np.random.Generator) -> dict[str, Arrays]:
     """(repeats, slots) points. The fixed ones take the classes in turn."""
     fixed = part.family.estimate(part.stats, Rule("estimate", smoothing=1.0))
-    drawn = as_classes(draw(part, part.prior(), -(-repeats // len(fixed[0])), rng))
+    drawn = as_classes(part.draw(part.prior(), -(-repeats // len(fixed[0])), rng))
     return {
-        name: type(point)(*(field[np.arange(repeats) % len(field)] for field in point))
+        name: mapped(point, lambda field: field[np.arange(repeats) % len(field)])
         for name, point in (("fixed", fixed), ("prior", drawn))
     }
 
 
 def _trials(
-    part: Part, truth: Any, rows: int, read: Reader, known: int, level: float, rng: Any
+    part: Part,
+    truth: Arrays,
+    rows: int,
+    read: Reader,
+    known: int,
+    level: float,
+    rng: np.random.Generator,
 ) -> Iterator[pd.DataFrame]:
     """One row for each repeat, slot and interval. Each repeat is fitted as a class of its own."""
     family, (repeats, width) = part.family, truth[0].shape
@@ -83,9 +92,9 @@ def _trials(
             yield pd.DataFrame(labels | errors | {"width": upper - lower, "coverage": covered})
 
 
-def _answers(part: Part, stats: Any, level: float) -> Iterator[tuple[str, str, Any]]:
+def _answers(part: Part, stats: Arrays, level: float) -> Iterator[tuple[str, str, Any]]:
     """Each parameter's and interval's name, with the estimates and their two limits."""
-    family = part.family
+    family = part.conjugate
     for parameter, names in family.interval_names.items():
         for wald, name in enumerate(names):
             found = family.intervals(stats, Rule("estimate"), level, bool(wald))[parameter]

@@ -8,13 +8,23 @@ import pandas as pd
 from scipy import special
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import conjugate_fit
-from bayescmp.evaluation.listing import Cells, busiest, extended, grouped, list_parameters
+from bayescmp.errors import check_number
+from bayescmp.evaluation.listing import (
+    Selection,
+    busiest,
+    conjugate_fit,
+    extended,
+    grouped,
+    list_parameters,
+)
 from bayescmp.evaluation.narrowing import narrowed
-from bayescmp.families.base import Prior, check_number
+from bayescmp.families.base import Arrays, learnable
+from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.draws import as_classes, draw
+from bayescmp.models.draws import as_classes
+from bayescmp.models.posterior import BayesianFit, HierarchicalFit
 from bayescmp.models.schema import Statistics
+from bayescmp.sampling.sample import Sample
 
 _RANK_BINS = 20
 _SIMULATED_ROWS, _SIMULATED_COLUMNS = 30, 6
@@ -26,9 +36,9 @@ def against_exact(model: BayesianNB) -> pd.DataFrame:
 
     `z` is the mean's error in Monte Carlo standard errors, at the fit's least effective size.
     """
-    fit: Any = conjugate_fit(model)
+    fit = conjugate_fit(model)
 
-    def measure(cells: Cells) -> dict[str, np.ndarray]:
+    def measure(cells: Selection) -> dict[str, np.ndarray]:
         draws, exact = cells.drawn(fit.sample), cells.marginal(cells.part.posterior())
         with np.errstate(all="ignore"):
             mean, exact_mean, exact_sd = draws.mean(axis=0), exact.mean(), exact.std()
@@ -46,9 +56,9 @@ def rank_histograms(model: BayesianNB, most: int = 4) -> pd.DataFrame:
     """
     from arviz_stats.base import array_stats
 
-    fit: Any = model.fitted
+    fit = model.fitted
     names, draws = _sampled_variables(fit)
-    by_chain = draws.reshape(fit.settings.chains, fit.settings.draws, -1)
+    by_chain = draws.reshape(fit.sampling.chains, fit.sampling.draws, -1)
     with np.errstate(invalid="ignore"):
         between = np.nan_to_num(by_chain.mean(axis=1).var(axis=0) / draws.var(axis=0), nan=-1)
     worst = [at for at in np.argsort(-between, kind="stable")[:most] if between[at] >= 0]
@@ -59,13 +69,14 @@ def rank_histograms(model: BayesianNB, most: int = 4) -> pd.DataFrame:
     return _histograms(counts.sum(axis=1).swapaxes(0, 1), axes)
 
 
-def _sampled_variables(fit: Any) -> tuple[np.ndarray, np.ndarray]:
+def _sampled_variables(fit: BayesianFit) -> tuple[np.ndarray, np.ndarray]:
     """Names and (draws, names): the hyperparameters if there are any, and else the parameters."""
+    learnt = fit.learnt if isinstance(fit, HierarchicalFit) else fit.sample
     named = {
         f"prior {prior.name}({term})": values
-        for part, hyper in zip(fit.parts, fit.hyper, strict=False)
+        for part, hyper in zip(fit.parts, learnt.hyper, strict=True)
         if hyper is not None
-        for prior, draws in zip(part.family.hyperpriors, hyper, strict=True)
+        for prior, draws in zip(learnable(part.family).hyperpriors, hyper, strict=True)
         for term, values in zip(
             [part.name] if part.family.tied else part.family.term_names(), draws.T, strict=True
         )
@@ -99,8 +110,8 @@ def calibrate(
     groups = grouped(template, list_parameters(template, busiest(template, None)))
     rng, classes, ranks = np.random.default_rng(seed), len(exact.classes_), []
     for repeat in range(repeats):
-        truth = [as_classes(draw(part, part.prior(), 1, rng)) for part in template.parts]
-        y = rng.choice(classes, _SIMULATED_ROWS, p=truth[0].probability[0]).astype(np.int32)
+        truth = [as_classes(part.draw(part.prior(), 1, rng)) for part in template.parts]
+        y = rng.choice(classes, _SIMULATED_ROWS, p=truth[0][0][0]).astype(np.int32)
         like, ones = rng.integers(design.rows, size=len(y)), np.ones(len(y))
         blocks = [
             family.statistics(family.simulate(point, y, rng, read(like)), y, ones, classes)
@@ -119,7 +130,9 @@ def calibrate(
     return tests.sort_values("p_value", kind="stable", ignore_index=True), histograms
 
 
-def _rank(cells: Cells, truth: list[Any], sample: Any, rng: np.random.Generator) -> np.ndarray:
+def _rank(
+    cells: Selection, truth: list[Arrays], sample: Sample, rng: np.random.Generator
+) -> np.ndarray:
     """How many nearly independent draws fall below the true value. Ties are broken at random."""
     draws = cells.drawn(sample)[::_THINNING]
     true = cells.pick(getattr(truth[cells.at], cells.parameter))

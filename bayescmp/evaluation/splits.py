@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayescmp.errors import UserError
-from bayescmp.families.base import check_number
+from bayescmp.errors import UserError, check_number
 from bayescmp.kernels import kernel
 
 NEVER_TESTED = -1

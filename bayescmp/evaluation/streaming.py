@@ -36,7 +36,7 @@ _NEEDS_ROWS = (
 
 def rows_refusal(estimator: NaiveBayes) -> str | None:
     """Why this method cannot be fitted in chunks, if it cannot."""
-    return f"This method {_NEEDS_ROWS}" if estimator.needs_rows else None
+    return f"This method {_NEEDS_ROWS}" if estimator.learns_from_rows else None
 
 
 def _check_mergeable(schema: Schema) -> None:

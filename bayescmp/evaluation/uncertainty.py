@@ -7,13 +7,12 @@ import pandas as pd
 from scipy import special
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.draws import batches, conjugate_fit
-from bayescmp.families.base import check_number
+from bayescmp.errors import check_number
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.design import Design
-from bayescmp.models.draws import draw, log_prob_by_draw
-from bayescmp.models.parameters import tails
+from bayescmp.models.draws import Draws
+from bayescmp.models.summaries import tails
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,24 +28,20 @@ def entropy_split(
     their mean entropy, which more data would not remove; and `parameter_entropy`, the rest.
     """
     check_number("draws", draws, 2)
-    fit, rng = conjugate_fit(model), np.random.default_rng(seed)
-    design, posteriors = model.encode(X).held(), [part.posterior() for part in fit.parts]
+    fit, design = model.fitted, model.encode(X)
     predictive = fit.predictor.predict(design, logs=False)[0]
-    rows, predicted = np.arange(design.rows), predictive.argmax(axis=1)
-    mean, noise, chances = np.zeros_like(predictive), np.zeros(design.rows), []
-    for batch in batches(fit, design.rows, draws):
-        pairs = zip(fit.parts, posteriors, strict=True)
-        points = [draw(part, posterior, len(batch), rng) for part, posterior in pairs]
-        prob = np.exp(log_prob_by_draw(fit, points, design))
-        mean += prob.sum(axis=1) / draws
-        noise += special.entr(prob).sum(axis=(1, 2)) / draws
-        chances.append(prob[rows, :, predicted])
-    lower, upper = np.quantile(np.hstack(chances), tails(level), axis=1)
-    entropy = np.maximum(special.entr(mean).sum(axis=1), noise)
+    predicted = predictive.argmax(axis=1)
+    entropy, noise, lower, upper = np.empty((4, design.rows))
+    for rows, logs in Draws(fit, seed, int(draws)).log_probs(design):
+        prob = np.exp(logs)
+        noise[rows] = special.entr(prob).sum(axis=1).mean(axis=1)
+        entropy[rows] = np.maximum(special.entr(prob.mean(axis=2)).sum(axis=1), noise[rows])
+        chances = prob[np.arange(len(rows)), predicted[rows]]
+        lower[rows], upper[rows] = np.quantile(chances, tails(level), axis=1)
     return pd.DataFrame(
         {
             "predicted": fit.schema.classes[predicted],
-            "probability": predictive[rows, predicted],
+            "probability": predictive.max(axis=1),
             "lower": lower,
             "upper": upper,
             "entropy": entropy,

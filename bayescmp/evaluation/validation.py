@@ -225,9 +225,8 @@ class Validation(Validator):
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = map(estimator.prepare, self._encoded())
         if self._by_row:
-            yield HeldOut(
-                0, self._tested_rows[0], self.y, *loo.predict_each(estimator, design, self.y)
-            )
+            for rows, log_prob, impossible in loo.predict_each(estimator, design, self.y):
+                yield HeldOut(0, rows, self.y[rows], log_prob, impossible)
             return
         refit, split = estimator.needs_refits(design.schema), 0
         for at, repeat in enumerate(self._repeats):

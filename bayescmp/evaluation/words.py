@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bayescmp.evaluation.draws import conjugate_fit
-from bayescmp.families.base import Part
+from bayescmp.evaluation.listing import conjugate_fit
+from bayescmp.families.base import mapped
+from bayescmp.families.part import Part
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.parameters import tails
-from bayescmp.models.schema import mapped
+from bayescmp.models.summaries import tails
 
 _DRAWS = 2_000
 _COLUMNS = ["column", "term", "class", "count", "log_ratio", "lower", "upper"]
@@ -35,7 +35,7 @@ def telling_words(
 def _telling(
     part: Part, classes: np.ndarray, most: int, level: float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    family, others = part.family, mapped(part.stats, lambda each: each.sum(axis=0) - each)
+    family, others = part.conjugate, mapped(part.stats, lambda each: each.sum(axis=0) - each)
     (a, b), (c, d) = (
         np.broadcast_arrays(
             *family.marginals(family.update(part.prior(), stats))["probability"].args

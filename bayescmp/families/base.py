@@ -1,67 +1,52 @@
-"""What every family provides.
+"""What every family provides, and what one may provide besides.
 
-A family models one *block* of columns. Its state is three small named tuples of arrays, all
-shaped (classes, slots), where a slot is a column, a level or a word:
+A family models one *block* of columns, which it reads as encoded rows X. Its state is small named
+tuples of arrays, shaped (classes, slots), where a slot is a column, a level or a word:
 
-statistics  all that the training rows say; two sets merge into one
-point       a value for each parameter; NaN where a slot is left out of the product
-conjugate   a prior or a posterior; a prior's arrays lack the class axis
+S  statistics  all that the training rows say; two sets merge into one
+P  point       a value for each parameter; NaN where a slot is left out of the product
+C  conjugate   a prior or a posterior; a prior's arrays lack the class axis
+
+`Family` is enough for maximum likelihood. `Conjugate` adds the posterior, `Learnable` a prior that
+is learnt, and `LeavesOneOut` spares leave-one-out its refits.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import special
 
+from bayescmp.data.columns import Reader
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
+from bayescmp.families.prior import Prior
 
-SCIPY = SimpleNamespace(exp=np.exp, log=np.log, gammaln=special.gammaln)
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
+
+SCIPY = SimpleNamespace(log=np.log, gammaln=special.gammaln)
 MOST_TERMS = 500  # a block with more columns than this shares one set of hyperparameters
 
 
-def check_number(name: str, value: Any, least: float, most: float = 1e12) -> None:
-    is_number = isinstance(value, float | int | np.number) and not isinstance(value, bool)
-    if not (is_number and least <= value <= most):
-        raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+class Arrays(Protocol):
+    """A named tuple of arrays: statistics, a point or a conjugate."""
+
+    def __init__(self, *fields: Any) -> None: ...
+    def __iter__(self) -> Iterator[Any]: ...
+    def __getitem__(self, at: int, /) -> Any: ...
+    def _asdict(self) -> dict[str, Any]: ...
 
 
-@dataclass(frozen=True)
-class Prior:
-    """The conjugate priors. With `mean` and `rate` left as None, a column's units do not matter.
+def mapped[T: Arrays](arrays: T, change: Callable[[np.ndarray], np.ndarray]) -> T:
+    """With each array changed. A field that is None or a scalar stays."""
+    return type(arrays)(*[change(each) if getattr(each, "ndim", 0) else each for each in arrays])
 
-    Attributes:
-        alpha: Dirichlet or Beta concentration of each level, word or outcome.
-        class_alpha: Dirichlet concentration of each class.
-        mean: Centre of a Gaussian's mean. None is the training column's mean.
-        kappa: How many rows that centre is worth.
-        shape: Gamma shape of a Gaussian's precision and of a Poisson's rate.
-        rate: Gamma rate of both. None scales it to the training column.
-    """
 
-    alpha: float = 1.0
-    class_alpha: float = 1.0
-    mean: float | None = None
-    kappa: float = 0.1
-    shape: float = 1.0
-    rate: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("alpha", "class_alpha", "kappa", "shape"):
-            check_number(f"prior.{name}", getattr(self, name), 1e-12)
-        if self.mean is not None:
-            check_number("prior.mean", self.mean, -1e150, 1e150)
-        if self.rate is not None:
-            check_number("prior.rate", self.rate, 1e-150, 1e150)
-
-    @cached_property
-    def for_classes(self) -> "Prior":
-        """The prior of the class label, seen as a categorical column."""
-        return Prior(alpha=self.class_alpha)
+def at_slots[T: Arrays](arrays: T, slots: np.ndarray) -> T:
+    return mapped(arrays, lambda each: each.take(slots, axis=-1))
 
 
 class Rule(NamedTuple):
@@ -71,7 +56,7 @@ class Rule(NamedTuple):
     smoothing: float = 0.0
     ddof: int = 0
     prior: Prior = Prior()
-    hyper: np.ndarray | None = None  # learnt hyperparameters, which stand in for `prior`
+    hyper: np.ndarray | None = None  # (hyperpriors, ..., sets) logs, which stand in for `prior`
 
 
 class Interval(NamedTuple):
@@ -92,23 +77,21 @@ class Hyperprior(NamedTuple):
     spread: float
 
 
-class Scorer(Protocol):
+class Scorer[X](Protocol):
     """A block's log-likelihood, up to a term that is the same for every class."""
 
-    def add(self, x: Any, out: np.ndarray) -> None:
+    def add(self, x: X, out: np.ndarray) -> None:
         """out[row, class] += log p(x[row] | class)."""
 
-    def scaled(self, weights: np.ndarray) -> "Scorer":
+    def scaled(self, weights: np.ndarray) -> "Scorer[X]":
         """The same with each of the block's terms multiplied by its weight."""
 
 
-class Family(ABC):
-    """A likelihood with its conjugate prior, bound to the encoding of one block."""
+class Family[X, S: Arrays, P: Arrays](ABC):
+    """A likelihood, bound to the encoding of one block."""
 
     name: ClassVar[str]
-    encoder: ClassVar[type[Numbers]]
-    hyperpriors: ClassVar[tuple[Hyperprior, ...]]
-    closed_form: ClassVar[str]  # where an average over draws is too noisy to use
+    encoder: ClassVar[type[Numbers]] = Numbers
     interval_names: ClassVar[dict[str, tuple[str, ...]]]  # by parameter; a second is for `wald`
     shape_checks: ClassVar[tuple[str, ...]] = ()  # what predictive checks add to the estimates
     has_complement: ClassVar[bool] = False
@@ -116,183 +99,198 @@ class Family(ABC):
     def __init__(self, encoding: Any) -> None:
         self.encoding = encoding
 
+    @abstractmethod
+    def statistics(self, x: X, y: np.ndarray, weights: np.ndarray, classes: int) -> S:
+        """One pass over encoded rows `x` with class codes `y`."""
+
+    def merge(self, a: S, b: S) -> S:
+        """The statistics of both sets of rows. Nothing is ever subtracted."""
+        return type(a)(*(None if p is None else p + q for p, q in zip(a, b, strict=True)))
+
+    def support(self, stats: S) -> np.ndarray:
+        """(classes, slots) the count that each parameter rests on."""
+        return stats[0]
+
+    @abstractmethod
+    def estimate(self, stats: S, rule: Rule) -> P:
+        """The maximum-likelihood point, with the rule's smoothing and `ddof`."""
+
+    @abstractmethod
+    def intervals(self, stats: S, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
+        """Confidence intervals, by the names of the point's fields."""
+
+    @abstractmethod
+    def density(self, point: P) -> Scorer[X]:
+        """The likelihood at a point."""
+
+    @abstractmethod
+    def simulate(self, point: P, y: np.ndarray, rng: np.random.Generator, like: X) -> X:
+        """New encoded rows of classes `y`, with the missing cells and lengths of rows `like`."""
+
+    def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
+        return self.density(self.estimate(stats, rule))
+
     @property
     def terms(self) -> int:
         """What can be weighted and explained apart: each column, or a bag of words as a whole."""
         return len(self.encoding.columns)
 
     @property
-    def factors(self) -> int:
-        """Independent factors that the block adds to a row's likelihood."""
-        return self.terms
-
-    @property
     def tied(self) -> bool:
-        """One set of hyperparameters serves the whole block, rather than one each column."""
-        return self.factors > MOST_TERMS
-
-    @property
-    def hyper_sets(self) -> int:
-        return 1 if self.tied else self.terms
+        """Whether its slots are too many, or too entwined, to be taken column by column."""
+        return self.terms > MOST_TERMS
 
     def term_names(self) -> list[str]:
         names = self.encoding.names
         return list(names) if self.terms == len(names) else [f"{len(names):,} {self.name} columns"]
-
-    def adapted(self, read: Any, weights: np.ndarray) -> Self:
-        encoding = self.encoding.adapted(read, weights)
-        return self if encoding is self.encoding else type(self)(encoding)
-
-    # Statistics
-
-    @abstractmethod
-    def statistics(self, x: Any, y: np.ndarray, weights: np.ndarray, classes: int) -> Any:
-        """One pass over encoded rows `x` with class codes `y`."""
-
-    def merge(self, a: Any, b: Any) -> Any:
-        """The statistics of both sets of rows. Nothing is ever subtracted."""
-        return type(a)(*(None if p is None else p + q for p, q in zip(a, b, strict=True)))
-
-    @abstractmethod
-    def support(self, stats: Any) -> np.ndarray:
-        """(classes, slots) the count that each parameter rests on."""
 
     def slots(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each slot's column, its level, and whether it is worth listing."""
         columns, levels = self.encoding.slots()
         return columns, levels, np.ones(len(columns), bool)
 
-    # Maximum likelihood
+    def busiest(self, stats: S, most: int) -> np.ndarray:
+        """The `most` slots that rest on the most data, in order."""
+        return largest(self.support(stats).sum(axis=0), most)
 
+    def adapted(self, read: Reader, weights: np.ndarray) -> Self:
+        encoding = self.encoding.adapted(read, weights)
+        return self if encoding is self.encoding else type(self)(encoding)
+
+
+def largest(values: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the `most` largest, in order."""
+    return np.sort(np.argsort(-values, kind="stable")[:most])
+
+
+class LeavesOneOut[X, S](ABC):
     @abstractmethod
-    def estimate(self, stats: Any, rule: Rule) -> Any:
-        """The maximum-likelihood point, with the rule's smoothing and `ddof`."""
-
-    @abstractmethod
-    def intervals(self, stats: Any, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
-        """Confidence intervals, by the names of the point's fields."""
-
-    @abstractmethod
-    def density(self, point: Any) -> Scorer:
-        """The likelihood at a point."""
-
-    @abstractmethod
-    def simulate(self, point: Any, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
-        """New encoded rows of classes `y`, with the missing cells and lengths of rows `like`."""
-
-    # Conjugate Bayes
-
-    @abstractmethod
-    def prior(self, stats: Any, prior: Prior) -> Any:
-        """The user's prior for this block, scaled to the training columns where it asks."""
-
-    @abstractmethod
-    def update(self, prior: Any, stats: Any) -> Any:
-        """The posterior."""
-
-    @abstractmethod
-    def prior_weight(self, prior: Any, posterior: Any) -> dict[str, np.ndarray]:
-        """Shrinkage: the prior's share of each estimate, by the names of the point's fields."""
-
-    @abstractmethod
-    def mode(self, posterior: Any) -> Any:
-        """The point where the posterior's density is highest."""
-
-    @abstractmethod
-    def marginals(self, posterior: Any) -> dict[str, Any]:
-        """Frozen SciPy distributions, by the names of the point's fields."""
-
-    @abstractmethod
-    def draw(self, posterior: Any, rng: np.random.Generator) -> Any:
-        """One point. Leading axes of the posterior give as many."""
-
-    @abstractmethod
-    def predictive(self, posterior: Any) -> Scorer:
-        """The likelihood integrated over the posterior."""
-
-    @abstractmethod
-    def log_marginal(self, prior: Any, stats: Any) -> float:
-        """log p(the training rows' x | their classes)."""
-
-    @abstractmethod
-    def averaged(self, posterior: Any, draws: Any, slots: np.ndarray, noise: float) -> Scorer:
-        """The likelihood averaged over `draws` (draws, classes, `slots`), term by term.
-
-        The closed form stands in for other slots, and wherever a term's coefficient of variation
-        between draws exceeds `noise`.
-        """
-
-    @abstractmethod
-    def leave_one_out(self, x: Any, y: np.ndarray, stats: Any, rule: Rule) -> np.ndarray:
+    def leave_one_out(self, x: X, y: np.ndarray, stats: S, rule: Rule) -> np.ndarray:
         """(rows, classes, terms) log-likelihoods, each under `stats` less that very row.
 
         NaN marks a row whose removal cancels digits, and which the caller must refit.
         """
 
-    def busiest(self, stats: Any, most: int) -> np.ndarray:
-        """The `most` slots that rest on the most data, in order."""
-        return np.sort(np.argsort(-self.support(stats).sum(axis=0), kind="stable")[:most])
 
-    # Learnt priors
+class Conjugate[X, S: Arrays, P: Arrays, C: Arrays](Family[X, S, P]):
+    """A family whose posterior has a closed form."""
 
-    def for_learning(self) -> "Family":
+    @abstractmethod
+    def prior(self, stats: S, rule: Rule) -> C:
+        """The rule's prior for this block, scaled to the training columns where it asks."""
+
+    @abstractmethod
+    def update(self, prior: C, stats: S) -> C:
+        """The posterior."""
+
+    @abstractmethod
+    def prior_weight(self, prior: C, posterior: C) -> dict[str, np.ndarray]:
+        """Shrinkage: the prior's share of each estimate, by the names of the point's fields."""
+
+    @abstractmethod
+    def mode(self, posterior: C) -> P:
+        """The point where the posterior's density is highest."""
+
+    @abstractmethod
+    def marginals(self, posterior: C) -> "dict[str, rv_frozen]":
+        """By the names of the point's fields."""
+
+    @abstractmethod
+    def predictive(self, posterior: C) -> Scorer[X]:
+        """The likelihood integrated over the posterior."""
+
+    @abstractmethod
+    def log_marginal(self, prior: C, stats: S) -> float:
+        """log p(the training rows' x | their classes)."""
+
+    @abstractmethod
+    def draw(
+        self, conjugate: C, slots: np.ndarray, size: tuple[int, ...], rng: np.random.Generator
+    ) -> P:
+        """Independent points for these slots, of shape `size`: (..., classes, slots)."""
+
+    @abstractmethod
+    def averaged(self, draws: P, slots: np.ndarray, rest: C) -> Scorer[X]:
+        """The likelihood averaged over (draws, classes, `slots`), term by term.
+
+        Only the other slots are integrated over their posterior, `rest`.
+        """
+
+    def overlaid(self, point: P, known: P, slots: np.ndarray) -> P:
+        """`point`, changed in place to have the `known` values at `slots`."""
+        for whole, values in zip(point, known, strict=True):
+            whole[..., slots] = values
+        return point
+
+    def posterior(self, stats: S, rule: Rule) -> C:
+        return self.update(self.prior(stats, rule), stats)
+
+    def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
+        if rule.kind == "predictive":
+            return self.predictive(self.posterior(stats, rule))
+        if rule.kind == "mode":
+            return self.density(self.mode(self.posterior(stats, rule)))
+        return super().scorer(stats, rule)
+
+
+class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
+    """A conjugate family whose prior's own parameters can be learnt from all the classes.
+
+    Hyperparameters come in *sets*: one for each column, or a single one if the block is tied.
+    """
+
+    hyperpriors: ClassVar[tuple[Hyperprior, ...]]
+
+    @property
+    def hyper_sets(self) -> int:
+        return 1 if self.tied else self.terms
+
+    def for_learning(self) -> "Learnable[X, S, P, C]":
         """The form of this family whose prior can be learnt safely."""
         return self
 
-    def for_weighing(self) -> "list[Family]":
+    def for_weighing(self) -> "list[Learnable]":
         """The families, all reading these rows, whose terms stand for them in a weighted model."""
         return [self.for_learning()]
 
-    @abstractmethod
-    def learnt_prior(self, stats: Any, hyper: np.ndarray) -> Any:
-        """The prior given log hyperparameters (hyperpriors, ..., terms or 1)."""
+    def prior(self, stats: S, rule: Rule) -> C:
+        if rule.hyper is None:
+            return self.fixed_prior(stats, rule.prior)
+        return self.learnt_prior(stats, *np.exp(rule.hyper[..., None, :]))
 
     @abstractmethod
-    def evidence_cells(self, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    def fixed_prior(self, stats: S, prior: Prior) -> C: ...
+
+    @abstractmethod
+    def learnt_prior(self, stats: S, *hyper: np.ndarray) -> C:
+        """The prior given each hyperparameter's (..., sets) values, as arrays or PyMC variables."""
+
+    @abstractmethod
+    def evidence_cells(self, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """The data as flat cells: each cell's term, and the arrays that `evidence` takes."""
 
     @staticmethod
     @abstractmethod
-    def evidence(hyper: Any, cells: Any, xp: Any) -> Any:
-        """Each cell's log marginal likelihood, given (hyperpriors, cells) log hyperparameters.
+    def evidence(
+        hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+    ) -> np.ndarray:
+        """Each cell's log marginal likelihood, given each hyperparameter's value for it.
 
-        `xp` supplies exp, log and gammaln, so that SciPy and PyMC share the formula.
+        `xp` supplies log and gammaln, so that SciPy and PyMC share the formula.
         """
 
     @abstractmethod
-    def mixed(self, posteriors: Any) -> Scorer:
+    def mixed(self, posteriors: C) -> Scorer[X]:
         """The predictives of (draws, classes, slots) posteriors, averaged term by term."""
 
-    # The same for every family
 
-    def posterior(self, stats: Any, rule: Rule) -> Any:
-        if rule.hyper is None:
-            return self.update(self.prior(stats, rule.prior), stats)
-        return self.update(self.learnt_prior(stats, rule.hyper), stats)
-
-    def scorer(self, stats: Any, rule: Rule) -> Scorer:
-        if rule.kind in ("estimate", "complement"):
-            return self.density(self.estimate(stats, rule))
-        posterior = self.posterior(stats, rule)
-        if rule.kind == "mode":
-            return self.density(self.mode(posterior))
-        return self.predictive(posterior)
+def conjugate(family: Family) -> Conjugate:
+    if not isinstance(family, Conjugate):
+        raise UserError(f"The {family.name} family has no posterior in closed form.")
+    return family
 
 
-class Part(NamedTuple):
-    """One factor of a fitted model: the class label, or a block of columns."""
-
-    name: str  # the family's, "class" for the label, and numbered if it repeats
-    family: Family
-    stats: Any
-    rule: Rule
-
-    @property
-    def width(self) -> int:
-        return self.family.support(self.stats).shape[1]
-
-    def prior(self) -> Any:
-        return self.family.prior(self.stats, self.rule.prior)
-
-    def posterior(self) -> Any:
-        return self.family.posterior(self.stats, self.rule)
+def learnable(family: Family) -> Learnable:
+    if not isinstance(family, Learnable):
+        raise UserError(f"The prior of the {family.name} family cannot be learnt.")
+    return family

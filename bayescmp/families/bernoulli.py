@@ -6,15 +6,15 @@ Each column has two slots, absent then present.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Presence
-from bayescmp.families.base import MOST_TERMS, Rule, Scorer
+from bayescmp.families.base import MOST_TERMS, Rule, Scorer, largest
 from bayescmp.families.categorical import held_out_terms
-from bayescmp.families.proportions import Point, Proportions
+from bayescmp.families.proportions import Proportions, Shares
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot
 from bayescmp.families.sums import class_gaps, class_sums
 from bayescmp.kernels import kernel
@@ -26,17 +26,13 @@ class Outcomes(NamedTuple):
     missing: np.ndarray
 
 
-class Bernoulli(Proportions):
+class Bernoulli(Proportions[Counts, Outcomes]):
     name = "bernoulli"
     encoder = Presence
 
     @property
     def terms(self) -> int:
         return 1 if self.encoding.width > MOST_TERMS else len(self.encoding.columns)
-
-    @property
-    def factors(self) -> int:
-        return self.encoding.width
 
     @property
     def tied(self) -> bool:
@@ -78,21 +74,24 @@ class Bernoulli(Proportions):
         return np.tile(2 * outcomes / outcomes.sum(), self.encoding.width) * active
 
     def busiest(self, stats: Outcomes, most: int) -> np.ndarray:
-        columns = np.sort(np.argsort(-stats.present.sum(axis=0), kind="stable")[: most // 2])
+        columns = largest(stats.present.sum(axis=0), most // 2)
         return (2 * columns[:, None] + [0, 1]).ravel()
 
     def from_logs(self, table: np.ndarray) -> Scorer:
         absent, present = by_slot(table[:, ::2]), by_slot(table[:, 1::2])
         if not (certain := np.isneginf(absent)).any():
-            return Switches([Intercepts(absent), Linear(present - absent)])
+            return Switches(Sum([Intercepts(absent), Linear(present - absent)]))
         columns = np.flatnonzero(certain.any(axis=1))
         veto = Veto(columns, Linear(np.where(certain[columns], -np.inf, 0.0)))
         absent = np.where(certain, 0.0, absent)
-        return Switches([Intercepts(absent), Linear(present - absent), veto])
+        return Switches(Sum([Intercepts(absent), Linear(present - absent), veto]))
 
-    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
+    def simulate(
+        self, point: Shares, y: np.ndarray, rng: np.random.Generator, like: Counts
+    ) -> Counts:
         present = rng.random((len(y), like.width)) < point.probability[y, 1::2]
-        return replace(Counts.of(present + 0 * like.dense()), known=like.known)
+        values = np.where(np.isnan(like.dense()), np.nan, present)
+        return replace(Counts.of(values), known=like.known)
 
     def leave_one_out(self, x: Counts, y: np.ndarray, stats: Outcomes, rule: Rule) -> np.ndarray:
         tables = self.held_out_logs(stats, rule)
@@ -105,11 +104,16 @@ class Bernoulli(Proportions):
         return np.where(np.arange(len(stats.rows)) == y[:, None], own, other)[..., None]
 
 
-class Switches(Sum):
-    """Scorers of x as 1, 0 or missing."""
+class Switches(NamedTuple):
+    """A scorer of x as 1, 0 or missing."""
+
+    score: Scorer
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        super().add(_binary(x), out)
+        self.score.add(_binary(x), out)
+
+    def scaled(self, weights: np.ndarray) -> "Switches":
+        return Switches(self.score.scaled(weights))
 
 
 class Veto(NamedTuple):

@@ -6,14 +6,14 @@ A level counts if it was declared or if a training row shows it. Any other is le
 """
 
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from bayescmp.data.encoding import Numbers
 from bayescmp.data.levels import Levels
 from bayescmp.families.base import Rule, Scorer
-from bayescmp.families.proportions import Point, Proportions
+from bayescmp.families.proportions import Proportions, Shares
 from bayescmp.families.scorers import by_slot, weigh
 from bayescmp.families.sums import add_picked
 from bayescmp.kernels import kernel
@@ -23,7 +23,7 @@ class LevelCounts(NamedTuple):
     counts: np.ndarray
 
 
-class Categorical(Proportions):
+class Categorical(Proportions[np.ndarray, LevelCounts]):
     name = "categorical"
     encoder: ClassVar[type[Numbers]] = Levels
 
@@ -31,13 +31,12 @@ class Categorical(Proportions):
     def sizes(self) -> np.ndarray:
         return self.encoding.sizes
 
-    def statistics(self, x: Any, y: np.ndarray, weights: np.ndarray, classes: int) -> LevelCounts:
+    def statistics(
+        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int
+    ) -> LevelCounts:
         counts = np.zeros((classes, self.encoding.width))
         _count(x, y, weights, counts)
         return LevelCounts(counts)
-
-    def support(self, stats: LevelCounts) -> np.ndarray:
-        return stats.counts
 
     def active(self, stats: LevelCounts, less: int = 0) -> np.ndarray:
         return self._declared | (self.seen(stats) > less)
@@ -49,7 +48,9 @@ class Categorical(Proportions):
     def from_logs(self, table: np.ndarray) -> Scorer:
         return Lookup(by_slot(table), self.sizes)
 
-    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
+    def simulate(
+        self, point: Shares, y: np.ndarray, rng: np.random.Generator, like: np.ndarray
+    ) -> np.ndarray:
         slots = np.full(like.shape, -1, np.int32)
         for column, (stop, size) in enumerate(zip(self.sizes.cumsum(), self.sizes, strict=True)):
             bounds = np.nan_to_num(point.probability[:, stop - size : stop]).cumsum(axis=1)
@@ -58,7 +59,9 @@ class Categorical(Proportions):
                 slots[:, column] = np.where(like[:, column] < 0, -1, stop - size + picked)
         return slots
 
-    def leave_one_out(self, x: Any, y: np.ndarray, stats: LevelCounts, rule: Rule) -> np.ndarray:
+    def leave_one_out(
+        self, x: np.ndarray, y: np.ndarray, stats: LevelCounts, rule: Rule
+    ) -> np.ndarray:
         return held_out_terms(x, y, *self.held_out_logs(stats, rule))
 
 
@@ -104,7 +107,9 @@ def _add_rows(slots: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def held_out_terms(slots: Any, y: np.ndarray, other: np.ndarray, own: np.ndarray) -> np.ndarray:
+def held_out_terms(
+    slots: np.ndarray, y: np.ndarray, other: np.ndarray, own: np.ndarray
+) -> np.ndarray:
     """(rows, classes, columns) from the tables of `Proportions.held_out_logs`."""
     terms = np.empty((len(slots), len(own), slots.shape[1]))
     for i in range(len(slots)):

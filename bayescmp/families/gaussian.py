@@ -7,53 +7,97 @@ Bayesian analysis of the Gaussian distribution", section 3). A `formula` serves 
 and the kernels at the end of the file.
 """
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayescmp.data.bins import Bins, Rounded
-from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
-from bayescmp.families import curves
-from bayescmp.families.base import SCIPY, Family, Hyperprior, Interval, Prior, Rule, Scorer
-from bayescmp.families.bells import Bell
+from bayescmp.families import tabulated
+from bayescmp.families.base import (
+    SCIPY,
+    Hyperprior,
+    Interval,
+    Learnable,
+    LeavesOneOut,
+    Rule,
+    Scorer,
+    at_slots,
+)
 from bayescmp.families.binned import Binned
-from bayescmp.families.moments import Moments, accumulate, merge_arrays, pool, pooled, without
-from bayescmp.families.scorers import Sum
+from bayescmp.families.gaussian_kernels import NormalDensity, StudentT, accumulate, flat_if_left_out
+from bayescmp.families.prior import Prior
+from bayescmp.families.scorers import Sum, with_rest
 from bayescmp.kernels import formula, kernel, log, log1p, where
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 FLOOR = 1e-9  # a class's zero variance becomes this share of its own column's variance
 PRIOR_SHARE = 0.5  # the default prior expects a class to have this share of the column's variance
+_CANCELS = 1e-5  # removing a row that leaves less of a sum of squares has cancelled too much
 _LOG_2PI = float(np.log(2 * np.pi))
 
 
-class Point(NamedTuple):
-    mean: Any
-    variance: Any
+class Moments(NamedTuple):
+    count: np.ndarray  # type: ignore[assignment]
+    mean: np.ndarray
+    squares: np.ndarray  # Σ(x − mean)²
+
+
+class Normal(NamedTuple):
+    mean: np.ndarray
+    variance: np.ndarray
 
 
 class NormalGamma(NamedTuple):
-    mean: Any
-    kappa: Any
-    shape: Any
-    rate: Any  # NaN for a column that is left out
+    mean: np.ndarray
+    kappa: np.ndarray
+    shape: np.ndarray
+    rate: np.ndarray  # NaN for a column that is left out
 
 
 @formula
-def column_variance(column: Moments) -> Any:
+def merge(a: Moments, b: Moments) -> Moments:
+    """Chan, Golub and LeVeque's pairwise update."""
+    count, gap = a.count + b.count, b.mean - a.mean
+    share = b.count / where(count > 0, count, 1.0)
+    mean = where(a.count > 0, a.mean + share * gap, b.mean)
+    return Moments(count, mean, a.squares + b.squares + a.count * share * gap * gap)
+
+
+@formula
+def without(moments: Moments, x: np.ndarray) -> Moments:
+    """The moments less one value. NaN squares where that cancels digits."""
+    count, gap = moments.count - 1, x - moments.mean
+    mean = moments.mean - gap / max(count, 1.0)
+    squares = moments.squares - gap * (x - mean)
+    squares = where(squares >= _CANCELS * moments.squares, squares, np.nan)
+    return Moments(count, mean, where(count > 1, squares, 0.0))
+
+
+def pooled(stats: Moments) -> Moments:
+    """Each column's moments over all classes."""
+    return Moments(*_pool(*stats))
+
+
+@formula
+def column_variance(column: Moments) -> np.ndarray:
     """NaN for a constant or empty column, which says nothing about the class."""
     return where(column.squares > 0, column.squares, np.nan) / column.count
 
 
 @formula
-def estimate(own: Moments, column: Moments, ddof: int) -> Point:
+def estimate(own: Moments, column: Moments, ddof: int) -> Normal:
     """A class with no value in the column takes the column's own mean and variance."""
     spread, seen = column_variance(column), own.count > 0
     # Fractional weights can add up to less than ddof, and yet show a spread.
     dof = where(own.count > ddof, own.count - ddof, where(seen, own.count, 1.0))
     variance = where(own.squares > 0, own.squares / dof, FLOOR * spread)
-    return Point(where(seen, own.mean, column.mean), where(seen, variance, spread))
+    return Normal(where(seen, own.mean, column.mean), where(seen, variance, spread))
 
 
 @formula
@@ -74,46 +118,44 @@ def update(prior: NormalGamma, own: Moments) -> NormalGamma:
 
 
 @formula
-def mode(posterior: NormalGamma) -> Point:
+def mode(posterior: NormalGamma) -> Normal:
     """The joint mode of (μ, τ). Where it is τ = 0, the mean of τ is used."""
     shape = where(posterior.shape > 0.5, posterior.shape - 0.5, posterior.shape)
-    return Point(posterior.mean, posterior.rate / shape)
+    return Normal(posterior.mean, posterior.rate / shape)
 
 
 @formula
-def t_spread(posterior: NormalGamma) -> Any:
+def t_spread(posterior: NormalGamma) -> np.ndarray:
     """ν·scale² of the predictive t, whose ν is 2·shape."""
     return 2 * posterior.rate * (posterior.kappa + 1) / posterior.kappa
 
 
-def t_gain(shape: Any) -> Any:
+def t_gain(shape: np.ndarray) -> np.ndarray:
     """log Γ((ν + 1)/2) − log Γ(ν/2) − log √π."""
     return np.log(special.poch(shape, 0.5) / np.sqrt(np.pi))
 
 
 @formula
-def log_normal(x: Any, point: Point) -> Any:
+def log_normal(x: np.ndarray | float, point: Normal) -> np.ndarray:
     return -0.5 * (_LOG_2PI + log(point.variance) + (x - point.mean) ** 2 / point.variance)
 
 
 @formula
-def log_t(x: Any, posterior: NormalGamma, gain: Any) -> Any:
+def log_t(x: np.ndarray, posterior: NormalGamma, gain: np.ndarray) -> np.ndarray:
     spread = t_spread(posterior)
     tail = log1p((x - posterior.mean) ** 2 / spread)
     return gain - 0.5 * log(spread) - (posterior.shape + 0.5) * tail
 
 
-def log_marginal(prior: NormalGamma, own: Moments, xp: Any) -> Any:
+def log_marginal(prior: NormalGamma, own: Moments, xp: SimpleNamespace) -> np.ndarray:
     after = update(prior, own)
     gammas = xp.gammaln(after.shape) - xp.gammaln(prior.shape)
     rates = prior.shape * xp.log(prior.rate) - after.shape * xp.log(after.rate)
     return gammas + rates + (xp.log(prior.kappa / after.kappa) - own.count * _LOG_2PI) / 2
 
 
-class Gaussian(Family):
+class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut):
     name = "gaussian"
-    encoder = Numbers
-    closed_form = "far tails"
     interval_names: ClassVar = {"mean": ("t",), "variance": ("chi-square",)}
     shape_checks = ("skewness", "minimum", "maximum")
     hyperpriors = (
@@ -121,12 +163,6 @@ class Gaussian(Family):
         Hyperprior("shape", 0.7, 1.0),
         Hyperprior("variance_share", -0.5, 1.5),  # rate / shape, over the column's variance
     )
-
-    def for_learning(self) -> "Gaussian":
-        return Gaussian(Rounded(self.encoding.columns, self.encoding.names))
-
-    def for_weighing(self) -> list[Family]:
-        return [self.for_learning(), Binned(Bins(self.encoding.columns, self.encoding.names))]
 
     def statistics(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int
@@ -140,12 +176,9 @@ class Gaussian(Family):
         return moments._replace(squares=self.encoding.blurred(moments.squares, moments.count))
 
     def merge(self, a: Moments, b: Moments) -> Moments:
-        return Moments(*merge_arrays(*a, *b))
+        return Moments(*_merge(*a, *b))
 
-    def support(self, stats: Moments) -> np.ndarray:
-        return stats.count
-
-    def estimate(self, stats: Moments, rule: Rule) -> Point:
+    def estimate(self, stats: Moments, rule: Rule) -> Normal:
         return estimate(stats, pooled(stats), rule.ddof)
 
     def intervals(
@@ -158,7 +191,7 @@ class Gaussian(Family):
         se = np.sqrt(stats.squares / dof / stats.count)
         reach = np.where(enough, special.stdtrit(dof, 1 - tail) * se, np.inf)
         mean = np.where(np.isnan(point.variance), np.nan, point.mean)
-        variance = point.variance * (~flat | (stats.count == 0))
+        variance = point.variance * (~flat | (stats.count == 0))  # the MLE, without its floor
         lower = np.where(enough, stats.squares / special.chdtri(dof, tail), 0.0)
         upper = np.where(enough, stats.squares / special.chdtri(dof, 1 - tail), np.inf)
         return {
@@ -166,13 +199,17 @@ class Gaussian(Family):
             "variance": Interval(variance, variance * np.sqrt(2 / dof), lower, upper, flat),
         }
 
-    def density(self, point: Point) -> Scorer:
-        return Bell.of(point.mean, 0.5 / point.variance, log_normal(point.mean, point))
+    def density(self, point: Normal) -> Scorer:
+        peak = log_normal(point.mean, point)
+        return NormalDensity(*flat_if_left_out(point.mean, 0.5 / point.variance, peak))
 
-    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
-        return rng.normal(point.mean[y], np.sqrt(point.variance[y])) + 0 * like
+    def simulate(
+        self, point: Normal, y: np.ndarray, rng: np.random.Generator, like: np.ndarray
+    ) -> np.ndarray:
+        values = rng.normal(point.mean[y], np.sqrt(point.variance[y]))
+        return np.where(np.isnan(like), np.nan, values)
 
-    def prior(self, stats: Moments, prior: Prior) -> NormalGamma:
+    def fixed_prior(self, stats: Moments, prior: Prior) -> NormalGamma:
         return scaled_prior(_unscaled(prior), pooled(stats))
 
     def update(self, prior: NormalGamma, stats: Moments) -> NormalGamma:
@@ -186,10 +223,10 @@ class Gaussian(Family):
             return super().posterior(stats, rule)
         return NormalGamma(*_update(*stats, *_unscaled(rule.prior)))
 
-    def mode(self, posterior: NormalGamma) -> Point:
+    def mode(self, posterior: NormalGamma) -> Normal:
         return mode(posterior)
 
-    def marginals(self, posterior: NormalGamma) -> dict[str, Any]:
+    def marginals(self, posterior: NormalGamma) -> "dict[str, rv_frozen]":
         from scipy import stats
 
         mean, kappa, shape, rate = posterior
@@ -198,43 +235,52 @@ class Gaussian(Family):
             "variance": stats.invgamma(shape, 0, rate),
         }
 
-    def draw(self, posterior: NormalGamma, rng: np.random.Generator) -> Point:
-        mean, kappa, shape, rate = np.broadcast_arrays(*posterior)
-        variance = rate / np.maximum(rng.gamma(shape), 1e-100)
-        return Point(rng.normal(mean, np.sqrt(variance / kappa)), variance)
-
     def predictive(self, posterior: NormalGamma) -> Scorer:
         spread = t_spread(posterior)
         peak = t_gain(posterior.shape) - 0.5 * np.log(spread)
-        return Bell.of(posterior.mean, 1 / spread, peak, posterior.shape + 0.5)
+        return StudentT(*flat_if_left_out(posterior.mean, 1 / spread, peak), posterior.shape + 0.5)
 
     def log_marginal(self, prior: NormalGamma, stats: Moments) -> float:
         return float(np.nansum(log_marginal(prior, stats, SCIPY)))
 
-    def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
-        drawn = NormalGamma(*(each[:, slots] for each in posterior))
-        scale = np.sqrt(t_spread(drawn) / (2 * drawn.shape))
-        # In standardised units z, each draw's log density is a quadratic.
-        shift, width = (draws.mean - drawn.mean) / scale, draws.variance / scale**2
-        powers = log_normal(0.0, Point(shift, width)) - np.log(scale), shift / width, -0.5 / width
-        near = curves.GRID[curves.NEAR]
-        closed = _log_t_at(drawn, scale[..., None] * near, drawn.mean)
-        values = curves.averaged(powers, near, closed, noise)
-        return Sum([self.predictive(posterior), curves.Curves(slots, drawn.mean, scale, values)])
+    def draw(
+        self,
+        conjugate: NormalGamma,
+        slots: np.ndarray,
+        size: tuple[int, ...],
+        rng: np.random.Generator,
+    ) -> Normal:
+        mean, kappa, shape, rate = at_slots(conjugate, slots)
+        variance = rate / np.maximum(rng.gamma(shape, size=size), 1e-100)
+        return Normal(rng.normal(mean, np.sqrt(variance / kappa)), variance)
+
+    def averaged(self, draws: Normal, slots: np.ndarray, rest: NormalGamma) -> Scorer:
+        mean, variance = (each[:: len(each) // 100 + 1] for each in draws)
+        centre = np.median(mean, axis=0)
+        scale = np.sqrt(np.median(variance + (mean - centre) ** 2, axis=0))
+        # In z = (x − centre) / scale, each draw's log density is a quadratic.
+        shift, width = (draws.mean - centre) / scale, draws.variance / scale**2
+        at_centre = log_normal(0.0, Normal(shift, width)) - np.log(scale)
+        table = tabulated.averaged(slots, centre, scale, [at_centre, shift / width, -0.5 / width])
+        return with_rest(table, self.predictive(rest), slots, self.terms)
 
     def leave_one_out(self, x: np.ndarray, y: np.ndarray, stats: Moments, rule: Rule) -> np.ndarray:
-        learnt = rule.hyper is not None
-        prior = self.learnt_prior(stats, rule.hyper) if learnt else _unscaled(rule.prior)
+        prior = _unscaled(rule.prior) if rule.hyper is None else self.prior(stats, rule)
         prior = NormalGamma(*np.vstack([each + np.zeros(x.shape[1]) for each in prior]))
         gain = np.zeros((2, *stats.count.shape))
         if rule.kind == "predictive":
             gain = t_gain(prior.shape + np.array([stats.count, np.maximum(stats.count - 1, 0)]) / 2)
-        kind = {"mode": 1, "predictive": 2}.get(rule.kind, 0)
-        return _leave_one_out(x, y, stats, pooled(stats), prior, gain, kind, rule.ddof)
+        kinds = rule.kind == "predictive", rule.kind == "mode"
+        return _leave_one_out(x, y, stats, pooled(stats), prior, gain, *kinds, rule.ddof)
 
-    def learnt_prior(self, stats: Moments, hyper: Any) -> NormalGamma:
-        kappa, shape, share = np.exp(hyper[..., None, :])
-        column = pooled(stats)
+    def for_learning(self) -> "Gaussian":
+        return Gaussian(Rounded(self.encoding.columns, self.encoding.names))
+
+    def for_weighing(self) -> list[Learnable]:
+        return [self.for_learning(), Binned(Bins(self.encoding.columns, self.encoding.names))]
+
+    def learnt_prior(self, stats: Moments, *hyper: np.ndarray) -> NormalGamma:
+        (kappa, shape, share), column = hyper, pooled(stats)
         return NormalGamma(column.mean, kappa, shape, shape * share * column_variance(column))
 
     def evidence_cells(self, stats: Moments) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
@@ -245,40 +291,62 @@ class Gaussian(Family):
         return used.nonzero()[1], (stats.count[used], mean[used], squares[used])
 
     @staticmethod
-    def evidence(hyper: Any, cells: Any, xp: Any) -> Any:
-        kappa, shape, share = (xp.exp(each) for each in hyper)
-        return log_marginal(NormalGamma(0.0, kappa, shape, shape * share), Moments(*cells), xp)
+    def evidence(
+        hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+    ) -> np.ndarray:
+        kappa, shape, share = hyper
+        prior = NormalGamma(np.zeros(()), kappa, shape, shape * share)
+        return log_marginal(prior, Moments(*cells), xp)
 
     def mixed(self, posteriors: NormalGamma) -> Scorer:
-        centre = NormalGamma(
-            *(np.median(each, axis=0) for each in np.broadcast_arrays(*posteriors))
+        middle = NormalGamma(*np.median(np.broadcast_arrays(*posteriors), axis=1))
+        scale = np.sqrt(t_spread(middle) / (2 * middle.shape))
+        ratio = tabulated.mixed(
+            middle.mean, scale, lambda x, at: log_t(x, at, t_gain(at.shape)), posteriors, middle
         )
-        scale = np.sqrt(t_spread(centre) / (2 * centre.shape))
-        offsets = scale[..., None] * curves.GRID
-        closed = _log_t_at(centre, offsets, centre.mean)
-        values = curves.mixed(
-            lambda each: _log_t_at(each, offsets, centre.mean), posteriors, closed
-        )
-        correction = curves.Curves(np.arange(self.terms), centre.mean, scale, values)
-        return Sum([self.predictive(centre), correction])
+        return Sum([self.predictive(middle), ratio])
 
 
 def _unscaled(prior: Prior) -> NormalGamma:
-    values = prior.mean, prior.kappa, prior.shape, prior.rate
-    return NormalGamma(*[np.nan if value is None else float(value) for value in values])
+    return NormalGamma(*np.array([prior.mean, prior.kappa, prior.shape, prior.rate], np.float64))
 
 
-def _log_t_at(posterior: NormalGamma, offsets: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """The predictive at origin + (classes, columns, points) offsets."""
-    shifted = posterior._replace(mean=posterior.mean - origin)
-    each = NormalGamma(*(part[..., None] for part in shifted))
-    return log_t(offsets, each, t_gain(each.shape))
+# The formulas above, cell by cell: on small folds, NumPy's calls would cost more than the sums.
 
 
 @kernel
-def _update(count: Any, mean: Any, squares: Any, *given: float) -> Any:
-    """`update` of `scaled_prior` in one call: on small folds, NumPy's calls cost more than sums."""
-    out, columns = np.empty((4, *count.shape)), pool(count, mean, squares)
+def _merge(
+    n: np.ndarray,
+    mean: np.ndarray,
+    squares: np.ndarray,
+    other_n: np.ndarray,
+    other_mean: np.ndarray,
+    other: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    out = np.empty_like(n), np.empty_like(n), np.empty_like(n)
+    for k in range(n.shape[0]):
+        for j in range(n.shape[1]):
+            a = Moments(n[k, j], mean[k, j], squares[k, j])
+            b = Moments(other_n[k, j], other_mean[k, j], other[k, j])
+            out[0][k, j], out[1][k, j], out[2][k, j] = merge(a, b)
+    return out
+
+
+@kernel
+def _pool(count: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:
+    out = np.zeros(count.shape[1]), np.zeros(count.shape[1]), np.zeros(count.shape[1])
+    for k in range(count.shape[0]):
+        for j in range(count.shape[1]):
+            own = Moments(count[k, j], mean[k, j], squares[k, j])
+            out[0][j], out[1][j], out[2][j] = merge(Moments(out[0][j], out[1][j], out[2][j]), own)
+    return out
+
+
+@kernel
+def _update(
+    count: np.ndarray, mean: np.ndarray, squares: np.ndarray, *given: np.ndarray
+) -> np.ndarray:
+    out, columns = np.empty((4, *count.shape)), _pool(count, mean, squares)
     for j in range(count.shape[1]):
         prior = scaled_prior(
             NormalGamma(*given), Moments(columns[0][j], columns[1][j], columns[2][j])
@@ -291,7 +359,15 @@ def _update(count: Any, mean: Any, squares: Any, *given: float) -> Any:
 
 @kernel
 def _leave_one_out(
-    x: Any, y: Any, stats: Any, columns: Any, prior: Any, gain: Any, kind: int, ddof: int
+    x: np.ndarray,
+    y: np.ndarray,
+    stats: Moments,
+    columns: Moments,
+    prior: NormalGamma,
+    gain: np.ndarray,
+    predictive: bool,
+    at_mode: bool,
+    ddof: int,
 ) -> np.ndarray:
     """A row leaves its class and its column; the latter moves the prior of every class."""
     terms = np.empty((len(x), len(stats.count), x.shape[1]))
@@ -309,12 +385,12 @@ def _leave_one_out(
             mean = own[1] if k == c else stats.mean[k]
             squares = own[2] if k == c else stats.squares[k]
             gains, into = gain[int(k == c), k], terms[i, k]
-            if kind == 0:
+            if not (predictive or at_mode):
                 for j in range(x.shape[1]):
                     column = Moments(rest[0, j], rest[1, j], rest[2, j])
                     point = estimate(Moments(count[j], mean[j], squares[j]), column, ddof)
                     into[j] = log_normal(x[i, j], point)
-            elif kind == 1:
+            elif at_mode:
                 for j in range(x.shape[1]):
                     after = _posterior_at(j, prior, rest, Moments(count[j], mean[j], squares[j]))
                     into[j] = log_normal(x[i, j], mode(after))

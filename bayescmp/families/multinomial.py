@@ -9,14 +9,15 @@ With a = α + counts and A = Σa, the predictive of a whole document is Dirichle
 Under the complement rule (Rennie et al. 2003), θ comes from every other class, and counts against.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
-from bayescmp.families.base import Family, Rule, Scorer
-from bayescmp.families.proportions import Dirichlet, Point, Proportions
+from bayescmp.families.base import Learnable, Rule, Scorer
+from bayescmp.families.documents import OverDraws
+from bayescmp.families.proportions import Dirichlet, Proportions, Shares
 from bayescmp.families.scorers import Linear, Sum, by_slot
 from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
 from bayescmp.kernels import kernel, log
@@ -29,10 +30,9 @@ class WordCounts(NamedTuple):
     documents: np.ndarray | None  # rows that hold each word; kept only where min_df needs it
 
 
-class Multinomial(Proportions):
+class Multinomial(Proportions[Counts, WordCounts]):
     name = "multinomial"
     encoder = Tallies
-    closed_form = "long documents, and how a document's words depend on one another"
     shape_checks = ("sd", "zeros")
     has_complement = True
 
@@ -48,7 +48,7 @@ class Multinomial(Proportions):
     def sizes(self) -> np.ndarray:
         return np.array([self.encoding.width])
 
-    def for_weighing(self) -> list[Family]:
+    def for_weighing(self) -> list[Learnable]:
         return [DampedMultinomial(self.encoding)]
 
     def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> WordCounts:
@@ -56,9 +56,6 @@ class Multinomial(Proportions):
         if self.encoding.min_df > 1:
             documents = class_sums(x.having(x.data > 0), y, weights, classes)
         return WordCounts(class_sums(x, y, weights, classes), documents)
-
-    def support(self, stats: WordCounts) -> np.ndarray:
-        return stats.counts
 
     def active(self, stats: WordCounts, less: int = 0) -> np.ndarray:
         if self.encoding.min_df == 0:
@@ -76,7 +73,9 @@ class Multinomial(Proportions):
     def from_logs(self, table: np.ndarray) -> Scorer:
         return Linear(by_slot(table))
 
-    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
+    def simulate(
+        self, point: Shares, y: np.ndarray, rng: np.random.Generator, like: Counts
+    ) -> Counts:
         used = ~np.isnan(point.probability[0])
         lengths = np.rint(np.nansum(like.dense(used), axis=1)).astype(int)
         counts = np.zeros((len(y), like.width))
@@ -90,19 +89,15 @@ class Multinomial(Proportions):
         length = Rising.of(a.sum(axis=1)[None], None, -1.0 * used.any(keepdims=True))
         return Sum([Rising.of(by_slot(a), None, used), OfLength(_lengths(used), length)])
 
-    def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
-        """Each word's probability is its mean over the draws; the rest is the closed form's."""
-        exact = self.mean(posterior).probability[:, slots]
-        shift, variation = np.zeros((2, *posterior.concentration.shape))
-        with np.errstate(divide="ignore"):
-            shift[:, slots] = np.nan_to_num(
-                np.log(draws.probability.mean(axis=0) / exact), neginf=0
-            )
-        variation[:, slots] = np.nan_to_num(self.variation(posterior)[:, slots]) / noise**2
-        correction = ShortOnly(
-            Linear(by_slot(shift)), Linear(variation.max(axis=0)[:, None].copy())
-        )
-        return Sum([self.predictive(posterior), correction])
+    def averaged(self, draws: Shares, slots: np.ndarray, rest: Dirichlet) -> Scorer:
+        """A row's words share θ, so their whole product is averaged.
+
+        Words with no draws count in it as one, and how they divide is independent of the others.
+        """
+        others = rest.concentration.copy()
+        others[:, slots] = 0
+        drawn = OverDraws.of(draws.probability, slots, others[0] > 0)
+        return Sum([drawn, self.predictive(Dirichlet(others))]) if others.any() else drawn
 
     def leave_one_out(self, x: Counts, y: np.ndarray, stats: WordCounts, rule: Rule) -> np.ndarray:
         pseudo = self.pseudo_counts(stats, rule)
@@ -122,7 +117,7 @@ class Multinomial(Proportions):
 class DampedMultinomial(Multinomial):
     """Scores over √(1 + N). The longer a document, the more its words repeat one another."""
 
-    def density(self, point: Point) -> Scorer:
+    def density(self, point: Shares) -> Scorer:
         return Damped(super().density(point), _lengths(~np.isnan(point.probability[0])))
 
     def predictive(self, posterior: Dirichlet) -> Scorer:
@@ -172,26 +167,10 @@ class OfLength(NamedTuple):
         return OfLength(self.length, self.score.scaled(weights))
 
 
-class ShortOnly(NamedTuple):
-    """A correction, for the rows whose Monte Carlo variance Σ x² · variation is at most 1."""
-
-    correction: Linear
-    variation: Linear
-
-    def add(self, x: Counts, out: np.ndarray) -> None:
-        shift, variance = np.zeros_like(out), np.zeros((len(out), 1))
-        self.correction.add(x, shift)
-        self.variation.add(x.having(x.data**2), variance)
-        out += shift * (variance <= 1)
-
-    def scaled(self, weights: np.ndarray) -> "ShortOnly":
-        return self._replace(correction=self.correction.scaled(weights))
-
-
 @kernel
 def _leave_one_out(
     data: np.ndarray,
-    indices: Any,
+    indices: np.ndarray | None,
     indptr: np.ndarray,
     y: np.ndarray,
     counts: np.ndarray,

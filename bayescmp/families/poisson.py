@@ -5,44 +5,60 @@
 The predictive is negative binomial. Scores leave out 1/x!, which is the same for every class.
 """
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
-from bayescmp.families import curves
-from bayescmp.families.base import SCIPY, Family, Hyperprior, Interval, Prior, Rule, Scorer
-from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero
+from bayescmp.families import tabulated
+from bayescmp.families.base import (
+    SCIPY,
+    Hyperprior,
+    Interval,
+    Learnable,
+    LeavesOneOut,
+    Rule,
+    Scorer,
+    at_slots,
+    largest,
+)
+from bayescmp.families.prior import Prior
+from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero, with_rest
 from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials, log_rising
 from bayescmp.kernels import kernel
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 _CANCELS = 1e-6
 
 
-class Totals(NamedTuple):
-    count: Any  # cells that are not missing
-    total: Any  # Σx
-    log_factorials: Any = 0.0  # Σ log x!
+class Events(NamedTuple):
+    count: np.ndarray  # type: ignore[assignment]  # cells that are not missing
+    total: np.ndarray  # Σx
+    log_factorials: np.ndarray | float = 0.0  # Σ log x!
 
 
-class Point(NamedTuple):
-    rate: Any
+class Rates(NamedTuple):
+    rate: np.ndarray
 
 
 class Gamma(NamedTuple):
-    shape: Any
-    rate: Any  # NaN for a column that is left out
+    shape: np.ndarray
+    rate: np.ndarray  # NaN for a column that is left out
 
 
-def column_mean(stats: Totals) -> Any:
+def column_mean(stats: Events) -> np.ndarray:
     """NaN for a column of zeros or an empty one, which says nothing about the class."""
     count, total = (each.sum(axis=-2, keepdims=True) for each in stats[:2])
     return np.where(total > 0, total, np.nan) / count
 
 
-def log_predictive(x: Any, posterior: Gamma) -> Any:
+def log_predictive(x: np.ndarray, posterior: Gamma) -> np.ndarray:
     """`log_marginal` of one row, in a form that keeps its digits however large the shape."""
     shape, rate = posterior
     x, shapes = (np.array(each, np.float64) for each in np.broadcast_arrays(x, shape))
@@ -50,43 +66,41 @@ def log_predictive(x: Any, posterior: Gamma) -> Any:
     return rising - shape * np.log1p(1 / rate) - x * np.log1p(rate)
 
 
-def log_marginal(x: Any, exposure: Any, prior: Gamma, xp: Any) -> Any:
+def log_marginal(
+    x: np.ndarray, exposure: np.ndarray, prior: Gamma, xp: SimpleNamespace
+) -> np.ndarray:
     """log p(Σx = x over `exposure` rows), less Σ log x!."""
     shape, rate = prior
     rising = xp.gammaln(shape + x) - xp.gammaln(shape)
     return rising + shape * xp.log(rate) - (shape + x) * xp.log(rate + exposure)
 
 
-class Poisson(Family):
+class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
     name = "poisson"
     encoder = Tallies
-    closed_form = "far tails"
     interval_names: ClassVar = {"rate": ("exact",)}
     shape_checks = ("sd", "zeros")
     hyperpriors = (Hyperprior("shape", 0.7, 1.0), Hyperprior("mean_share", 0.0, 1.0))
 
-    def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> Totals:
+    def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> Events:
         x, rows = x.merged(), np.bincount(y, weights, classes)[:, None]
         count = rows - class_gaps(x, y, weights, classes)
         factorials = class_sums(x.having(log_factorials(x.data)), y, weights, classes)
-        return Totals(
+        return Events(
             count * (count > 1e-12 * rows), class_sums(x, y, weights, classes), factorials
         )
 
-    def support(self, stats: Totals) -> np.ndarray:
-        return stats.count
+    def busiest(self, stats: Events, most: int) -> np.ndarray:
+        return largest(stats.total.sum(axis=0), most)
 
-    def busiest(self, stats: Totals, most: int) -> np.ndarray:
-        return super().busiest(stats._replace(count=stats.total), most)
-
-    def estimate(self, stats: Totals, rule: Rule) -> Point:
+    def estimate(self, stats: Events, rule: Rule) -> Rates:
         """(Σx + λ) / (n + λ / the column's mean): λ more events, at the column's own rate."""
         mean = column_mean(stats)
         exposure = stats.count + rule.smoothing / mean
         known = np.where(exposure > 0, exposure, np.nan)
-        return Point(np.where(exposure > 0, (stats.total + rule.smoothing) / known, mean))
+        return Rates(np.where(exposure > 0, (stats.total + rule.smoothing) / known, mean))
 
-    def intervals(self, stats: Totals, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
+    def intervals(self, stats: Events, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
         """Garwood's (1936) exact interval."""
         tail, seen = (1 - level) / 2, stats.count > 0
         n = np.where(seen, stats.count, np.nan)
@@ -95,35 +109,39 @@ class Poisson(Family):
         rate, se = self.estimate(stats, rule).rate, np.sqrt(stats.total) / n
         return {"rate": Interval(rate, se, lower, upper, stats.total == 0)}
 
-    def density(self, point: Point) -> Scorer:
+    def density(self, point: Rates) -> Scorer:
         intercepts = Intercepts(by_slot(-np.nan_to_num(point.rate)))
         return Sum([intercepts, Linear(by_slot(log_or_zero(point.rate)))])
 
-    def simulate(self, point: Point, y: np.ndarray, rng: np.random.Generator, like: Any) -> Any:
+    def simulate(
+        self, point: Rates, y: np.ndarray, rng: np.random.Generator, like: Counts
+    ) -> Counts:
         rates = np.minimum(np.nan_to_num(point.rate), 1e15)
-        return Counts.of(rng.poisson(rates[y]) + 0 * like.dense())
+        return Counts.of(np.where(np.isnan(like.dense()), np.nan, rng.poisson(rates[y])))
 
-    def prior(self, stats: Totals, prior: Prior) -> Gamma:
-        rate = prior.shape / column_mean(stats)
-        return Gamma(prior.shape, rate if prior.rate is None else np.full_like(rate, prior.rate))
+    def fixed_prior(self, stats: Events, prior: Prior) -> Gamma:
+        shape, rate = np.asarray(prior.shape), prior.shape / column_mean(stats)
+        return Gamma(shape, rate if prior.rate is None else np.full_like(rate, prior.rate))
 
-    def update(self, prior: Gamma, stats: Totals) -> Gamma:
+    def update(self, prior: Gamma, stats: Events) -> Gamma:
         return Gamma(prior.shape + stats.total, prior.rate + stats.count)
 
     def prior_weight(self, prior: Gamma, posterior: Gamma) -> dict[str, np.ndarray]:
         return {"rate": prior.rate / posterior.rate}
 
-    def mode(self, posterior: Gamma) -> Point:
-        return Point(np.maximum(posterior.shape - 1, 0) / posterior.rate)
+    def mode(self, posterior: Gamma) -> Rates:
+        return Rates(np.maximum(posterior.shape - 1, 0) / posterior.rate)
 
-    def marginals(self, posterior: Gamma) -> dict[str, Any]:
+    def marginals(self, posterior: Gamma) -> "dict[str, rv_frozen]":
         from scipy import stats
 
         return {"rate": stats.gamma(posterior.shape, 0, 1 / posterior.rate)}
 
-    def draw(self, posterior: Gamma, rng: np.random.Generator) -> Point:
-        shape, rate = np.broadcast_arrays(*posterior)
-        return Point(rng.gamma(shape) / rate)
+    def draw(
+        self, conjugate: Gamma, slots: np.ndarray, size: tuple[int, ...], rng: np.random.Generator
+    ) -> Rates:
+        shape, rate = at_slots(conjugate, slots)
+        return Rates(rng.gamma(shape, size=size) / rate)
 
     def predictive(self, posterior: Gamma) -> Scorer:
         shape, rate = posterior
@@ -131,25 +149,25 @@ class Poisson(Family):
         rising = Rising.of(by_slot(shape), by_slot(slope), 1.0 - np.isnan(rate[0]))
         return Sum([Intercepts(by_slot(intercept)), rising])
 
-    def log_marginal(self, prior: Gamma, stats: Totals) -> float:
+    def log_marginal(self, prior: Gamma, stats: Events) -> float:
         cells = log_marginal(stats.total, stats.count, prior, SCIPY) - stats.log_factorials
         return float(np.nansum(cells))
 
-    def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
-        drawn = Gamma(*(each[:, slots] for each in posterior))
-        centre, scale, at = _grid(drawn)
-        at, logs = at[..., curves.NEAR], np.log(np.maximum(draws.rate, 1e-300))
-        powers = -draws.rate, logs, np.zeros_like(logs)
-        values = curves.averaged(powers, at, _log_predictive_at(at, drawn), noise)
-        return Sum([self.predictive(posterior), curves.Curves(slots, centre, scale, values)])
+    def averaged(self, draws: Rates, slots: np.ndarray, rest: Gamma) -> Scorer:
+        centre, scale = _centre_and_scale(draws.rate.mean(axis=0), draws.rate.var(axis=0))
+        # In z = (x − centre) / scale, each draw's log density is a straight line.
+        logs = np.log(np.maximum(draws.rate, 1e-300))
+        line = [centre * logs - draws.rate, scale * logs]
+        table = tabulated.averaged(slots, centre, scale, line, even=centre == 0)
+        return with_rest(table, self.predictive(rest), slots, self.terms)
 
-    def leave_one_out(self, x: Counts, y: np.ndarray, stats: Totals, rule: Rule) -> np.ndarray:
+    def leave_one_out(self, x: Counts, y: np.ndarray, stats: Events, rule: Rule) -> np.ndarray:
         """The formulas above, on one set of statistics per row."""
         values = x.dense()[:, None, :]
         known = ~np.isnan(values)
         own = (y[:, None] == np.arange(len(stats.count)))[..., None] & known
         values = np.nan_to_num(values)
-        rest = Totals(stats.count - own, stats.total - own * values)
+        rest = Events(stats.count - own, stats.total - own * values)
         if rule.kind != "predictive":
             estimated = rule.kind != "mode"
             point = (
@@ -159,45 +177,46 @@ class Poisson(Family):
         elif rule.hyper is None:
             terms = log_predictive(values, self.posterior(rest, rule))
         else:
-            terms = log_predictive(values, self.update(self.learnt_prior(stats, rule.hyper), rest))
+            terms = log_predictive(values, self.update(self.prior(stats, rule), rest))
         terms = np.where(known & ~np.isnan(terms), terms, 0.0)
         return np.where((rest.total != 0) & (rest.total < _CANCELS * stats.total), np.nan, terms)
 
-    def learnt_prior(self, stats: Totals, hyper: np.ndarray) -> Gamma:
-        shape, share = np.exp(hyper[..., None, :])
+    def learnt_prior(self, stats: Events, *hyper: np.ndarray) -> Gamma:
+        shape, share = hyper
         return Gamma(shape, shape / (share * column_mean(stats)))
 
-    def evidence_cells(self, stats: Totals) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    def evidence_cells(self, stats: Events) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         expected = stats.count * column_mean(stats)
         used = expected > 0
         return used.nonzero()[1], (stats.total[used], expected[used])
 
     @staticmethod
-    def evidence(hyper: Any, cells: Any, xp: Any) -> Any:
-        (total, expected), (shape, share) = cells, (xp.exp(each) for each in hyper)
+    def evidence(
+        hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+    ) -> np.ndarray:
+        (total, expected), (shape, share) = cells, hyper
         # Adding a constant keeps the sum small, and so its differences accurate.
         flat = total * xp.log(expected + 1) - xp.gammaln(total + 1)
         return log_marginal(total, expected, Gamma(shape, shape / share), xp) + flat
 
     def mixed(self, posteriors: Gamma) -> Scorer:
-        middle = Gamma(*(np.median(each, axis=0) for each in np.broadcast_arrays(*posteriors)))
-        centre, scale, at = _grid(middle)
-        closed = _log_predictive_at(at, middle)
-        values = curves.mixed(lambda each: _log_predictive_at(at, each), posteriors, closed)
-        correction = curves.Curves(np.arange(self.terms), centre, scale, values)
-        return Sum([self.predictive(middle), correction])
+        middle = Gamma(*np.median(np.broadcast_arrays(*posteriors), axis=1))
+        mean = middle.shape / middle.rate
+        centre, scale = _centre_and_scale(mean, mean / middle.rate)
+        ratio = tabulated.mixed(
+            centre,
+            scale,
+            lambda x, each: log_predictive(np.maximum(x, 0), each),
+            posteriors,
+            middle,
+        )
+        return Sum([self.predictive(middle), ratio])
 
 
-def _grid(posterior: Gamma) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Centre, scale and points of a curve. Small counts are centred on 0, their commonest value."""
-    mean = posterior.shape / posterior.rate
-    scale = np.sqrt(np.maximum(mean * (1 + 1 / posterior.rate), 1))
-    centre = mean * (mean > 3 * scale)
-    return centre, scale, np.maximum(centre[..., None] + scale[..., None] * curves.GRID, 0)
-
-
-def _log_predictive_at(at: np.ndarray, posterior: Gamma) -> np.ndarray:
-    return log_predictive(at, Gamma(*(each[..., None] for each in posterior)))
+def _centre_and_scale(mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a count, from its rate's. Small counts are centred on 0, their commonest value."""
+    scale = np.sqrt(np.maximum(mean + variance, 1))
+    return mean * (mean > 3 * scale), scale
 
 
 @kernel

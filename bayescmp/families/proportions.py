@@ -6,18 +6,32 @@ Their slots fall into simplexes (a column's levels, a block's words), each with
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from bayescmp.families.base import Family, Hyperprior, Interval, Prior, Rule, Scorer
+from bayescmp.families.base import (
+    Arrays,
+    Hyperprior,
+    Interval,
+    Learnable,
+    LeavesOneOut,
+    Rule,
+    Scorer,
+)
+from bayescmp.families.prior import Prior
 from bayescmp.families.scorers import log_or_zero
 from bayescmp.kernels import summing_kernel
 
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
-class Point(NamedTuple):
+
+class Shares(NamedTuple):
     probability: np.ndarray
 
 
@@ -25,22 +39,21 @@ class Dirichlet(NamedTuple):
     concentration: np.ndarray  # 0 for a slot that is left out
 
 
-def wald_interval(p: Any, n: Any, z: float) -> tuple[Any, Any]:
+def wald_interval(p: np.ndarray, n: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
     reach = z * np.sqrt(p * (1 - p) / n)
     return np.maximum(p - reach, 0), np.minimum(p + reach, 1)
 
 
-def wilson_interval(p: Any, n: Any, z: float) -> tuple[Any, Any]:
+def wilson_interval(p: np.ndarray, n: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
     """Wilson (1927): the proportions that a score test would not reject."""
     centre, reach = p + z**2 / (2 * n), z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2))
     lower, upper = (centre - reach) / (1 + z**2 / n), (centre + reach) / (1 + z**2 / n)
     return np.where(p == 0, 0.0, lower), np.where(p == 1, 1.0, upper)
 
 
-class Proportions(Family):
+class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut[X, S]):
     """A subclass supplies `support` (the counts), `sizes`, `active` and how rows are scored."""
 
-    closed_form = "rare levels"
     interval_names: ClassVar = {"probability": ("wilson", "wald")}
     # Per level, so that the same hyperprior suits two levels or a vocabulary.
     hyperpriors = (Hyperprior("concentration", 0.0, 1.5),)
@@ -51,7 +64,7 @@ class Proportions(Family):
         """(simplexes,) the number of slots in each."""
 
     @abstractmethod
-    def active(self, stats: Any, less: int = 0) -> np.ndarray:
+    def active(self, stats: S, less: int = 0) -> np.ndarray:
         """(slots,) False where left out of the product, even with `less` fewer rows holding it."""
 
     @abstractmethod
@@ -63,6 +76,11 @@ class Proportions(Family):
         sizes = self.sizes[self.sizes > 0]
         return sizes.cumsum() - sizes, sizes
 
+    @cached_property
+    def simplex(self) -> np.ndarray:
+        """(slots,) which simplex each is in."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each slot, the sum over its simplex."""
         starts, sizes = self._runs
@@ -70,44 +88,44 @@ class Proportions(Family):
             return values.sum(axis=-1, keepdims=True)
         return np.add.reduceat(values, starts, axis=-1).repeat(sizes, axis=-1)
 
-    def normalised(self, mass: np.ndarray, active: np.ndarray) -> Point:
+    def normalised(self, mass: np.ndarray, active: np.ndarray) -> Shares:
         """Negative mass is none. With none at all, levels are equally likely: the limit λ → 0."""
         rows = (-1, mass.shape[-1]) if mass.size else (0, 0)
         active = active if active.ndim == 1 else active.reshape(rows)[:1].ravel()
-        return Point(_normalised(mass.reshape(rows), active, self.sizes).reshape(mass.shape))
+        return Shares(_normalised(mass.reshape(rows), active, self.sizes).reshape(mass.shape))
 
-    def pseudo_counts(self, stats: Any, rule: Rule) -> Any:
+    def pseudo_counts(self, stats: S, rule: Rule) -> np.ndarray | float:
         """Every rule's probabilities are proportional to the counts plus these."""
         if rule.kind in ("estimate", "complement"):
             return rule.smoothing
         if rule.hyper is not None:
-            return self.learnt_prior(stats, rule.hyper).concentration[0]
+            return self.prior(stats, rule).concentration[0]
         return rule.prior.alpha - (rule.kind == "mode")
 
-    def used(self, stats: Any, pseudo: Any, less: int = 0) -> np.ndarray:
+    def used(self, stats: S, pseudo: np.ndarray | float, less: int = 0) -> np.ndarray:
         """With no pseudo-count, a slot that no class has seen cannot tell them apart."""
         active = self.active(stats, less)
         smoothed = isinstance(pseudo, np.ndarray) or pseudo > 0
         return active if smoothed else active & (self.seen(stats) > less)
 
-    def seen(self, stats: Any) -> np.ndarray:
+    def seen(self, stats: S) -> np.ndarray:
         return self.support(stats).sum(axis=0)
 
-    def scorer(self, stats: Any, rule: Rule) -> Scorer:
+    def scorer(self, stats: S, rule: Rule) -> Scorer:
         if rule.kind == "predictive":
             return super().scorer(stats, rule)
         pseudo = self.pseudo_counts(stats, rule)
         mass = self.tallies(stats, rule) + pseudo
         return self.density(self.normalised(mass, self.used(stats, pseudo)))
 
-    def tallies(self, stats: Any, rule: Rule) -> np.ndarray:
+    def tallies(self, stats: S, rule: Rule) -> np.ndarray:
         """The counts that the rule estimates from."""
         return self.support(stats)
 
-    def estimate(self, stats: Any, rule: Rule) -> Point:
+    def estimate(self, stats: S, rule: Rule) -> Shares:
         return self.normalised(self.tallies(stats, rule) + rule.smoothing, self.active(stats))
 
-    def intervals(self, stats: Any, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
+    def intervals(self, stats: S, rule: Rule, level: float, wald: bool) -> dict[str, Interval]:
         """The interval comes from the counts alone: smoothing moves only the estimate."""
         counts = self.tallies(stats, rule) * self.active(stats)
         n = self.totals(counts)
@@ -121,57 +139,72 @@ class Proportions(Family):
         estimate = self.estimate(stats, rule).probability
         return {"probability": Interval(estimate, se, lower, upper, ~((p > 0) & (p < 1)))}
 
-    def density(self, point: Point) -> Scorer:
+    def density(self, point: Shares) -> Scorer:
         return self.from_logs(log_or_zero(point.probability))
 
-    def prior(self, stats: Any, prior: Prior) -> Dirichlet:
+    def fixed_prior(self, stats: S, prior: Prior) -> Dirichlet:
         return Dirichlet(prior.alpha * self.active(stats))
 
-    def update(self, prior: Dirichlet, stats: Any) -> Dirichlet:
+    def update(self, prior: Dirichlet, stats: S) -> Dirichlet:
         return Dirichlet(prior.concentration + self.support(stats) * (prior.concentration > 0))
 
     def prior_weight(self, prior: Dirichlet, posterior: Dirichlet) -> dict[str, np.ndarray]:
         before, after = self.totals(prior.concentration), self.totals(posterior.concentration)
         return {"probability": before / after}
 
-    def mean(self, posterior: Dirichlet) -> Point:
+    def mean(self, posterior: Dirichlet) -> Shares:
         return self.normalised(posterior.concentration, posterior.concentration > 0)
 
-    def mode(self, posterior: Dirichlet) -> Point:
+    def mode(self, posterior: Dirichlet) -> Shares:
         """A level whose concentration is under 1 has its highest density at 0."""
         return self.normalised(posterior.concentration - 1, posterior.concentration > 0)
 
-    def marginals(self, posterior: Dirichlet) -> dict[str, Any]:
+    def marginals(self, posterior: Dirichlet) -> "dict[str, rv_frozen]":
         from scipy import stats
 
         own = np.where(posterior.concentration > 0, posterior.concentration, np.nan)
         rest = self.totals(posterior.concentration) - own
         return {"probability": stats.beta(own, np.maximum(rest, 1e-12))}
 
-    def draw(self, posterior: Dirichlet, rng: np.random.Generator) -> Point:
-        active = posterior.concentration > 0
-        return self.normalised(np.maximum(rng.gamma(posterior.concentration), 1e-300), active)
+    def draw(
+        self,
+        conjugate: Dirichlet,
+        slots: np.ndarray,
+        size: tuple[int, ...],
+        rng: np.random.Generator,
+    ) -> Shares:
+        """Independent Gammas over their sum. A simplex's other slots share one Gamma."""
+        own = conjugate.concentration[..., slots]
+        gammas = np.maximum(rng.gamma(own, size=size), 1e-300) * (own > 0)
+        _, starts, sizes = np.unique(self.simplex[slots], return_index=True, return_counts=True)
+        totals = np.add.reduceat(gammas, starts, axis=-1)
+        if len(slots) < len(self.simplex):
+            others = conjugate.concentration.copy()
+            others[..., slots] = 0
+            rest = np.broadcast_to(self.totals(others), others.shape)[..., slots[starts]]
+            totals += rng.gamma(rest, size=totals.shape)
+        return Shares(gammas / np.where(own > 0, totals.repeat(sizes, axis=-1), np.nan))
+
+    def overlaid(self, point: Shares, known: Shares, slots: np.ndarray) -> Shares:
+        """The other slots of a simplex share what the known ones leave."""
+        given, others = np.zeros(point.probability.shape), np.nan_to_num(point.probability)
+        given[..., slots], others[..., slots] = np.nan_to_num(known.probability), 0
+        left = np.maximum(1 - self.totals(given), 1e-300)
+        shares = given + left * (others / np.maximum(self.totals(others), 1e-300))
+        return Shares(np.where(np.isnan(point.probability), np.nan, shares))
 
     def predictive(self, posterior: Dirichlet) -> Scorer:
         return self.density(self.mean(posterior))
 
-    def log_marginal(self, prior: Dirichlet, stats: Any) -> float:
+    def log_marginal(self, prior: Dirichlet, stats: S) -> float:
         _, (alpha, count, power) = self._cells(prior.concentration, stats)
         return float(np.sum(power * special.gammaln(alpha + count)))
 
-    def variation(self, posterior: Dirichlet) -> np.ndarray:
-        """Each probability's squared coefficient of variation."""
-        own, total = posterior.concentration, self.totals(posterior.concentration)
-        return (total - own) / np.where(own > 0, own, np.nan) / (total + 1)
+    def averaged(self, draws: Shares, slots: np.ndarray, rest: Dirichlet) -> Scorer:
+        mean = Shares(draws.probability.mean(axis=0))
+        return self.density(self.overlaid(self.mean(rest), mean, slots))
 
-    def averaged(self, posterior: Any, draws: Point, slots: np.ndarray, noise: float) -> Scorer:
-        probability = self.mean(posterior).probability
-        steady = self.variation(posterior)[:, slots] <= noise**2
-        mean = draws.probability.mean(axis=0)
-        probability[:, slots] = np.where(steady, mean, probability[:, slots])
-        return self.density(Point(probability))
-
-    def held_out_logs(self, stats: Any, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+    def held_out_logs(self, stats: S, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
         """(classes, slots) log probabilities once a row holding that slot has gone.
 
         The first table is for a row of another class, the second for one of that very class.
@@ -189,7 +222,7 @@ class Proportions(Family):
             np.where(stays, own, np.nan)
         )
 
-    def base(self, stats: Any) -> np.ndarray:
+    def base(self, stats: S) -> np.ndarray:
         """(slots,) the centre of a learnt prior, scaled to average 1 in each simplex.
 
         It is the frequencies pooled over classes. Those of a vocabulary would fit its largest class
@@ -201,39 +234,40 @@ class Proportions(Family):
         pooled = self.normalised(self.seen(stats) + 1, active).probability
         return np.where(active, pooled * self.totals(active * 1.0), 0.0)
 
-    def learnt_prior(self, stats: Any, hyper: np.ndarray) -> Dirichlet:
-        strength = np.exp(hyper[0])
-        if strength.shape[-1] > 1:
-            strength = strength.repeat(self.sizes, axis=-1)
-        return Dirichlet((strength * self.base(stats))[..., None, :])
+    def learnt_prior(self, stats: S, *hyper: np.ndarray) -> Dirichlet:
+        strength = hyper[0] if self.tied else hyper[0][..., self.simplex]
+        return Dirichlet(strength * self.base(stats))
 
-    def evidence_cells(self, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    def evidence_cells(self, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         return self._cells(self.base(stats), stats)
 
     @staticmethod
-    def evidence(hyper: Any, cells: Any, xp: Any) -> Any:
+    def evidence(
+        hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+    ) -> np.ndarray:
         base, count, power = cells
-        return power * xp.gammaln(xp.exp(hyper[0]) * base + count)
+        return power * xp.gammaln(hyper[0] * base + count)
 
     def mixed(self, posteriors: Dirichlet) -> Scorer:
-        return self.density(Point(self.mean(posteriors).probability.mean(axis=0)))
+        return self.density(Shares(self.mean(posteriors).probability.mean(axis=0)))
 
-    def _cells(self, alpha: np.ndarray, stats: Any) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    def _cells(self, alpha: np.ndarray, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """The marginal likelihood as Π Γ(α + count)^power, with each factor's simplex.
 
         It is Π Γ(α + n)/Γ(α) of the levels over the same of their totals. Equal factors are joined:
         most of a vocabulary's cells repeat a few small counts.
         """
         counts, starts = self.support(stats) * (alpha > 0), self._runs[0]
-        simplex = np.arange(len(self.sizes)).repeat(self.sizes)
-        signs = np.r_[np.ones(len(simplex)), -np.ones(len(starts))]
+        signs = np.r_[np.ones(len(alpha)), -np.ones(len(starts))]
         counts = np.hstack([counts, self.totals(counts)[:, starts]])
-        alpha, simplex = np.r_[alpha, self.totals(alpha)[starts]], np.r_[simplex, simplex[starts]]
+        alpha = np.r_[alpha, self.totals(alpha)[starts]]
+        simplex = np.r_[self.simplex, self.simplex[starts]]
         slot, seen = counts.nonzero()[1], counts[counts != 0]
-        slot, count = np.r_[slot, slot], np.r_[seen, 0 * seen]
+        slot, count = np.r_[slot, slot], np.r_[seen, np.zeros(len(seen))]
         power = signs[slot] * np.where(count > 0, 1, -1)
-        keys = (alpha[slot] if self.tied else slot) + 1j * count
-        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        kind = np.unique_inverse(alpha).inverse_indices[slot] if self.tied else slot
+        distinct, rank = np.unique_inverse(count)
+        _, first, which, _ = np.unique_all(kind * len(distinct) + rank)
         return simplex[slot[first]], (alpha[slot[first]], count[first], np.bincount(which, power))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,12 +37,19 @@ def by_slot(table: np.ndarray) -> np.ndarray:
 class Sum(NamedTuple):
     parts: Sequence[Scorer]
 
-    def add(self, x: Any, out: np.ndarray) -> None:
+    def add(self, x: object, out: np.ndarray) -> None:
         for part in self.parts:
             part.add(x, out)
 
     def scaled(self, weights: np.ndarray) -> "Sum":
-        return type(self)([part.scaled(weights) for part in self.parts])
+        return Sum([part.scaled(weights) for part in self.parts])
+
+
+def with_rest(drawn: Scorer, closed_form: Scorer, columns: np.ndarray, width: int) -> Scorer:
+    """`drawn` for its own columns, and `closed_form` for any others."""
+    if len(columns) == width:
+        return drawn
+    return Sum([drawn, closed_form.scaled(1.0 - np.isin(np.arange(width), columns))])
 
 
 class Mixture(NamedTuple):
@@ -50,7 +57,7 @@ class Mixture(NamedTuple):
 
     parts: Sequence[Scorer]
 
-    def add(self, x: Any, out: np.ndarray) -> None:
+    def add(self, x: object, out: np.ndarray) -> None:
         each = np.zeros((len(self.parts), *out.shape))
         for part, scores in zip(self.parts, each, strict=True):
             part.add(x, scores)

@@ -66,7 +66,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     families: Families
     class_prior: Any
     _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough
-    needs_rows = False  # True where statistics alone do not determine the model
+    learns_from_rows = False  # True where statistics alone do not determine the model
 
     def rules(self) -> tuple[Rule, Rule]:
         """Check the settings, and give the rules for the class label and for the columns."""
@@ -74,7 +74,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def needs_refits(self, schema: Schema) -> bool:
         """Whether other training rows mean a new fit, rather than a merge of statistics."""
-        return self.needs_rows or not schema.mergeable
+        return self.learns_from_rows or not schema.mergeable
 
     def refusal(self, schema: Schema) -> str | None:
         """Why this model does not apply to these columns, if it does not."""
@@ -90,7 +90,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """The blocks that this model fits, given those that the user chose."""
         return design
 
-    def train(self, design: Design, y: np.ndarray, weights: Any = None, split: int = 0) -> Fit:
+    def train(
+        self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
+    ) -> Fit:
         """The model given rows that `prepare` has been through."""
         design = design.adapted(weights)
         statistics = design.statistics(y, weights, len(design.schema.classes))

@@ -1,24 +1,32 @@
 """Naive Bayes with a posterior over its parameters."""
 
+from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
 from bayescmp.data.dataset import Families
-from bayescmp.errors import UserError, unknown
-from bayescmp.families.base import Part, Prior, Rule, check_number
+from bayescmp.errors import UserError, check_number, unknown
+from bayescmp.families.base import Conjugate, Rule, learnable
+from bayescmp.families.part import Part
+from bayescmp.families.prior import Prior
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
-from bayescmp.models.parameters import Values, by_distinct, tabulate, tails
-from bayescmp.models.sampled import ConjugateFit, HierarchicalFit, SampledFit
+from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
 from bayescmp.models.schema import Schema, Statistics
+from bayescmp.models.summaries import Values, by_distinct, tabulate, tails
 from bayescmp.sampling.diagnostics import Diagnostics
-from bayescmp.sampling.sample import Settings
+from bayescmp.sampling.sample import Sampling
 
-_FITS = {
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+    from scipy.stats.distributions import rv_frozen
+
+_FITS: dict[str, type[ConjugateFit | SampledFit | HierarchicalFit]] = {
     "pymc": SampledFit,
     "exact": ConjugateFit,
     "map": ConjugateFit,
@@ -30,6 +38,10 @@ _DEFAULT_PRIOR = Prior()
 class PosteriorNB(NaiveBayes):
     """A model whose parameters have a posterior."""
 
+    @property
+    def fitted(self) -> BayesianFit:
+        return cast(BayesianFit, super().fitted)
+
     def parameters(self, level: float = 0.95) -> pd.DataFrame:
         """Every parameter's posterior mean (for MAP, its mode), sd and equal-tailed interval.
 
@@ -37,7 +49,7 @@ class PosteriorNB(NaiveBayes):
         """
         fit, quantiles = self.fitted, tails(level)
 
-        def summarise(marginal: Any) -> dict[str, Any]:
+        def summarise(marginal: "rv_frozen") -> dict[str, np.ndarray]:
             lower, upper = map(marginal.ppf, quantiles)
             return {
                 "estimate": marginal.mean(),
@@ -48,28 +60,28 @@ class PosteriorNB(NaiveBayes):
 
         def values(part: Part) -> Values:
             posterior = part.posterior()
-            marginals = part.family.marginals(posterior)
+            marginals = part.conjugate.marginals(posterior)
             table = {name: by_distinct(each, summarise) for name, each in marginals.items()}
-            if part.rule.kind == "mode":
-                for name, mode in part.family.mode(posterior)._asdict().items():
-                    table[name]["estimate"] = mode + 0 * table[name]["lower"]
-            if isinstance(fit, SampledFit | HierarchicalFit):
+            if fit.diagnostics:
                 at = [each.name for each in fit.parts].index(part.name)
                 for name, draws in fit.sample.points[at]._asdict().items():
                     drawn = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, quantiles, 0)
                     for column, some in zip(table[name].values(), drawn, strict=True):
                         column[:, fit.sample.slots[at]] = some
+            elif part.rule.kind == "mode":
+                for name, mode in part.conjugate.mode(posterior)._asdict().items():
+                    table[name]["estimate"] = np.where(np.isnan(table[name]["lower"]), np.nan, mode)
             return table
 
         return tabulate(fit, values)
 
     @property
-    def posterior_(self) -> Any:
-        """The draws as an xarray DataTree for ArviZ, labelled by class, column and level."""
-        from bayescmp.models.posterior import as_tree
+    def posterior_(self) -> "xr.DataTree":
+        """The draws, for ArviZ, labelled by class, column and level."""
+        from bayescmp.sampling.trees import to_tree
 
-        fit: Any = self.fitted
-        return as_tree(fit, fit.sample, fit.settings.chains, fit.hyper)
+        fit = self.fitted
+        return to_tree(fit.sample, fit.parts, fit.schema.classes, fit.sampling.chains)
 
 
 class BayesianNB(PosteriorNB):
@@ -129,27 +141,38 @@ class BayesianNB(PosteriorNB):
             check_number(name, value, least, most)
             if value != int(value):
                 raise UserError(f"{name} must be a whole number, not {value!r}.")
-        rule = Rule("mode" if self.inference == "map" else "predictive", prior=prior)
-        return rule._replace(prior=prior.for_classes), rule
+        rule = Rule("mode" if self.inference == "map" else "predictive", prior=prior.for_classes)
+        return rule, rule._replace(prior=_DEFAULT_PRIOR if self.hierarchical else prior)
 
     @property
-    def needs_rows(self) -> bool:  # type: ignore[override]
+    def hierarchical(self) -> bool:
         return self.inference == "hierarchical"
 
-    def prepare(self, design: Design) -> Design:
-        if not self.needs_rows:
-            return design
-        return design.having([(block.for_learning(), read) for block, read in design.blocks])
+    @property
+    def learns_from_rows(self) -> bool:  # type: ignore[override]
+        """A learnt prior allows for each column's rounding, which all its values decide."""
+        return self.hierarchical
 
-    def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> ConjugateFit:
+    def refusal(self, schema: Schema) -> str | None:
+        names = [block.name for block in schema.blocks if not isinstance(block, Conjugate)]
+        return f"The {names[0]} family has no conjugate prior." if names else None
+
+    def prepare(self, design: Design) -> Design:
+        if not self.hierarchical:
+            return design
+        return design.having(
+            [(learnable(each).for_learning(), read) for each, read in design.blocks]
+        )
+
+    def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> BayesianFit:
         seed, kind = self.random_state, _FITS[self.inference]
         if seed is None and kind is ConjugateFit:  # it predicts without drawing anything
             seed = 0
         elif not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         seed = (int(seed) + int(split) * 2**32) % 2**63
-        settings = Settings(int(self.draws), int(self.chains), seed)
-        return kind(**vars(super().solve(schema, statistics)), settings=settings)
+        sampling = Sampling(int(self.draws), int(self.chains), seed)
+        return kind(**vars(super().solve(schema, statistics)), sampling=sampling)
 
     @property
     def diagnostics_(self) -> Diagnostics | None:
@@ -157,18 +180,30 @@ class BayesianNB(PosteriorNB):
         return self.fitted.diagnostics
 
     @property
-    def model_(self) -> Any:
-        """The `pm.Model`, with this fit's statistics as its data."""
-        fit: Any = self.fitted
-        return fit.model()
+    def model_(self) -> "pm.Model":
+        """The PyMC model, with this fit's statistics observed. It has the names of `posterior_`."""
+        from bayescmp.sampling.model import build
+
+        return build(self.fitted.parts, self.classes_, self.hierarchical)
+
+    def with_posterior(self, tree: "xr.DataTree") -> Self:
+        """A fitted copy that predicts from these draws, such as `pm.sample` gives for `model_`.
+
+        It reads each part's `_mean`, `_variance`, `_probability` or `_rate`, matched by label.
+        """
+        from bayescmp.sampling.trees import from_tree
+
+        fit = self.fitted
+        return copy(self).adopt(fit.with_sample(*from_tree(tree, fit.parts, self.classes_)))
 
     def log_marginal_likelihood(self) -> float:
         """log p(X, y) of the training rows. A multinomial block counts as a sequence of tokens."""
-        if self.needs_rows:
+        if self.hierarchical:
             raise UserError("A hierarchical model's marginal likelihood has no closed form.")
         fit = self.fitted
-        total = sum(part.family.log_marginal(part.prior(), part.stats) for part in fit.parts)
+        total = sum(part.conjugate.log_marginal(part.prior(), part.stats) for part in fit.parts)
         if fit.class_prior is not None:
             rows = fit.statistics.rows
-            total += float(rows[rows > 0] @ fit.predictor.log_prior[rows > 0])
+            with np.errstate(divide="ignore"):
+                total += float(rows[rows > 0] @ np.log(fit.class_prior[rows > 0]))
         return total

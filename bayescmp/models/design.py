@@ -10,8 +10,8 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.data.columns import Reader, Rows, Table, chunks
 from bayescmp.data.dataset import Families
-from bayescmp.families.base import Family
-from bayescmp.models.schema import Schema, Statistics, learn_blocks, mapped
+from bayescmp.families.base import Family, mapped
+from bayescmp.models.schema import Schema, Statistics, learn_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +53,17 @@ class Design:
         blocks = tuple(type(old)(new[0]) for old, new in zip(schema.blocks, grown, strict=True))
         kept = np.searchsorted(classes, schema.classes)
 
-        def widen(values: np.ndarray, slots: np.ndarray | None = None, width: int = 0) -> Any:
+        def widen(
+            values: np.ndarray, slots: np.ndarray | None = None, width: int = 0
+        ) -> np.ndarray:
             wider = np.zeros((len(classes), width)[: values.ndim])
             wider[kept if values.ndim == 1 else (kept[:, None], slots)] = values
             return wider
 
         def relayout(old: Statistics) -> Statistics:
             moved = [
-                mapped(stats, lambda each, new=new: widen(each, new[1], new[0].width))
-                for stats, new in zip(old.blocks, grown, strict=True)
+                mapped(stats, partial(widen, slots=slots, width=encoding.width))
+                for stats, (encoding, slots, _) in zip(old.blocks, grown, strict=True)
             ]
             return Statistics(widen(old.rows), tuple(moved))
 

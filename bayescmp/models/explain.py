@@ -11,7 +11,7 @@ from bayescmp.families.base import Family, Scorer
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
-from bayescmp.models.parameters import tails
+from bayescmp.models.summaries import tails
 
 
 def credible_intervals(
@@ -36,9 +36,10 @@ def bounds(draws: Draws, design: Design, level: float) -> tuple[np.ndarray, np.n
     # The k-th smallest of n draws has on average k / (n + 1) of the posterior below it.
     ranks = np.rint(np.multiply(tails(level), draws.count + 1)).clip(1, draws.count).astype(int) - 1
     ends = np.empty((design.rows, len(design.schema.classes), 2))
-    for start in range(0, design.rows, draws.rows_at_once):
-        rows = np.arange(start, min(start + draws.rows_at_once, design.rows))
-        ends[rows] = draws.sorted_logs(design.take(rows))[..., ranks]
+    # Logarithms keep their digits in single precision, for probabilities near 0 and near 1.
+    for rows, logs in draws.log_probs(design, np.float32):
+        list(threads.spread(np.ndarray.sort, np.array_split(logs, threads.count())))
+        ends[rows] = logs[..., ranks]
     return np.exp(ends[..., 0]), np.exp(ends[..., 1])
 
 

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bayescmp import threads
 from bayescmp.data.counts import Counts
 from bayescmp.errors import UserError
-from bayescmp.families.base import Part, Rule, Scorer
+from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.categorical import LevelCounts
+from bayescmp.families.part import Part
 from bayescmp.kernels import exp, formula, kernel, log
 from bayescmp.models.design import Design
 from bayescmp.models.schema import Schema, Statistics
+from bayescmp.sampling.diagnostics import Diagnostics
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Statistics, and the rules that turn them into predictions in closed form."""
+    """Statistics, and the rules that turn them into predictions: as it stands, at a point."""
 
     schema: Schema
     statistics: Statistics
@@ -40,29 +41,21 @@ class Fit:
 
     @cached_property
     def predictor(self) -> "Predictor":
-        return self.predictor_from(self.part_scorers())
-
-    def predictor_from(self, scorers: Sequence[Scorer]) -> "Predictor":
-        """From one scorer for each part."""
+        scorers = self.part_scorers()
         if self.class_prior is not None:
             with np.errstate(divide="ignore"):
-                return Predictor(np.log(self.class_prior), self.weighed(scorers))
+                return self.combined(np.log(self.class_prior), scorers)
         log_prior = np.zeros((len(self.schema.classes), 1))
         scorers[0].add(np.arange(len(log_prior), dtype=np.int32).reshape(-1, 1), log_prior)
-        return Predictor(log_prior.ravel(), self.weighed(scorers[1:]))
+        return self.combined(log_prior.ravel(), scorers[1:])
 
-    def weighed(self, scorers: Sequence[Scorer]) -> Sequence[Scorer]:
+    def combined(self, log_prior: np.ndarray, scorers: Sequence[Scorer]) -> "Predictor":
         """The blocks' scorers as the model counts them: in naive Bayes, each term once."""
-        return scorers
-
-    def predictor_at(self, points: Sequence[Any]) -> "Predictor":
-        """The plug-in model at one point for each part, such as a posterior draw."""
-        pairs = zip(self.parts, points, strict=True)
-        return self.predictor_from([part.family.density(point) for part, point in pairs])
+        return Predictor(log_prior, scorers)
 
     @property
-    def diagnostics(self) -> Any:
-        """The sampler's `Diagnostics`, or None where nothing was sampled."""
+    def diagnostics(self) -> Diagnostics | None:
+        """None where nothing was sampled."""
         return None
 
 
@@ -73,7 +66,7 @@ class Predictor:
     log_prior: np.ndarray
     scorers: Sequence[Scorer]
 
-    def joint(self, blocks: Sequence[Any], out: np.ndarray) -> np.ndarray:
+    def joint(self, blocks: Sequence[np.ndarray | Counts], out: np.ndarray) -> np.ndarray:
         """Fill (rows, classes) `out` from each block's encoded rows."""
         out[:] = self.log_prior
         for scorer, x in zip(self.scorers, blocks, strict=True):
@@ -109,7 +102,7 @@ class Predictor:
         return np.concatenate(list(threads.spread(decide, design.chunks(len(self.log_prior)))))
 
 
-def _refuse_infinity(schema: Schema, blocks: Sequence[Any]) -> None:
+def _refuse_infinity(schema: Schema, blocks: Sequence[np.ndarray | Counts]) -> None:
     for block, x in zip(schema.blocks, blocks, strict=True):
         if not isinstance(x, Counts) and (columns := np.isinf(x).any(axis=0).nonzero()[0]).size:
             name = block.encoding.names[columns[0]]

@@ -5,11 +5,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from bayescmp.data.dataset import Families
-from bayescmp.errors import unknown
-from bayescmp.families.base import Part, Rule, check_number
+from bayescmp.errors import check_number, unknown
+from bayescmp.families.base import Rule
+from bayescmp.families.part import Part
 from bayescmp.models.base import NaiveBayes
-from bayescmp.models.parameters import Values, tabulate, tails
 from bayescmp.models.schema import Schema
+from bayescmp.models.summaries import Values, tabulate, tails
 
 
 class PointNB(NaiveBayes):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayescmp.families.categorical import LevelCounts
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 
@@ -10,9 +11,9 @@ def held_out_priors(fit: Fit) -> np.ndarray:
     """(classes, classes) the log class prior once a row of each class has been left out."""
     classes = len(fit.schema.classes)
     if fit.class_prior is not None:
-        return np.tile(fit.predictor_from([]).log_prior, (classes, 1))
+        return np.tile(fit.predictor.log_prior, (classes, 1))
     rule = fit.label_rule
-    pseudo = fit.schema.label.pseudo_counts(None, rule)
+    pseudo = fit.schema.label.pseudo_counts(LevelCounts(fit.statistics.rows), rule)
     mass = np.maximum(fit.statistics.rows - np.eye(classes) + pseudo, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(mass / mass.sum(axis=1, keepdims=True))

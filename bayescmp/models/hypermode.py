@@ -1,11 +1,10 @@
 """The mode of a block's hyperparameters, by Newton's method on all its columns at once."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from bayescmp.families.base import SCIPY, Family
+from bayescmp.families.base import SCIPY, Arrays, Learnable
 
 _STEP = 1e-2  # of the finite differences, in log hyperparameters
 _LONGEST = 1.5  # a Newton step is cut to this length
@@ -13,7 +12,7 @@ _CLOSE_ENOUGH = 0.03  # the last step; what remains after it is about its square
 _MOST_STEPS = 25
 
 
-def hyper_mode(family: Family, stats: Any) -> np.ndarray:
+def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
     """(hyperpriors, sets) the log hyperparameters at which their posterior is highest."""
     term, cells = family.evidence_cells(stats)
     term, sets = term * (not family.tied), family.hyper_sets
@@ -24,7 +23,8 @@ def hyper_mode(family: Family, stats: Any) -> np.ndarray:
     bins = (term + sets * np.arange(len(probes))[:, None]).ravel()
     hyper = np.tile(centre, (sets, 1))
     for _ in range(_MOST_STEPS):
-        evidence = family.evidence(hyper[term].T[:, None] + probes.T[..., None], cells, SCIPY)
+        values = np.exp(hyper.T[:, None] + probes.T[..., None]).take(term, axis=-1)
+        evidence = family.evidence(list(values), cells, SCIPY)
         f = np.bincount(bins, evidence.ravel(), sets * len(probes)).reshape(-1, sets)
         here, up, down, both = f[0], f[1 : 1 + size], f[1 + size : 1 + 2 * size], f[1 + 2 * size :]
         gradient = (up - down).T / (2 * _STEP) - (hyper - centre) / spread**2

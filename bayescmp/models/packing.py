@@ -1,12 +1,11 @@
 """A model's state as JSON beside named arrays, and back, with no pickle.
 
 JSON's own values stand for themselves. Anything else is an object whose "type" is either one of
-a few containers or a class of this package, which is rebuilt by passing it its fields.
+a few containers or the tag of a class (see `tags.py`), which is rebuilt from its fields.
 """
 
 import dataclasses
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,14 @@ from bayescmp.data.encoding import Positions
 from bayescmp.errors import UserError
 from bayescmp.families.base import Family
 from bayescmp.models.base import NaiveBayes
+from bayescmp.models.tags import CLASSES, TAGS
 
-type Arrays = dict[str, np.ndarray]
+type Variables = dict[str, np.ndarray]
 
-_HOMES = tuple(f"bayescmp.{name}." for name in ("data", "families", "sampling", "models"))
 _LEAST = {"b": np.uint8, "u": np.uint8, "i": np.int8, "f": np.float32}  # that netCDF can hold
 
 
-def pack(value: Any, name: str, arrays: Arrays) -> Any:
+def pack(value: Any, name: str, arrays: Variables) -> Any:
     """`value` as JSON. Its arrays of numbers go into `arrays`, under names that start with `name`.
 
     >>> pack({1: (2.5, None)}, "example", {})
@@ -44,10 +43,10 @@ def pack(value: Any, name: str, arrays: Arrays) -> Any:
         items = [pack(each, f"{name}.{at}", arrays) for at, each in enumerate(value)]
         return items if isinstance(value, list) else {"type": "tuple", "items": items}
     kind = type(value)
-    if not _allowed(kind):
+    if kind not in TAGS:
         raise UserError(f"A model that holds a {kind.__name__} cannot be saved.")
     fields = {key: pack(each, f"{name}.{key}", arrays) for key, each in _fields(value).items()}
-    return {"type": f"{kind.__module__}.{kind.__name__}", "fields": fields}
+    return {"type": TAGS[kind], "fields": fields}
 
 
 def unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
@@ -67,10 +66,12 @@ def unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "tuple":
             return tuple(unpack(packed["items"], arrays))
     fields = {key: unpack(each, arrays) for key, each in packed["fields"].items()}
-    return _find(packed["type"])(**fields)
+    if packed["type"] not in CLASSES:
+        raise TypeError(f"{packed['type']} is not part of a model")
+    return CLASSES[packed["type"]](**fields)
 
 
-def _pack_array(array: np.ndarray, name: str, arrays: Arrays) -> dict[str, Any]:
+def _pack_array(array: np.ndarray, name: str, arrays: Variables) -> dict[str, Any]:
     packed = {"type": "array", "dtype": array.dtype.str, "shape": array.shape}
     # netCDF has no booleans, and takes a dimension of length 0 for an unlimited one.
     if array.dtype.kind in "biuf" and array.size > 1:
@@ -91,18 +92,3 @@ def _fields(value: Any) -> Mapping[str, Any]:
     if isinstance(value, tuple):
         return value._asdict()  # type: ignore[attr-defined]
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-
-
-def _allowed(kind: type) -> bool:
-    """Only this package's holders of state, so that opening a file runs nothing of its choosing."""
-    holder = dataclasses.is_dataclass(kind) or issubclass(
-        kind, (tuple, Family, NaiveBayes, Positions)
-    )
-    return holder and kind.__module__.startswith(_HOMES)
-
-
-def _find(name: str) -> Any:
-    module, _, attribute = name.rpartition(".")
-    if name.startswith(_HOMES) and _allowed(kind := getattr(import_module(module), attribute)):
-        return kind
-    raise TypeError(f"{name} is not part of a model")

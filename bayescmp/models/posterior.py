@@ -1,64 +1,151 @@
-"""Draws as an xarray DataTree, labelled with the user's classes, columns and levels."""
+"""Fits with a posterior. Each kind predicts from its own, and borrows nothing from another."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
-from bayescmp.families.base import Part
+from bayescmp.families.base import Arrays, Scorer, learnable, mapped
+from bayescmp.families.part import Part
+from bayescmp.families.scorers import Mixture
 from bayescmp.models.fit import Fit
-from bayescmp.sampling.sample import Sample
+from bayescmp.sampling.diagnostics import Diagnostics
+from bayescmp.sampling.sample import Sample, Sampling, draw_directly, draw_posterior, undrawn
+
+_MIXED = 400  # hyperparameter draws whose predictives are averaged for each column
+_MIXED_WHOLE = 8  # for a whole block, whose shared hyperparameters are known far more exactly
 
 
-def as_tree(fit: Fit, sample: Sample, chains: int, hyper: Sequence[np.ndarray | None] = ()) -> Any:
-    """Variables are named `part_parameter`, with dimensions (chain, draw, class, part)."""
-    variables: dict[str, xr.DataArray] = {}
-    for part, slots, point in zip(fit.parts, sample.slots, sample.points, strict=True):
-        variables |= _parameters(fit, part, slots, point, chains)
-    for part, draws in zip(fit.parts, hyper, strict=False):
-        variables |= {} if draws is None else _hyperparameters(part, draws, chains)
-    statistics = {name: _array(each, chains, {}) for name, each in sample.statistics.items()}
-    groups = {"posterior": xr.Dataset(variables), "sample_stats": xr.Dataset(statistics)}
-    return xr.DataTree.from_dict(groups)
+@dataclass(frozen=True, eq=False)
+class BayesianFit(Fit, ABC):
+    sampling: Sampling
+
+    @property
+    @abstractmethod
+    def sample(self) -> Sample:
+        """Draws of as many parameters as there is room for."""
+
+    @abstractmethod
+    def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
+        """Every parameter of every part, at these draws among `sampling.total`."""
+
+    def with_sample(self, sample: Sample, chains: int) -> "SampledFit":
+        """The same model and statistics, predicting from these draws."""
+        draws = len(sample.statistics["diverging"]) // chains
+        shared = {each.name: getattr(self, each.name) for each in fields(Fit)}
+        sampling = Sampling(draws, chains, self.sampling.seed)
+        return SampledFit(**shared, sampling=sampling, given=sample)
 
 
-def _parameters(fit: Fit, part: Part, slots: np.ndarray, point: Any, chains: int) -> dict[str, Any]:
-    classes = {"class": fit.schema.classes}
-    if part.family is fit.schema.label:
-        shown = {"class": fit.schema.classes[slots]}
-        return {"class_probability": _array(point.probability[:, 0], chains, shown)}
-    columns, levels, listed = (each[slots] for each in part.family.slots())
-    kept = listed & ~np.isnan(point[-1][0, 0])
-    labels = np.where(levels == "", columns, columns + "=" + levels)[kept]
-    coords = classes | {f"{part.name}_{'level' if levels.any() else 'column'}": _distinct(labels)}
-    return {
-        f"{part.name}_{name}": _array(values if kept.all() else values[..., kept], chains, coords)
-        for name, values in point._asdict().items()
-        if kept.any()
-    }
+@dataclass(frozen=True, eq=False)
+class ConjugateFit(BayesianFit):
+    """Predicts in closed form, and draws from the posterior only when asked for a sample."""
+
+    @cached_property
+    def sample(self) -> Sample:
+        return draw_directly(self.parts, self.sampling)
+
+    def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
+        return [draw_posterior(part, None, len(draws), rng) for part in self.parts]
 
 
-def _distinct(labels: np.ndarray) -> np.ndarray:
-    """ArviZ needs them so, and column "a=b" at level "c" reads as column "a" at level "b=c"."""
-    series = pd.Series(labels, dtype=object)
-    while (repeated := series.duplicated()).any():
-        series[repeated] += "'"
-    return series.to_numpy(str)
+@dataclass(frozen=True, eq=False)
+class SampledFit(BayesianFit):
+    """Predicts from draws. The posterior factorises, so each term is averaged on its own.
 
+    Only the slots that were too many to draw are integrated in closed form.
+    """
 
-def _hyperparameters(part: Part, draws: np.ndarray, chains: int) -> dict[str, Any]:
-    names = ["all"] if part.family.tied else part.family.term_names()
-    return {
-        f"{part.name}_prior_{prior.name}": _array(
-            np.exp(each), chains, {f"{part.name}_term": names}
+    given: Sample | None = None  # else it samples on first use
+
+    @cached_property
+    def sample(self) -> Sample:
+        if self.given:
+            return self.given
+        from bayescmp.sampling import conjugate
+
+        return conjugate.sample(self.parts, self.sampling)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        lacking, every = undrawn(self.parts, self.sample.slots)
+        share = lacking / max(every, 1)
+        text = f"the least observed {lacking:,} of {every:,} parameters ({share:.1%})"
+        return self.sample.diagnostics._replace(
+            closed_form=text if lacking else "nothing", undrawn_share=share
         )
-        for prior, each in zip(part.family.hyperpriors, draws, strict=True)
-    }
+
+    @cached_property
+    def _drawn(self) -> list[tuple[Part, Arrays, np.ndarray]]:
+        """Each part, with its draws and their slots. A learnt prior stands at its median."""
+        sample = self.sample
+        parts = [
+            part if hyper is None else part.given(np.median(hyper, axis=1))
+            for part, hyper in zip(self.parts, sample.hyper, strict=True)
+        ]
+        return list(zip(parts, sample.points, sample.slots, strict=True))
+
+    def part_scorers(self) -> list[Scorer]:
+        return [
+            part.conjugate.averaged(point, slots, part.posterior())
+            if len(slots)
+            else part.conjugate.predictive(part.posterior())
+            for part, point, slots in self._drawn
+        ]
+
+    def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
+        points = []
+        for part, point, slots in self._drawn:
+            point = mapped(point, lambda each: each[draws])
+            if len(slots) < part.shape[1]:
+                rest = draw_posterior(part, None, len(draws), rng)
+                point = part.conjugate.overlaid(rest, point, slots)
+            points.append(point)
+        return points
 
 
-def _array(values: np.ndarray, chains: int, coords: Mapping[str, Any]) -> xr.DataArray:
-    values = values.reshape(chains, -1, *values.shape[1:])
-    coords = {"chain": np.arange(chains), "draw": np.arange(values.shape[1]), **coords}
-    return xr.DataArray(values, coords, list(coords))
+@dataclass(frozen=True, eq=False)
+class HierarchicalFit(BayesianFit):
+    """NUTS draws the priors' own parameters. Given each draw, the predictive has a closed form."""
+
+    given: Sample | None = None  # else it samples on first use
+
+    @cached_property
+    def learnt(self) -> Sample:
+        """The hyperparameters alone."""
+        if self.given:
+            return self.given
+        from bayescmp.sampling import hierarchical
+
+        return hierarchical.sample(self.parts, self.sampling)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return draw_directly(self.parts, self.sampling, self.learnt)
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        text = "every parameter, given each draw of the priors' own"
+        return self.learnt.diagnostics._replace(closed_form=text)
+
+    def part_scorers(self) -> list[Scorer]:
+        return list(map(_mixed, self.parts, self.learnt.hyper))
+
+    def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
+        return [
+            draw_posterior(part, None if hyper is None else hyper[:, draws], len(draws), rng)
+            for part, hyper in zip(self.parts, self.learnt.hyper, strict=True)
+        ]
+
+
+def _mixed(part: Part, hyper: np.ndarray | None) -> Scorer:
+    if hyper is None:
+        return part.conjugate.predictive(part.posterior())
+    family = learnable(part.family)
+    if not family.tied:
+        return family.mixed(part.given(hyper[:, :: max(hyper.shape[1] // _MIXED, 1)]).posterior())
+    ranks = (np.arange(_MIXED_WHOLE) + 0.5) / _MIXED_WHOLE * hyper.shape[1]
+    quantiles: Sequence[int] = hyper[0, :, 0].argsort()[ranks.astype(int)].tolist()
+    return Mixture([family.predictive(part.given(hyper[:, at]).posterior()) for at in quantiles])

@@ -7,6 +7,7 @@ a damaged file. Every later format must keep it, and the attribute that gives th
 import hashlib
 import io
 import json
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,15 +19,16 @@ from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.files import atomic
 from bayescmp.models.base import NaiveBayes
-from bayescmp.models.packing import Arrays, pack, unpack
+from bayescmp.models.migrations import MIGRATIONS
+from bayescmp.models.packing import Variables, pack, unpack
+from bayescmp.models.posterior import HierarchicalFit, SampledFit
 
-FORMAT = 1
+FORMAT = 2
 
 _FORMAT_ATTRIBUTE = "bayescmp_model_format"
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _HEAD = 2**16  # bytes within which HDF5 writes the name of the first attribute
 _DIGEST = hashlib.sha256().digest_size
-_SAMPLED = ("learnt", "sample")  # where a fit keeps its sampler's draws; the rest follows from them
 
 
 def save_model(model: NaiveBayes, path: str | PathLike[str]) -> None:
@@ -37,10 +39,11 @@ def save_model(model: NaiveBayes, path: str | PathLike[str]) -> None:
     if not isinstance(model, NaiveBayes):
         raise UserError(f"save_model takes a bayescmp estimator, not a {type(model).__name__}.")
     fit, target = model.fitted, writable(path)
-    drawn = [] if fit.diagnostics is None else [name for name in _SAMPLED if name in vars(fit)]
     state = {"estimator": model, "fit": fit, "recipe": getattr(model, "recipe_", None)}
-    state |= {name: getattr(fit, name) for name in drawn[:1]}
-    arrays: Arrays = {}
+    if isinstance(fit, SampledFit | HierarchicalFit):
+        sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
+        state |= {"fit": replace(fit, given=None), "sample": sample}
+    arrays: Variables = {}
     structure = {name: pack(each, name, arrays) for name, each in state.items()}
     arrays["structure"] = np.frombuffer(json.dumps(structure).encode(), np.uint8)
     content = _netcdf(arrays)
@@ -62,14 +65,16 @@ def load_model(path: str | PathLike[str]) -> Any:
         arrays = {name: variable[...] for name, variable in file.variables.items()}
     try:
         structure = json.loads(arrays["structure"].tobytes())
+        for earlier in range(found, FORMAT):
+            structure = MIGRATIONS[earlier](structure)
         state = {name: unpack(each, arrays) for name, each in structure.items()}
-        model = state["estimator"].adopt(state["fit"])
-    except (ImportError, AttributeError, LookupError, TypeError, ValueError) as error:
+        fit = replace(state["fit"], given=state["sample"]) if "sample" in state else state["fit"]
+        model = state["estimator"].adopt(fit)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(
             f"{path}, saved by {writer}, holds something that this version does not know "
             f"({error}). Upgrade bayescmp, or fit the model again."
         ) from None
-    vars(model.fit_).update({name: state[name] for name in _SAMPLED if name in state})
     model.recipe_ = state["recipe"]
     return model
 
@@ -86,7 +91,7 @@ def writable(path: str | PathLike[str]) -> Path:
     return target
 
 
-def _netcdf(arrays: Arrays) -> memoryview:
+def _netcdf(arrays: Variables) -> memoryview:
     """Made in memory, so that a full disk is an ordinary error, not one inside HDF5."""
     buffer = io.BytesIO()
     with h5netcdf.File(buffer, "w") as file:
@@ -96,7 +101,7 @@ def _netcdf(arrays: Arrays) -> memoryview:
         file.dimensions = sizes
         for name, array in arrays.items():
             # Counts and text shrink many times over. Draws would only cost time.
-            packed = array.nbytes > 2**12 and not name.startswith(_SAMPLED)
+            packed = array.nbytes > 2**12 and not name.startswith("sample")
             options = {"compression": "gzip", "compression_opts": 1} if packed else {}
             file.create_variable(name, tuple(_dimensions(array)), data=array, **options)
     return buffer.getbuffer()

@@ -13,7 +13,7 @@ from bayescmp.data.encoding import Words
 from bayescmp.data.levels import Levels
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError, listing, unknown
-from bayescmp.families.base import Family
+from bayescmp.families.base import Arrays, Family, mapped
 from bayescmp.families.categorical import Label
 from bayescmp.families.registry import FAMILIES
 
@@ -24,16 +24,11 @@ class Statistics(NamedTuple):
     """All that a model knows of its training rows."""
 
     rows: np.ndarray  # (classes,) the weight of each class's rows
-    blocks: tuple[Any, ...]
+    blocks: tuple[Arrays, ...]
 
     def of_classes(self, classes: slice) -> "Statistics":
         blocks = (mapped(stats, lambda each: each[classes]) for stats in self.blocks)
         return Statistics(self.rows[classes], tuple(blocks))
-
-
-def mapped(stats: Any, change: Any) -> Any:
-    """A family's statistics with each of its arrays changed."""
-    return type(stats)(*[None if each is None else change(each) for each in stats])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from bayescmp import threads
 from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.data.dataset import Families
-from bayescmp.families.base import Rule, Scorer
+from bayescmp.families.base import LeavesOneOut, Rule, Scorer, learnable
 from bayescmp.kernels import kernel
 from bayescmp.models.bayesian import PosteriorNB
 from bayescmp.models.design import Design
@@ -18,13 +18,13 @@ from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.heldout import held_out_priors, term_chunks
 from bayescmp.models.hypermode import hyper_mode
 from bayescmp.models.labels import fixed_prior
-from bayescmp.models.sampled import ConjugateFit
+from bayescmp.models.posterior import ConjugateFit
 from bayescmp.models.tempering import learn_weights
-from bayescmp.sampling.sample import Settings
+from bayescmp.sampling.sample import Sampling
 
 MOST_TERMS_HELD = 2**24  # rows x classes x terms; beyond it the weights come from a sample of rows
 _LEAST_ROWS = 200
-_FOR_POSTERIOR = Settings(draws=1000, chains=4, seed=0)
+_FOR_POSTERIOR = Sampling(draws=1000, chains=4, seed=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +34,9 @@ class WeightedFit(ConjugateFit):
     weights: Sequence[np.ndarray]  # for each block, one per term
     offsets: np.ndarray  # (classes,)
 
-    def predictor_from(self, scorers: Sequence[Scorer]) -> Predictor:
-        plain = super().predictor_from(scorers)
-        return Predictor(plain.log_prior + self.offsets, plain.scorers)
-
-    def weighed(self, scorers: Sequence[Scorer]) -> Sequence[Scorer]:
-        return [scorer.scaled(each) for scorer, each in zip(scorers, self.weights, strict=True)]
+    def combined(self, log_prior: np.ndarray, scorers: Sequence[Scorer]) -> Predictor:
+        weighed = [scorer.scaled(each) for scorer, each in zip(scorers, self.weights, strict=True)]
+        return Predictor(log_prior + self.offsets, weighed)
 
 
 class WeightedNB(PosteriorNB):
@@ -58,7 +55,7 @@ class WeightedNB(PosteriorNB):
     (8, 3)
     """
 
-    needs_rows = True
+    learns_from_rows = True
 
     def __init__(self, families: Families = None, class_prior: Any = None) -> None:
         self.families = families
@@ -68,17 +65,19 @@ class WeightedNB(PosteriorNB):
         return Rule("predictive"), Rule("predictive")
 
     def prepare(self, design: Design) -> Design:
-        views = [(view, read) for block, read in design.blocks for view in block.for_weighing()]
-        return design.having(views)
+        blocks = [(learnable(block), read) for block, read in design.blocks]
+        return design.having(
+            [(view, read) for each, read in blocks for view in each.for_weighing()]
+        )
 
     def train(
-        self, design: Design, y: np.ndarray, weights: Any = None, split: int = 0
+        self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> WeightedFit:
         design = design.adapted(weights)
         schema, (label, rule) = design.schema, self.rules()
         statistics = whole = design.statistics(y, weights, len(schema.classes))
         pairs = zip(schema.blocks, statistics.blocks, strict=True)
-        rules = [rule._replace(hyper=hyper_mode(block, stats)) for block, stats in pairs]
+        rules = [rule._replace(hyper=hyper_mode(learnable(block), stats)) for block, stats in pairs]
         if weights is not None and (weights % 1).any():  # only a whole copy can be left out
             whole = design.statistics(y, np.ceil(weights), len(schema.classes))
         # The rows come with their own class frequencies, whatever prior is fixed for predicting.
@@ -89,7 +88,7 @@ class WeightedNB(PosteriorNB):
     @property
     def weights_(self) -> pd.DataFrame:
         """Each term's column, kind and weight. Plain naive Bayes gives every term 1."""
-        fit: Any = self.fitted
+        fit = cast(WeightedFit, self.fitted)
         rows = [
             (name, block.name, weight)
             for block, weights in zip(fit.schema.blocks, fit.weights, strict=True)
@@ -98,7 +97,9 @@ class WeightedNB(PosteriorNB):
         return pd.DataFrame(rows, columns=["column", "term", "weight"])
 
 
-def _learn(fit: Fit, design: Design, y: np.ndarray, weights: Any) -> tuple[Any, np.ndarray]:
+def _learn(
+    fit: Fit, design: Design, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[list[np.ndarray], np.ndarray]:
     """Each block's weights, and the classes' offsets."""
     classes = len(fit.schema.classes)
     bounds = np.cumsum([0, *(block.terms for block in design.schema.blocks)])
@@ -114,7 +115,7 @@ def _learn(fit: Fit, design: Design, y: np.ndarray, weights: Any) -> tuple[Any, 
 
     def fill(some: slice) -> None:
         for (family, read), stats, rule, start in blocks:
-            held_out = family.leave_one_out(read(some), y[some], stats, rule)
+            held_out = cast(LeavesOneOut, family).leave_one_out(read(some), y[some], stats, rule)
             _store_relative(np.ascontiguousarray(held_out), y[some], terms[some], start)
 
     list(threads.spread(fill, term_chunks(design)))

@@ -7,7 +7,7 @@ priors) is compiled from its PyMC graph once on a machine, for vectors of any le
 
 import inspect
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ class Factor(NamedTuple):
     """Free vectors of one `size`, given data vectors of one length."""
 
     declare: Callable[..., None]  # declare(dim, **data) adds it to the current model
-    written_in: tuple[Any, ...]  # the functions that hold its mathematics, to tell if that changes
+    written_in: tuple[Callable[..., object], ...]  # the functions that hold its mathematics
     variables: tuple[str, ...]
     size: int
     data: Mapping[str, np.ndarray]
@@ -47,14 +47,6 @@ class Factor(NamedTuple):
                 for name, values in self.data.items()
             }
             self.declare(dim, **data)
-
-
-def model(factors: Sequence[Factor]) -> pm.Model:
-    """The PyMC model that is the product of the factors."""
-    declared = pm.Model(model=None)
-    for factor in factors:
-        factor.add_to(declared)
-    return declared
 
 
 _factors: dict[str, Factor] = {}

@@ -1,9 +1,10 @@
 """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021).
 
-They are ArviZ's definitions, computed for thousands of parameters at once on every fold.
+They are ArviZ's definitions, computed for all parameters at once: ArviZ's own functions would
+take several times as long as the sampling.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +20,15 @@ LEAST_ESS = 400
 class Diagnostics(NamedTuple):
     """The worst value of each check, over every parameter that was drawn."""
 
-    sampler: str  # "nuts", or "direct" for independent draws from the conjugate posterior
+    sampler: str  # "nuts"; "direct" for independent draws from the conjugate posterior; or "given"
     parameters: int
     draws: int  # over all chains
     r_hat: float
     ess_bulk: float
     ess_tail: float
     divergences: int
-    closed_form: str  # what predictions integrate exactly, instead of averaging over draws
+    closed_form: str = ""  # what predictions integrate exactly, instead of averaging over draws
+    undrawn_share: float = 0.0  # of the parameters: those that were too many to sample
 
     @property
     def problems(self) -> list[str]:
@@ -47,17 +49,20 @@ class Diagnostics(NamedTuple):
 
 
 def diagnose(
-    draws: list[np.ndarray], statistics: Mapping[str, np.ndarray], chains: int, closed_form: str
+    sampler: str,
+    draws: Iterable[Iterable[np.ndarray]],
+    statistics: Mapping[str, np.ndarray],
+    chains: int,
 ) -> Diagnostics:
-    """From the draws and the sampler's statistics, each shaped (chains · draws, ...)."""
+    """From each part's variables and the sampler's statistics, all shaped (chains · draws, ...)."""
     total, divergences = len(statistics["diverging"]), int(statistics["diverging"].sum())
-    tables = [convergence(each.reshape(total, -1), chains) for each in draws]
+    variables = (each for part in draws for each in part if total >= 4 * chains)
+    tables = [convergence(each.reshape(total, -1), chains) for each in variables]
     table = np.vstack([np.empty((0, 3)), *tables])
     table = table[~np.isnan(table[:, 0])]
     worst = (table[:, 0].max(), *table[:, 1:].min(axis=0)) if len(table) else (1.0, total, total)
     r_hat, bulk, tail = map(float, worst)
-    sampler = "nuts" if "step_size" in statistics else "direct"
-    return Diagnostics(sampler, len(table), total, r_hat, bulk, tail, divergences, closed_form)
+    return Diagnostics(sampler, len(table), total, r_hat, bulk, tail, divergences)
 
 
 def convergence(draws: np.ndarray, chains: int) -> np.ndarray:

@@ -1,57 +1,54 @@
 """NUTS on the priors' own parameters, with every other parameter integrated out."""
 
 from collections.abc import Sequence
-from functools import partial
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayescmp.families.base import Part
-from bayescmp.sampling import density, nuts
+from bayescmp.families.base import learnable
+from bayescmp.families.part import Part
+from bayescmp.sampling import nuts
+from bayescmp.sampling.density import Factor
 from bayescmp.sampling.diagnostics import diagnose
-from bayescmp.sampling.sample import Learnt, Settings
+from bayescmp.sampling.sample import Sample, Sampling
 
 # Ten prior sds out. Further on, log-gammas cancel to noise that can trap a chain while it tunes.
 _HIGHEST = 15.0
-_PYTENSOR = SimpleNamespace(exp=pt.exp, log=pt.log, gammaln=pt.gammaln)
-_CLOSED_FORM = "every parameter, given each draw of the priors' own"
+_PYTENSOR = SimpleNamespace(log=pt.log, gammaln=pt.gammaln)
 
 
-def model(parts: Sequence[Part]) -> pm.Model:
-    """For each block: Normal log hyperparameters, and its statistics' marginal likelihood."""
-    return density.model(list(map(_factor, parts)))
+def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
+    """The hyperparameters of every part but the class label, and no points yet."""
+    factors = [factor(part) for part in parts if not part.is_label]
+    fixed = [None] * (len(parts) - len(factors))
+
+    def attempt(effort: nuts.Effort) -> Sample:
+        if factors:
+            hyper, statistics = nuts.sample(factors, sampling, effort)
+        else:
+            hyper, statistics = [], {"diverging": np.zeros(sampling.total, bool)}
+        diagnostics = diagnose("nuts" if factors else "direct", hyper, statistics, sampling.chains)
+        return Sample((), (), [*fixed, *hyper], statistics, diagnostics)
+
+    return nuts.patiently(attempt)
 
 
-def sample(parts: Sequence[Part], settings: Settings) -> Learnt:
-    return nuts.patiently(partial(_sample, list(map(_factor, parts)), settings))
-
-
-def _sample(factors: Sequence[density.Factor], settings: Settings, effort: nuts.Effort) -> Learnt:
-    if factors:
-        hyper, statistics = nuts.sample(factors, settings, effort)
-    else:
-        hyper, statistics = [], {"diverging": np.zeros(settings.total, bool)}
-    draws = [each for block in hyper for each in block]
-    return Learnt(hyper, statistics, diagnose(draws, statistics, settings.chains, _CLOSED_FORM))
-
-
-def _factor(part: Part) -> density.Factor:
-    family = part.family
+def factor(part: Part) -> Factor:
+    """Normal log hyperparameters, and the marginal likelihood of the part's statistics."""
+    family = learnable(part.family)
     names = tuple(f"{part.name}_log_{prior.name}" for prior in family.hyperpriors)
 
-    def declare(dim: str, term: Any, **cells: Any) -> None:
+    def declare(dim: str, term: pt.TensorVariable, **cells: np.ndarray) -> None:
         pairs = zip(names, family.hyperpriors, strict=True)
-        hyper = [pm.Normal(name, prior.centre, prior.spread, dims=dim) for name, prior in pairs]
-        hyper = [pt.minimum(each, _HIGHEST)[term] for each in hyper]
+        logs = [pm.Normal(name, prior.centre, prior.spread, dims=dim) for name, prior in pairs]
+        hyper = [pt.exp(pt.minimum(each, _HIGHEST))[term] for each in logs]
         evidence = family.evidence(hyper, list(cells.values()), _PYTENSOR)
         pm.Potential(f"{part.name}_evidence", evidence.sum())
 
     term, cells = family.evidence_cells(part.stats)
-    data = {"term": term * (not family.tied)} | {
-        f"cells{at}": each for at, each in enumerate(cells)
-    }
-    written_in = _factor, family.evidence
-    return density.Factor(declare, written_in, names, family.hyper_sets, data, family.hyperpriors)
+    data = {"term": term * (not family.tied)}
+    data |= {f"cells{at}": each for at, each in enumerate(cells)}
+    written_in = factor, family.evidence
+    return Factor(declare, written_in, names, family.hyper_sets, data, family.hyperpriors)

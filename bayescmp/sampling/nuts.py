@@ -1,4 +1,7 @@
-"""NUTS through nutpie, on the sum of a model's compiled factors."""
+"""NUTS through nutpie, on the sum of a model's compiled factors.
+
+This is the only file that uses nutpie's private parts: `CompiledPyMCModel` and its raw trace.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -16,7 +19,7 @@ from bayescmp import threads
 from bayescmp.compiled import c_function
 from bayescmp.sampling import density
 from bayescmp.sampling.density import Factor
-from bayescmp.sampling.sample import Learnt, Sample, Settings
+from bayescmp.sampling.sample import Sample, Sampling
 
 _STATISTICS = {  # nutpie's names, and ArviZ's
     "diverging": "diverging",
@@ -40,7 +43,7 @@ class Effort(NamedTuple):
 EFFORTS = Effort(300, 1, 0.9), Effort(600, 3, 0.97)
 
 
-def patiently[T: (Sample, Learnt)](attempt: Callable[[Effort], T]) -> T:
+def patiently(attempt: Callable[[Effort], Sample]) -> Sample:
     """The first attempt that passes its checks, or else the last."""
     for effort in EFFORTS:
         if not (result := attempt(effort)).diagnostics.problems:
@@ -49,18 +52,18 @@ def patiently[T: (Sample, Learnt)](attempt: Callable[[Effort], T]) -> T:
 
 
 def sample(
-    factors: Sequence[Factor], settings: Settings, effort: Effort
+    factors: Sequence[Factor], sampling: Sampling, effort: Effort
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Each factor's unconstrained (variables, draws, size), and the sampler's statistics."""
     tune, thin, target_accept = effort
     running = nutpie.sample(
         _model(factors),
-        draws=settings.draws * thin,
+        draws=sampling.draws * thin,
         tune=tune,
         target_accept=target_accept,
-        chains=settings.chains,
-        cores=min(threads.count(), settings.chains),
-        seed=settings.seed,
+        chains=sampling.chains,
+        cores=min(threads.count(), sampling.chains),
+        seed=sampling.seed,
         progress_bar=False,
         return_raw_trace=True,
         blocking=False,  # blocking, nutpie answers Ctrl-C with a shorter sample
@@ -73,9 +76,9 @@ def sample(
         return np.concatenate([each.to_numpy(zero_copy_only=False) for each in flat])
 
     ends = np.cumsum([len(factor.variables) * factor.size for factor in factors])
-    pieces = np.split(gather(draws, "point").reshape(settings.total, -1), ends[:-1], axis=1)
+    pieces = np.split(gather(draws, "point").reshape(sampling.total, -1), ends[:-1], axis=1)
     values = [
-        piece.reshape(settings.total, -1, factor.size).swapaxes(0, 1)
+        piece.reshape(sampling.total, -1, factor.size).swapaxes(0, 1)
         for piece, factor in zip(pieces, factors, strict=True)
     ]
     kept = {ours: gather(statistics, theirs) for theirs, ours in _STATISTICS.items()}

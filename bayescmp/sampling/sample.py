@@ -1,18 +1,20 @@
-"""Draws from a posterior, and how many of them a model may hold."""
+"""Draws from a posterior, how many a model may hold, and drawing them directly."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.families.base import Part
-from bayescmp.sampling.diagnostics import Diagnostics
+from bayescmp.data.columns import chunks
+from bayescmp.families.base import Arrays
+from bayescmp.families.part import Part
+from bayescmp.sampling.diagnostics import Diagnostics, diagnose
 
 MOST_VALUES = 2**24  # draws x parameters that are kept: 128 MB
 MOST_OF_A_BAG = 1000  # parameters drawn from one vocabulary, or from a block of very many columns
 
 
-class Settings(NamedTuple):
+class Sampling(NamedTuple):
     draws: int
     chains: int
     seed: int
@@ -23,31 +25,65 @@ class Settings(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """Arrays lead with one axis of chains · draws, chain after chain."""
+    """Sequences have an entry for each part. Draws run chain after chain along one axis."""
 
-    slots: Sequence[np.ndarray]  # for each part, those drawn
-    points: Sequence[Any]  # for each part, its family's point: (draws, classes, slots)
+    slots: Sequence[np.ndarray]  # those drawn
+    points: Sequence[Arrays]  # (draws, classes, slots)
+    hyper: Sequence[np.ndarray | None]  # (hyperpriors, draws, sets) logs, where a prior is learnt
     statistics: dict[str, np.ndarray]  # the sampler's own, such as "diverging"
-    diagnostics: Diagnostics
-
-
-class Learnt(NamedTuple):
-    """Draws of the hierarchical model's hyperparameters."""
-
-    hyper: Sequence[np.ndarray]  # for each block, (hyperpriors, draws, sets) logarithms
-    statistics: dict[str, np.ndarray]
     diagnostics: Diagnostics
 
 
 def choose_slots(parts: Sequence[Part], draws: int) -> list[np.ndarray]:
     """Every slot if there is room. Else each part's busiest, small parts being served first."""
-    shapes = [part.family.support(part.stats).shape for part in parts]
     room, chosen = MOST_VALUES // draws, {}
-    for done, at in enumerate(np.argsort([k * width for k, width in shapes], kind="stable")):
-        (classes, width), part = shapes[at], parts[at]
+    for done, at in enumerate(np.argsort([np.prod(part.shape) for part in parts], kind="stable")):
+        (classes, width), part = parts[at].shape, parts[at]
         share = room // (len(parts) - done)
         share = min(share, MOST_OF_A_BAG) if part.family.tied else share
         fits = classes * width <= share
         chosen[at] = np.arange(width) if fits else part.family.busiest(part.stats, share // classes)
         room -= classes * len(chosen[at])
     return [chosen[at] for at in range(len(parts))]
+
+
+def undrawn(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> tuple[int, int]:
+    """How many classes x slots have no draws, and how many there are."""
+    listed = [part.listed_slots() for part in parts]
+    lacking = map(np.setdiff1d, listed, slots)
+    classes = np.array([part.shape[0] for part in parts], int)
+    return int(classes @ list(map(len, lacking))), int(classes @ list(map(len, listed)))
+
+
+def draw_posterior(
+    part: Part,
+    hyper: np.ndarray | None,
+    draws: int,
+    rng: np.random.Generator,
+    slots: np.ndarray | None = None,
+) -> Arrays:
+    """Independent (draws, classes, slots) points. With `hyper`, each has its own prior."""
+    if hyper is None:
+        return part.draw(part.posterior(), draws, rng, slots)
+    pieces = [
+        part.draw(part.given(hyper[:, some]).posterior(), some.stop - some.start, rng, slots)
+        for some in chunks(draws, int(np.prod(part.shape)))
+    ]
+    return type(pieces[0])(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def draw_directly(
+    parts: Sequence[Part], sampling: Sampling, learnt: Sample | None = None
+) -> Sample:
+    """From the conjugate posterior, given each of the `learnt` hyperparameters if there are any."""
+    rng, slots = np.random.default_rng(sampling.seed), choose_slots(parts, sampling.total)
+    hyper = learnt.hyper if learnt else [None] * len(parts)
+    points = [
+        draw_posterior(part, values, sampling.total, rng, some)
+        for part, values, some in zip(parts, hyper, slots, strict=True)
+    ]
+    if learnt:
+        return learnt._replace(slots=slots, points=points)
+    statistics = {"diverging": np.zeros(sampling.total, bool)}
+    diagnostics = diagnose("direct", points, statistics, sampling.chains)
+    return Sample(slots, points, hyper, statistics, diagnostics)

@@ -5,7 +5,8 @@ from scipy import special, stats
 
 from bayescmp import BayesianNB, Dataset, FrequentistNB, load
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
-from bayescmp.models.draws import draw, log_prob_by_draw
+from bayescmp.models.draws import log_prob_by_draw
+from bayescmp.models.fit import Predictor
 
 
 @pytest.mark.parametrize("name", ["sim-mixed", "sim-multinomial", "abusive-words"])
@@ -14,11 +15,15 @@ def test_many_draws_at_once_equal_one_at_a_time(name, class_prior):
     dataset, rng = load(name), np.random.default_rng(0)
     model = BayesianNB("exact", class_prior=class_prior).fit(dataset)
     fit, design = model.fitted, model.encode(dataset)
-    points = [draw(part, part.posterior(), 3, rng) for part in fit.parts]
+    points = [part.draw(part.posterior(), 3, rng) for part in fit.parts]
     together = log_prob_by_draw(fit, points, design)
     for at in range(3):
-        one = [type(point)(*(field[at] for field in point)) for point in points]
-        alone = fit.predictor_at(one).predict(design)[0]
+        scorers = [
+            part.family.density(type(point)(*(field[at] for field in point)))
+            for part, point in zip(fit.parts, points, strict=True)
+        ]
+        shares = fit.class_prior if class_prior else points[0].probability[at, 0]
+        alone = Predictor(np.log(shares), scorers[not class_prior :]).predict(design)[0]
         np.testing.assert_allclose(together[:, at], alone, atol=1e-9)
 
 

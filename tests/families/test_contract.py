@@ -179,7 +179,8 @@ def test_draws_follow_the_marginals_and_simulated_rows_follow_the_point(family):
     fitted, rng = model("exact", family).fit(X, y), np.random.default_rng(0)
     part = fitted.fit_.parts[1]
     posterior = part.posterior()
-    points = [part.family.draw(posterior, rng) for _ in range(400)]
+    drawn = part.draw(posterior, 400, rng)
+    points = [type(drawn)(*fields) for fields in zip(*drawn, strict=True)]
     for name, marginal in part.family.marginals(posterior).items():
         error = np.mean([getattr(point, name) for point in points], axis=0) - marginal.mean()
         assert np.nanmax(np.abs(error) / (marginal.std() / 20 + 1e-9)) < 4.5

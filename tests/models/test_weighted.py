@@ -58,7 +58,7 @@ def test_the_mode_of_the_hyperparameters_is_scipys(family):
 
     def cost(hyper):
         return (
-            -part.family.evidence(hyper, cells, SCIPY).sum()
+            -part.family.evidence(np.exp(hyper), cells, SCIPY).sum()
             - stats.norm(centre, spread).logpdf(hyper).sum()
         )
 

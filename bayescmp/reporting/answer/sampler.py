@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.agreement import distances
@@ -13,6 +14,7 @@ from bayescmp.sampling.diagnostics import Diagnostics
 def fits_of(subject: Case | StudyView) -> pd.DataFrame:
     """One row for each sampled fit: to a training set, or to all the rows."""
     fits = pd.concat([subject.results.table(name) for name in ("diagnostics", "sampler")])
+    fits = fits.assign(undrawn_share=fits.get("undrawn_share", np.nan))  # not in format 1
     # A cell stands at every value of a swept key that does not affect it.
     return fits.drop_duplicates(fits.columns.difference(subject.results.swept))
 
@@ -22,7 +24,7 @@ def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     groups = fits.assign(fits=1, failed=fits["problems"] != "").groupby(by, sort=False)
     worst = groups.agg(
         dict.fromkeys(["sampler", "closed_form"], "first")
-        | dict.fromkeys(["parameters", "r_hat"], "max")
+        | dict.fromkeys(["parameters", "r_hat", "undrawn_share"], "max")
         | dict.fromkeys(["ess_bulk", "ess_tail"], "min")
         | dict.fromkeys(["draws", "divergences", "fits", "failed"], "sum")
     )
@@ -45,7 +47,8 @@ def trust(subject: Case | StudyView) -> Iterator[str]:
             f"The sampler can be trusted for {joined(sound['method'])} "
             f"({counted(sound['fits'].sum(), 'fit')}: no divergences, R-hat at most "
             f"{fixed(sound['r_hat'].max())}, effective sample size at least {ess:,.0f})."
-            f"{_direct(fits)}{_against_exact(subject) if isinstance(subject, Case) else ''}"
+            f"{_direct(fits)}{_undrawn(fits)}"
+            f"{_against_exact(subject) if isinstance(subject, Case) else ''}"
         )
 
 
@@ -54,6 +57,12 @@ def _direct(fits: pd.DataFrame) -> str:
         return ""
     which = "All" if direct == len(fits) else f"{direct} of them"
     return f" {which} drew directly from the conjugate posterior, not by NUTS."
+
+
+def _undrawn(fits: pd.DataFrame) -> str:
+    if not (share := fits["undrawn_share"].max()) > 0:
+        return ""
+    return f" Up to {share:.1%} of the parameters were too many to sample, and are in closed form."
 
 
 def _against_exact(case: Case) -> str:

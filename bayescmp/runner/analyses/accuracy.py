@@ -18,7 +18,6 @@ from bayescmp.methods.base import Ability
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
-MOST_LEFT_OUT = 25_000_000  # rows x classes, which leave-one-out holds at once
 REFIT_FOLDS = 3  # for the learning curve of a method that learns its weights afresh at each size
 
 
@@ -105,18 +104,16 @@ def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
-    if context.estimator().needs_refits(context.validation.design.schema):
+    if loo.needs_refits(context.estimator(), context.validation.design):
         return "leave-one-out has no closed form for learnt bins."
-    design, classes = context.validation.design, len(context.validation.classes)
-    if design.rows * classes > MOST_LEFT_OUT and classes > design.cells_per_row:
-        return f"{design.rows:,} rows of {classes:,} classes would take too much memory."
     return None
 
 
 def left_out(context: Context) -> np.ndarray:
     """Each row's exact log p(y | x, the other rows)."""
     design, y = context.validation.design, context.validation.y
-    return loo.predict_each(context.estimator(), design, y)[0][np.arange(len(y)), y]
+    pieces = loo.predict_each(context.estimator(), design, y)
+    return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 
 def diagnosed(fits: Iterable[Any]) -> pd.DataFrame:

@@ -1,10 +1,11 @@
 """What is known about the parameters."""
 
-from bayescmp.evaluation.listing import busiest, complete
+from bayescmp.evaluation.listing import busiest
 from bayescmp.evaluation.parameters import compare_parameters, parameter_curves
 from bayescmp.evaluation.recovery import recovery as recover
 from bayescmp.evaluation.words import telling_words
 from bayescmp.runner.analyses.base import Context, Output
+from bayescmp.sampling.sample import undrawn
 
 MOST_LISTED = 10_000  # of one kind in one block
 MOST_CURVES = 4
@@ -30,8 +31,8 @@ def parameters(context: Context) -> Output:
         f"The table of parameters lists the {len(table):,} best observed. "
         "model.parameters() gives them all."
     )
-    whole = complete(model.fitted, busiest(model.fitted, MOST_LISTED))
-    return Output(tables, notes=() if whole else (note,))
+    cut, _ = undrawn(model.fitted.parts, busiest(model.fitted, MOST_LISTED))
+    return Output(tables, notes=(note,) if cut else ())
 
 
 def weights(context: Context) -> Output:

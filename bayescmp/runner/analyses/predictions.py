@@ -9,7 +9,7 @@ from bayescmp.evaluation.regions import decision_regions, grid_over, plane, tell
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
 from bayescmp.methods.base import Ability
-from bayescmp.models.parameters import tails
+from bayescmp.models.summaries import tails
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_POINTS = 500

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.elpd import total_elpd
-from bayescmp.evaluation.listing import complete, size
+from bayescmp.evaluation.listing import size
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.pointwise import with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
@@ -41,7 +41,7 @@ def psis(context: Context) -> Output:
 
     model, total = context.model, len(context.dataset.y)
     reason = no_leave_one_out(context)
-    if reason or not complete(model.fitted, model.fitted.sample.slots):
+    if reason or model.diagnostics_.undrawn_share:
         reason = reason or "the model is too large to keep the draws of every parameter."
         return Output(notes=(f"There is no PSIS estimate: {reason}",))
     checked = model.diagnostics_

@@ -1,14 +1,17 @@
 """Arrays of parameters as one labelled table."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bayescmp.errors import UserError
-from bayescmp.families.base import Part, check_number
+from bayescmp.errors import UserError, check_number
+from bayescmp.families.part import Part
 from bayescmp.models.fit import Fit
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 type Values = Mapping[str, Mapping[str, np.ndarray]]  # parameter -> heading -> (classes, slots)
 
@@ -22,13 +25,12 @@ def tabulate(fit: Fit, values: Callable[[Part], Values]) -> pd.DataFrame:
         for parameter, headings in values(part).items():
             first = next(iter(headings.values()))
             slot, k = (listed & ~np.isnan(first)).T.nonzero()
-            is_label = part.family is fit.schema.label
             labels = {
                 "column": columns[slot],
-                "family": "class" if is_label else part.family.name,
+                "family": "class" if part.is_label else part.family.name,
                 "parameter": parameter,
-                "level": "" if is_label else levels[slot],
-                "class": classes[slot if is_label else k],
+                "level": "" if part.is_label else levels[slot],
+                "class": classes[slot if part.is_label else k],
                 "count": counts[k, slot],
             }
             picked = {
@@ -46,7 +48,9 @@ def tails(level: float) -> tuple[float, float]:
     return (1 - level) / 2, (1 + level) / 2
 
 
-def by_distinct(marginal: Any, summarise: Callable[[Any], Mapping[str, Any]]) -> dict[str, Any]:
+def by_distinct(
+    marginal: "rv_frozen", summarise: "Callable[[rv_frozen], Mapping[str, np.ndarray]]"
+) -> dict[str, np.ndarray]:
     """`summarise(marginal)`, computed once for each distinct distribution: most words repeat."""
     arguments = np.broadcast_arrays(*marginal.args)
     frame = pd.DataFrame({at: each.ravel() for at, each in enumerate(arguments)})

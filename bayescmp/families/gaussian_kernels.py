@@ -1,47 +1,102 @@
-"""Scorers for bell-shaped densities. Parameters are (classes, columns).
+"""The loops over rows behind `gaussian.py`, which has the mathematics.
 
-The kernels take four rows at a time, so that each parameter is loaded once for all four.
+Parameters are (classes, columns). The scorers take four rows at a time, so that each parameter is
+loaded once for all four.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.kernels import formula, log, log1p, summing_kernel
+from bayescmp.kernels import formula, kernel, log, log1p, summing_kernel
 
 _MOST_POWER = 1e7  # a larger one would magnify the rounding of 1 + u
 
 
-class Bell(NamedTuple):
-    """Σ over observed columns of peak − fall, where u = curvature · (x − mean)².
-
-    A normal density falls by u, and Student's t by power · log(1 + u).
-    """
+class NormalDensity(NamedTuple):
+    """Σ over observed columns of peak − u, where u = curvature · (x − mean)²."""
 
     mean: np.ndarray
     curvature: np.ndarray
     peak: np.ndarray
-    power: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, mean: Any, curvature: Any, peak: Any, power: Any = None) -> "Bell":
-        """A column whose peak is NaN is left out."""
-        if np.isnan(peak.sum()):
-            mean, curvature, peak = np.where(np.isnan(peak), 0.0, [mean, curvature, peak])
-        return cls(mean, curvature, peak, power)
 
     def add(self, x: np.ndarray, out: np.ndarray) -> None:
         _add_peaks(x, self.peak, out)
-        if self.power is None:
-            _subtract_squares(x, self.mean, self.curvature, out)
-        else:
-            _subtract_logs(x, self.mean, self.curvature, self.power, out)
+        _subtract_squares(x, self.mean, self.curvature, out)
 
-    def scaled(self, weights: np.ndarray) -> "Bell":
-        if self.power is None:
-            return Bell(self.mean, self.curvature * weights, self.peak * weights)
+    def scaled(self, weights: np.ndarray) -> "NormalDensity":
+        return NormalDensity(self.mean, self.curvature * weights, self.peak * weights)
+
+
+class StudentT(NamedTuple):
+    """Σ over observed columns of peak − power · log(1 + u)."""
+
+    mean: np.ndarray
+    curvature: np.ndarray
+    peak: np.ndarray
+    power: np.ndarray
+
+    def add(self, x: np.ndarray, out: np.ndarray) -> None:
+        _add_peaks(x, self.peak, out)
+        _subtract_logs(x, self.mean, self.curvature, self.power, out)
+
+    def scaled(self, weights: np.ndarray) -> "StudentT":
         curvature = self.curvature * (weights != 0)
-        return Bell(self.mean, curvature, self.peak * weights, self.power * weights)
+        return StudentT(self.mean, curvature, self.peak * weights, self.power * weights)
+
+
+def flat_if_left_out(
+    mean: np.ndarray, curvature: np.ndarray, peak: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A column whose peak is NaN is made to add nothing."""
+    if np.isnan(peak.sum()):
+        mean, curvature, peak = np.where(np.isnan(peak), 0.0, [mean, curvature, peak])
+    return mean, curvature, peak
+
+
+@kernel
+def accumulate(
+    x: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    count: np.ndarray,
+    mean: np.ndarray,
+    squares: np.ndarray,
+) -> int:
+    """Sum about each class's first value, so that a constant gives exactly zero squares.
+
+    Returns a column that overflowed, or -1.
+    """
+    first, whole = np.zeros_like(mean), np.full(len(mean), -1.0)  # whole: complete rows' weight
+    for i in range(len(x)):
+        k, weight, gaps = np.uint32(y[i]), w[i], 0
+        for j in range(x.shape[1]):
+            gaps += x[i, j] != x[i, j]
+        if whole[k] >= 0 and not gaps:  # the usual row: every first value is known
+            whole[k] += weight
+            for j in range(x.shape[1] if weight else 0):
+                gap = x[i, j] - first[k, j]
+                mean[k, j] += weight * gap
+                squares[k, j] += weight * gap * gap
+        elif weight:
+            whole[k] = whole[k] if gaps else 0.0
+            for j in range(x.shape[1]):
+                value, seen, origin = x[i, j], count[k, j], first[k, j]
+                known = value == value
+                first[k, j] = origin = value if known & (seen == 0) else origin
+                gap = value - origin if known else 0.0
+                count[k, j] = seen + (weight if known else 0.0)
+                mean[k, j] += weight * gap
+                squares[k, j] += weight * gap * gap
+    for k in range(len(mean)):  # type: ignore[assignment]
+        for j in range(x.shape[1]):
+            if not squares[k, j] < np.inf:
+                return j
+            count[k, j] += max(whole[k], 0.0)
+            shift = mean[k, j] / count[k, j] if count[k, j] > 0 else 0.0
+            squares[k, j] = max(squares[k, j] - shift * mean[k, j], 0.0)
+            mean[k, j] = first[k, j] + shift
+    return -1
 
 
 @formula
@@ -70,7 +125,7 @@ def _add_peaks(x: np.ndarray, peak: np.ndarray, out: np.ndarray) -> None:
 
 
 @formula
-def _four(first: int, rows: int) -> tuple[Any, ...]:
+def _four(first: int, rows: int) -> tuple[np.uint64, ...]:
     """Four rows from `first`. Past the end, the last one stands in."""
     last = np.uint64(rows - 1)
     at = np.uint64(first)
@@ -83,7 +138,9 @@ def _four(first: int, rows: int) -> tuple[Any, ...]:
 
 
 @summing_kernel
-def _subtract_squares(x: np.ndarray, mean: Any, curvature: Any, out: np.ndarray) -> None:
+def _subtract_squares(
+    x: np.ndarray, mean: np.ndarray, curvature: np.ndarray, out: np.ndarray
+) -> None:
     for first in range(0, len(x), 4):
         a, b, c, d = _four(first, len(x))
         for k in range(len(mean)):
@@ -97,7 +154,9 @@ def _subtract_squares(x: np.ndarray, mean: Any, curvature: Any, out: np.ndarray)
 
 
 @summing_kernel
-def _subtract_logs(x: np.ndarray, mean: Any, curvature: Any, power: Any, out: np.ndarray) -> None:
+def _subtract_logs(
+    x: np.ndarray, mean: np.ndarray, curvature: np.ndarray, power: np.ndarray, out: np.ndarray
+) -> None:
     """Where a class's columns all have one power, the logarithm of a product serves a whole row."""
     common = _common(power, curvature)
     logs = np.full(out.shape, np.inf)

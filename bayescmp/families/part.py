@@ -1,0 +1,57 @@
+"""One factor of a fitted model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescmp.families.base import Arrays, Conjugate, Family, Rule, conjugate
+
+
+class Part(NamedTuple):
+    """The class label or a block of columns, with its statistics and its rule."""
+
+    name: str  # the family's, "class" for the label, and numbered if it repeats
+    family: Family
+    stats: Arrays
+    rule: Rule
+
+    @property
+    def is_label(self) -> bool:
+        return self.name == "class"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Classes and slots."""
+        classes, slots = self.family.support(self.stats).shape
+        return classes, slots
+
+    @property
+    def conjugate(self) -> Conjugate:
+        return conjugate(self.family)
+
+    def prior(self) -> Arrays:
+        return self.conjugate.prior(self.stats, self.rule)
+
+    def posterior(self) -> Arrays:
+        return self.conjugate.posterior(self.stats, self.rule)
+
+    def given(self, hyper: np.ndarray | None) -> "Part":
+        """With these log hyperparameters in place of its prior."""
+        return self._replace(rule=self.rule._replace(hyper=hyper))
+
+    def listed_slots(self) -> np.ndarray:
+        """Those whose parameters users see: not left out, and not implied by another's."""
+        used = ~np.isnan(self.conjugate.mode(self.posterior())[-1][0])
+        return np.flatnonzero(used & self.family.slots()[2])
+
+    def draw(
+        self,
+        conjugate: Arrays,
+        draws: int,
+        rng: np.random.Generator,
+        slots: np.ndarray | None = None,
+    ) -> Arrays:
+        """(draws, classes, slots) points from its prior or its posterior."""
+        classes, width = self.shape
+        slots = np.arange(width) if slots is None else slots
+        return self.conjugate.draw(conjugate, slots, (draws, classes, len(slots)), rng)

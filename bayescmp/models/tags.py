@@ -1,0 +1,70 @@
+"""The names under which a saved model stores its objects. A tag never changes, though its class
+may move or be renamed. Opening a file builds nothing but these."""
+
+from bayescmp.data.bins import Bins, Rounded
+from bayescmp.data.encoding import Numbers, Positions, Presence, Tallies, Words
+from bayescmp.data.levels import Levels
+from bayescmp.data.recipe import Column, Recipe
+from bayescmp.data.text import Text
+from bayescmp.families.base import Rule
+from bayescmp.families.bernoulli import Outcomes
+from bayescmp.families.categorical import LevelCounts
+from bayescmp.families.gaussian import Moments, Normal
+from bayescmp.families.multinomial import DampedMultinomial, WordCounts
+from bayescmp.families.poisson import Events, Rates
+from bayescmp.families.prior import Prior
+from bayescmp.families.proportions import Shares
+from bayescmp.families.registry import FAMILIES
+from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.fit import Fit
+from bayescmp.models.frequentist import ComplementNB, FrequentistNB
+from bayescmp.models.posterior import ConjugateFit, HierarchicalFit, SampledFit
+from bayescmp.models.schema import Schema, Statistics
+from bayescmp.models.weighted import WeightedFit, WeightedNB
+from bayescmp.sampling.diagnostics import Diagnostics
+from bayescmp.sampling.sample import Sample, Sampling
+
+CLASSES: dict[str, type] = {
+    **FAMILIES,
+    "damped_multinomial": DampedMultinomial,
+    # Encodings, and how a file was read
+    "numbers": Numbers,
+    "presence": Presence,
+    "tallies": Tallies,
+    "bag_of_words": Words,
+    "levels": Levels,
+    "bins": Bins,
+    "rounded": Rounded,
+    "positions": Positions,
+    "text": Text,
+    "column": Column,
+    "recipe": Recipe,
+    # Statistics and points
+    "statistics": Statistics,
+    "moments": Moments,
+    "level_counts": LevelCounts,
+    "outcomes": Outcomes,
+    "word_counts": WordCounts,
+    "events": Events,
+    "normal": Normal,
+    "shares": Shares,
+    "rates": Rates,
+    # Fits
+    "schema": Schema,
+    "prior": Prior,
+    "rule": Rule,
+    "fit": Fit,
+    "conjugate_fit": ConjugateFit,
+    "sampled_fit": SampledFit,
+    "hierarchical_fit": HierarchicalFit,
+    "weighted_fit": WeightedFit,
+    "sampling": Sampling,
+    "sample": Sample,
+    "diagnostics": Diagnostics,
+    # Estimators
+    "frequentist_nb": FrequentistNB,
+    "complement_nb": ComplementNB,
+    "bayesian_nb": BayesianNB,
+    "weighted_nb": WeightedNB,
+}
+TAGS = {kind: tag for tag, kind in CLASSES.items()}

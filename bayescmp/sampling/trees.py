@@ -1,0 +1,133 @@
+"""A sample as an xarray DataTree with the variables of the PyMC model, and back."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescmp.errors import UserError, listing
+from bayescmp.families.base import Arrays, at_slots
+from bayescmp.families.categorical import Categorical
+from bayescmp.families.gaussian import Normal
+from bayescmp.families.part import Part
+from bayescmp.sampling.diagnostics import diagnose
+from bayescmp.sampling.sample import Sample, choose_slots
+from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis
+
+type _Variable = tuple[str, np.ndarray, dict[str, np.ndarray]]  # name, (draws, ...), coordinates
+
+
+def to_tree(sample: Sample, parts: Sequence[Part], classes: np.ndarray, chains: int) -> xr.DataTree:
+    posterior: list[_Variable] = []
+    for part, slots, point in zip(parts, sample.slots, sample.points, strict=True):
+        posterior += _parameters(part, slots, point, classes)
+    for part, hyper in zip(parts, sample.hyper, strict=True):
+        if hyper is not None:
+            names, axis = hyper_axis(part)
+            pairs = zip(names, np.exp(hyper), strict=True)
+            posterior += [(name, values, {axis.name: axis.labels}) for name, values in pairs]
+    statistics: list[_Variable] = [(name, each, {}) for name, each in sample.statistics.items()]
+    steps = {"chain": np.arange(chains), "draw": np.arange(len(statistics[0][1]) // chains)}
+
+    def group(variables: list[_Variable]) -> xr.Dataset:
+        arrays = {
+            name: ((*steps, *coords), values.reshape(chains, -1, *values.shape[1:]))
+            for name, values, coords in variables
+        }
+        labels = {dim: each for _, _, coords in variables for dim, each in coords.items()}
+        return xr.Dataset(arrays, steps | labels)
+
+    return xr.DataTree.from_dict({"posterior": group(posterior), "sample_stats": group(statistics)})
+
+
+def _parameters(
+    part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[_Variable]:
+    def over(axis: Axis) -> tuple[Arrays, dict[str, np.ndarray]]:
+        drawn = np.isin(axis.slots, slots)
+        places = np.searchsorted(slots, axis.slots[drawn])
+        values = point if len(places) == len(slots) else at_slots(point, places)
+        return values, {"class": classes} | {axis.name: axis.labels[drawn]}
+
+    values, coords = over(axis_of(part, classes))
+    if not values[0].size:
+        return
+    for name, each in values._asdict().items():
+        yield f"{part.name}_{name}", each[:, 0] if part.is_label else each, coords
+    # The model's free variables, where it derives the parameters above from others.
+    if isinstance(values, Normal):
+        yield f"{part.name}_precision", 1 / values.variance, coords
+    elif isinstance(part.family, Categorical) and not part.is_label:
+        for name, axis in column_axes(part):
+            if len(axis.slots) > 1 and np.isin(axis.slots, slots).all():
+                (probability,), coords = over(axis)
+                yield name, probability, coords
+
+
+def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple[Sample, int]:
+    """The sample that a tree holds, matched by name and label, and its number of chains."""
+    groups = dict(tree.children) if isinstance(tree, xr.DataTree) else {}
+    posterior = groups.get("posterior", tree)
+    posterior = posterior.to_dataset() if isinstance(posterior, xr.DataTree) else posterior
+    if not isinstance(posterior, xr.Dataset) or not {"chain", "draw"} <= set(posterior.dims):
+        raise UserError("Give a DataTree with a posterior group, such as pm.sample returns.")
+    chains, total = posterior.sizes["chain"], posterior.sizes["chain"] * posterior.sizes["draw"]
+    if not total:
+        raise UserError("The posterior has no draws.")
+    slots, points, hyper = [], [], []
+    for part, expected in zip(parts, choose_slots(parts, total), strict=True):
+        axis, empty = axis_of(part, classes), part.conjugate.mode(part.posterior())
+        names = [f"{part.name}_{field}" for field in empty._asdict()]
+        if names[0] in posterior or np.isin(axis.slots, expected).any():
+            by_class = None if part.is_label else classes
+            read = [_read(posterior, name, axis, by_class) for name in names]
+        else:
+            read = [(np.empty((total, part.shape[0], 0)), axis.slots[:0])] * len(names)
+        slots.append(read[0][1])
+        points.append(type(empty)(*(values for values, _ in read)))
+        hyper.append(_read_hyper(posterior, part))
+    statistics = {"diverging": np.zeros(total, bool)}
+    for name, each in groups.get("sample_stats", xr.Dataset()).data_vars.items():
+        if each.dims == ("chain", "draw") and each.size == total and each.dtype.kind in "biuf":
+            statistics[str(name)] = each.to_numpy().ravel()
+    diagnostics = diagnose("given", points, statistics, chains)
+    return Sample(slots, points, hyper, statistics, diagnostics), chains
+
+
+def _read_hyper(posterior: xr.Dataset, part: Part) -> np.ndarray | None:
+    if f"{part.name}_term" not in posterior.dims:
+        return None
+    names, axis = hyper_axis(part)
+    return np.log([_read(posterior, name, axis, None)[0][:, 0] for name in names])
+
+
+def _read(
+    posterior: xr.Dataset, name: str, axis: Axis, classes: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """(draws, classes or 1, slots) values, and which slots those are."""
+    dims = ["chain", "draw", *([] if classes is None else ["class"]), axis.name]
+    if name not in posterior or set(posterior[name].dims) != set(dims):
+        raise UserError(f"The posterior needs the variable {name}, over {', '.join(dims)}.")
+    values = posterior[name].transpose(*dims).to_numpy().astype(np.float64)
+    values = values.reshape(values.shape[0] * values.shape[1], -1, values.shape[-1])
+    if classes is not None:
+        if len(rows := _places(posterior["class"], classes)) < len(classes):
+            raise UserError(f"{name} needs draws for every class: {listing(classes)}.")
+        values = values[:, rows.argsort()]
+    least = {"mean": -np.inf, "variance": np.finfo(float).tiny}.get(name.rpartition("_")[2], 0)
+    if not (np.isfinite(values) & (values >= least)).all():
+        raise UserError(f"{name} has draws that are missing, infinite or out of its range.")
+    places = _places(posterior[axis.name], axis.labels)
+    return values.take(places.argsort(), axis=-1), axis.slots[np.sort(places)]
+
+
+def _places(given: xr.DataArray, labels: np.ndarray) -> np.ndarray:
+    names = pd.Index(given.to_numpy().astype(str))
+    places = pd.Index(labels.astype(str)).get_indexer(names)
+    if len(strange := names[(places < 0) | names.duplicated()]):
+        raise UserError(
+            f"The posterior's {given.name} has labels that are repeated or not this model's: "
+            f"{listing(strange)}. The model has {listing(labels)}."
+        )
+    return places

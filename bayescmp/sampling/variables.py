@@ -1,0 +1,56 @@
+"""The names and labelled dimensions that the PyMC model and its draws have in common."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.families.base import learnable
+from bayescmp.families.part import Part
+
+
+class Axis(NamedTuple):
+    """A labelled dimension over some of a part's slots."""
+
+    name: str
+    labels: np.ndarray
+    slots: np.ndarray
+
+
+def axis_of(part: Part, classes: np.ndarray) -> Axis:
+    """Over the classes for the label, and else over the part's columns, levels or words."""
+    slots = part.listed_slots()
+    if part.is_label:
+        return Axis("class", classes, slots)
+    columns, levels, _ = (each[slots] for each in part.family.slots())
+    labels = _distinct(np.where(levels == "", columns, columns + "=" + levels), "'")
+    return Axis(f"{part.name}_{'level' if levels.any() else 'column'}", labels, slots)
+
+
+def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:
+    """For each categorical column: the name of its Dirichlet, and the levels that it is over."""
+    names = [re.sub(r"\W", "_", name) for name in part.family.encoding.names]
+    listed, levels = part.listed_slots(), part.family.slots()[1]
+    groups = np.split(listed, np.searchsorted(listed, part.family.encoding.sizes.cumsum()[:-1]))
+    for name, slots in zip(_distinct(np.array(names, object), "_"), groups, strict=True):
+        if len(slots):
+            axis = Axis(f"{part.name}_level_{name}", levels[slots].astype(str), slots)
+            yield f"{part.name}_probability_{name}", axis
+
+
+def hyper_axis(part: Part) -> tuple[list[str], Axis]:
+    """The names of a learnt prior's parameters, and the sets of them."""
+    family = learnable(part.family)
+    labels = np.array(["all"] if family.tied else family.term_names())
+    names = [f"{part.name}_prior_{prior.name}" for prior in family.hyperpriors]
+    return names, Axis(f"{part.name}_term", labels, np.arange(len(labels)))
+
+
+def _distinct(labels: np.ndarray, mark: str) -> np.ndarray:
+    """ArviZ needs them so, and column "a=b" at level "c" reads as column "a" at level "b=c"."""
+    series = pd.Series(labels, dtype=object)
+    while (repeated := series.duplicated()).any():
+        series[repeated] += mark
+    return series.to_numpy(str)
