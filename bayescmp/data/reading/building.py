@@ -39,7 +39,7 @@ def build(
     y: Any = np.empty(0, np.int64)
     groups = None
     if labelled:
-        _check_magnitudes(X, recipe, above)
+        _check_magnitudes(X, recipe, cells, above)
         found, merged = _levels(cells[recipe.target.name], recipe.target, recipe.whole_labels)
         kept = np.asarray(found.is_valid())
         notes += merged + _unlabelled(table, ~kept)
@@ -96,14 +96,15 @@ def _matrix(
     return matrix, []
 
 
-def _check_magnitudes(X: Features, recipe: Recipe, above: int) -> None:
-    if isinstance(X, pd.DataFrame):
-        for name, column in X.items():
-            if column.dtype == float and (at := _first_huge(column.to_numpy())) is not None:
-                raise _too_large(column.iloc[at], above + at, str(name))
-    elif (at := _first_huge((X := sparse.csr_array(X)).data)) is not None:
+def _check_magnitudes(X: Features, recipe: Recipe, cells: Mapping[str, Cells], above: int) -> None:
+    if isinstance(X, sparse.csr_array) and (at := _first_huge(X.data)) is not None:
         row = int(np.searchsorted(X.indptr, at, "right")) - 1
         raise _too_large(X.data[at], above + row, recipe.features[X.indices[at]])
+    for column in recipe.columns:
+        if column.family not in ("text", "categorical") and not column.declared:
+            values = cells[column.name].parsed.values
+            if (at := _first_huge(values)) is not None:
+                raise _too_large(values[at], above + at, column.name)
 
 
 def _first_huge(values: np.ndarray) -> int | None:

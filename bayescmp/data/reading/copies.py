@@ -17,7 +17,7 @@ type _Pairs = Counter[tuple[float, float]]  # rows with each value and label
 
 REASON = "a copy of the target"
 _CHANCE = 1e-4  # that any column of a table is taken for a copy though it is unrelated
-_SAMPLES = 20, 2_000  # rows, spread over the table, that clear nearly every column cheaply
+_SAMPLES = 8, 100, 2_000  # rows, spread over the table, that clear nearly every column cheaply
 _REPEAT = re.compile(r"[_.]\d+$")  # what tells a repeated name apart, here and in pandas
 
 
@@ -31,8 +31,8 @@ def of_target(cells: Mapping[str, Cells], roles: Mapping[str, Role], target: Col
         values = (
             column.parsed.values[some] if role.numeric else _codes(column, target.keep_case, some)
         )
-        both = ~np.isnan(values + labels[some])
-        return Counter(zip(values[both].tolist(), labels[some][both].tolist(), strict=True))
+        pairs = zip(values.tolist(), labels[some].tolist(), strict=True)
+        return Counter((value, label) for value, label in pairs if not math.isnan(value + label))
 
     def is_copy(column: Cells, role: Role) -> bool:
         # Each class may be spelt in a few ways.
