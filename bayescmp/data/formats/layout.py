@@ -58,7 +58,7 @@ class _Votes(NamedTuple):
 
 def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) -> Layout:
     """Find the header and the first data row. `known` are names that a header should hold."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     used = [index for index, count in enumerate(filled) if count]
     if not used:
         raise UserError("--skip leaves no lines." if options.skip else "The file is empty.")
