@@ -23,7 +23,7 @@ _USUAL_EXPANSION = 4  # of compressed text, whose true size is known only at its
 _COUNT = re.compile(r"(?<= )([\d,]+) (row|cell)s?\b")
 
 
-def is_large(source: sources.Source, options: ReadOptions) -> bool:
+def is_large(source: sources.DataSource, options: ReadOptions) -> bool:
     """Whether to read this in chunks: as `options.stream` says, or else by its size."""
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     form = path and path.exists() and options.stream is not False and _form(path, options)
@@ -58,13 +58,13 @@ def _unpacked_size(path: Path, form: object) -> int:
 class Stream:
     """A labelled file that can be read any number of times, one `Dataset` after another."""
 
-    source: sources.Source
+    source: sources.DataSource
     options: ReadOptions
     recipe: Recipe
     notes: tuple[str, ...]  # on what was decided; each chunk has its own, on its cells
 
     @classmethod
-    def of(cls, source: sources.Source, options: ReadOptions) -> Self:
+    def of(cls, source: sources.DataSource, options: ReadOptions) -> Self:
         """Takes one pass, to decide on the columns and to find every class and level."""
         recipe, _, notes = survey(source, options)
         return cls(source, options, recipe, notes)

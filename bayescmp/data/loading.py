@@ -14,12 +14,12 @@ from bayescmp.data.reading.building import build
 from bayescmp.data.reading.cells import cells_of
 from bayescmp.data.reading.deciding import decide
 from bayescmp.data.reading.raw import RawTable, concatenate
-from bayescmp.data.reading.sources import Source
+from bayescmp.data.reading.sources import DataSource
 from bayescmp.data.recipe import Recipe
 from bayescmp.errors import UserError, unknown
 
 
-def load(source: Source, target: str | int | None = None, **options: Any) -> Dataset:
+def load(source: DataSource, target: str | int | None = None, **options: Any) -> Dataset:
     """Read a file, a folder of texts, a frame, a built-in or simulated set, or "openml:ID".
 
     `options` are the fields of `ReadOptions`. The result's `notes` say what was decided.
@@ -39,7 +39,7 @@ def load(source: Source, target: str | int | None = None, **options: Any) -> Dat
 
 
 def load_like(
-    source: Source, recipe: Recipe, options: ReadOptions | None = None, labelled: bool = True
+    source: DataSource, recipe: Recipe, options: ReadOptions | None = None, labelled: bool = True
 ) -> Dataset:
     """Read a second source as the first was read, matching columns by name.
 
@@ -55,7 +55,7 @@ def load_like(
 
 
 def chunks(
-    source: Source, recipe: Recipe, options: ReadOptions | None = None, labelled: bool = True
+    source: DataSource, recipe: Recipe, options: ReadOptions | None = None, labelled: bool = True
 ) -> Iterator[Dataset]:
     """`load_like` in pieces. Delimited and Parquet files are never held whole."""
     options = options or ReadOptions()
@@ -63,7 +63,7 @@ def chunks(
     return _followed(tables, recipe, options, sources.name_of(source), labelled)
 
 
-def load_frame(source: Source, **options: Any) -> pd.DataFrame:
+def load_frame(source: DataSource, **options: Any) -> pd.DataFrame:
     """A table with no target: floats where a column is all numbers, and else strings."""
     settings = ReadOptions(**options)
     table = _whole(sources.tables(source, settings))
@@ -87,7 +87,7 @@ def _whole(tables: Iterable[RawTable]) -> RawTable:
     return concatenate(held)
 
 
-def _tables_like(source: Source, recipe: Recipe, options: ReadOptions) -> Iterator[RawTable]:
+def _tables_like(source: DataSource, recipe: Recipe, options: ReadOptions) -> Iterator[RawTable]:
     if not recipe.named and [column.family for column in recipe.columns] == ["text"]:
         # Bare lines of text would otherwise be cut at their commas or spaces.
         options = replace(options, sep=options.sep or recipe.separator)

@@ -12,7 +12,7 @@ from bayescmp.data.loading import load, load_like
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading import naming
 from bayescmp.data.reading.raw import as_strings, column_of, unique_names
-from bayescmp.data.reading.sources import Source
+from bayescmp.data.reading.sources import DataSource
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -56,7 +56,7 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
     return replace(test, name=given.name)
 
 
-def load_test(source: Source, training: Dataset, options: ReadOptions | None = None) -> Dataset:
+def load_test(source: DataSource, training: Dataset, options: ReadOptions | None = None) -> Dataset:
     """`load_like`, with the families and the type of label that `load_pair` kept."""
     if training.recipe is None:
         raise UserError("The data is given as arrays, so give the test set as (X, y).")

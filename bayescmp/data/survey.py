@@ -23,7 +23,7 @@ class Survey(NamedTuple):
     notes: tuple[str, ...]
 
 
-def survey(source: sources.Source, options: ReadOptions) -> Survey:
+def survey(source: sources.DataSource, options: ReadOptions) -> Survey:
     """The recipe that `load` would make, judged on a sample where the source is large.
 
     The sample is spread over the whole source. It also holds the first row with each value of a

@@ -26,7 +26,7 @@ _OPENERS: dict[tuple[bytes, ...], Any] = {
 _PIECE = 2**17
 
 
-class _Source(io.RawIOBase):
+class _CallbackStream(io.RawIOBase):
     """A stream whose bytes come from a function of the most that are wanted."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
@@ -48,7 +48,7 @@ def _bounded(expanded: IO[bytes], packed: IO[bytes]) -> IO[bytes]:
         limits.check_expansion(packed.tell(), expanded.tell())
         return expanded.read(size)
 
-    return io.BufferedReader(_Source(read), _PIECE)
+    return io.BufferedReader(_CallbackStream(read), _PIECE)
 
 
 @contextmanager
@@ -121,7 +121,9 @@ def open_utf8(path: Path, encoding: str | None) -> Iterator[tuple[IO[bytes], tup
         stream: Any = text.buffer
         if codec not in ("utf-8", "utf-8-sig") or b"\r" in stream.peek().replace(b"\r\n", b"")[:-1]:
             # A character takes at most four bytes.
-            stream = io.BufferedReader(_Source(lambda size: text.read(size // 4).encode()), _PIECE)
+            stream = io.BufferedReader(
+                _CallbackStream(lambda size: text.read(size // 4).encode()), _PIECE
+            )
         yield stream, notes
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bayescmp.data import labels, limits
 from bayescmp.data.dataset import Dataset, Families, Features
-from bayescmp.data.reading.cells import Cells, each_column
+from bayescmp.data.reading.cells import RawColumn, each_column
 from bayescmp.data.reading.numbers import is_dash, is_typed
 from bayescmp.data.reading.raw import RawTable
 from bayescmp.data.reading.spelling import key, match_levels
@@ -24,7 +24,7 @@ _TRUTHS: dict[str, float] = {"true": 1, "false": 0, "yes": 1, "no": 0, "1": 1, "
 def build(
     recipe: Recipe,
     table: RawTable,
-    cells: Mapping[str, Cells],
+    cells: Mapping[str, RawColumn],
     name: str,
     labelled: bool = True,
     above: int = 0,
@@ -64,7 +64,7 @@ def build(
 
 
 def _frame(
-    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells]
+    recipe: Recipe, table: RawTable, cells: Mapping[str, RawColumn]
 ) -> tuple[Features, list[str]]:
     read = each_column(lambda each: _values(cells[each.name], each), recipe.columns, table.rows)
     columns = {name: values for name, (values, _) in zip(recipe.features, read, strict=True)}
@@ -77,7 +77,7 @@ def _frame(
 
 
 def _matrix(
-    recipe: Recipe, table: RawTable, cells: Mapping[str, Cells]
+    recipe: Recipe, table: RawTable, cells: Mapping[str, RawColumn]
 ) -> tuple[Features, list[str]]:
     """The features as a sparse matrix, though this table may hold some or all of them densely."""
     features = recipe.features
@@ -96,7 +96,9 @@ def _matrix(
     return matrix, []
 
 
-def _check_magnitudes(X: Features, recipe: Recipe, cells: Mapping[str, Cells], above: int) -> None:
+def _check_magnitudes(
+    X: Features, recipe: Recipe, cells: Mapping[str, RawColumn], above: int
+) -> None:
     if isinstance(X, sparse.csr_array) and (at := _first_huge(X.data)) is not None:
         row = int(np.searchsorted(X.indptr, at, "right")) - 1
         raise _too_large(X.data[at], above + row, recipe.features[X.indices[at]])
@@ -119,7 +121,7 @@ def _too_large(value: float, row: int, column: str) -> UserError:
     )
 
 
-def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
+def _values(cells: RawColumn, column: Column) -> tuple[Any, list[str]]:
     if column.family == "text":
         return pd.array(cells.text, dtype="str"), []
     if column.declared:
@@ -148,7 +150,7 @@ def _values(cells: Cells, column: Column) -> tuple[Any, list[str]]:
     ]
 
 
-def _levels(cells: Cells, column: Column, whole: bool = False) -> tuple[pa.Array, list[str]]:
+def _levels(cells: RawColumn, column: Column, whole: bool = False) -> tuple[pa.Array, list[str]]:
     """Each row's level in the recipe's spelling, or in its own where the recipe has no such."""
     # Before any spelling is taken as missing, since "?" or "NA" may be one of the recipe's levels.
     matched = match_levels(cells.written, column.levels, column.keep_case)
@@ -183,7 +185,7 @@ def _unlabelled(table: RawTable, dropped: np.ndarray) -> list[str]:
     return [labels.unlabelled_note(int(dropped.sum()))] if dropped.any() else []
 
 
-def _groups(cells: Cells, kept: np.ndarray) -> np.ndarray:
+def _groups(cells: RawColumn, kept: np.ndarray) -> np.ndarray:
     keys = [each and key(each) for each in cells.spellings]
     groups = cells.lookup(keys, pa.string()).filter(kept)
     if groups.null_count:

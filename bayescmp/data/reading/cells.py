@@ -19,7 +19,7 @@ _SAMPLE = 1_000
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class RawColumn:
     name: str
     column: pa.ChunkedArray
     missing: tuple[str, ...]
@@ -132,11 +132,11 @@ def cells_of(
     marks: Mapping[str, numbers.Marks],
     missing: tuple[str, ...],
     column_missing: Mapping[str, tuple[str, ...]],
-) -> dict[str, Cells]:
+) -> dict[str, RawColumn]:
     """With no `missing`, the usual marks apply where the format has no missing cells of its own."""
     plain, missing = numbers.Marks(), missing or (() if table.has_nulls else MISSING)
     return {
-        name: Cells(name, column, column_missing.get(name, missing), marks.get(name, plain))
+        name: RawColumn(name, column, column_missing.get(name, missing), marks.get(name, plain))
         for name, column in table.cells.items()
     }
 

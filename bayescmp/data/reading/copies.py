@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.cells import RawColumn
 from bayescmp.data.reading.roles import Role
 from bayescmp.data.reading.spelling import key
 from bayescmp.data.recipe import Column
@@ -21,12 +21,14 @@ _SAMPLES = 8, 100, 2_000  # rows, spread over the table, that clear nearly every
 _REPEAT = re.compile(r"[_.]\d+$")  # what tells a repeated name apart, here and in pandas
 
 
-def of_target(cells: Mapping[str, Cells], roles: Mapping[str, Role], target: Column) -> list[str]:
+def of_target(
+    cells: Mapping[str, RawColumn], roles: Mapping[str, Role], target: Column
+) -> list[str]:
     """The columns that have one value for each class, and one class for each value."""
     classes = len(target.levels)
     labels = _codes(cells[target.name], target.keep_case, slice(None))
 
-    def pairs_in(column: Cells, role: Role, rows: int) -> _Pairs:
+    def pairs_in(column: RawColumn, role: Role, rows: int) -> _Pairs:
         some = slice(None, None, max(len(labels) // rows, 1))
         values = (
             column.parsed.values[some] if role.numeric else _codes(column, target.keep_case, some)
@@ -34,7 +36,7 @@ def of_target(cells: Mapping[str, Cells], roles: Mapping[str, Role], target: Col
         pairs = zip(values.tolist(), labels[some].tolist(), strict=True)
         return Counter((value, label) for value, label in pairs if not math.isnan(value + label))
 
-    def is_copy(column: Cells, role: Role) -> bool:
+    def is_copy(column: RawColumn, role: Role) -> bool:
         # Each class may be spelt in a few ways.
         if not (role.numeric or (role.levelled and classes <= len(column.counts) <= 4 * classes)):
             return False
@@ -50,7 +52,7 @@ def of_target(cells: Mapping[str, Cells], roles: Mapping[str, Role], target: Col
     return [name for name, role in roles.items() if not role.reason and is_copy(cells[name], role)]
 
 
-def _codes(cells: Cells, keep_case: bool, rows: slice) -> np.ndarray:
+def _codes(cells: RawColumn, keep_case: bool, rows: slice) -> np.ndarray:
     """A number for each row's level, and NaN for a missing cell."""
     seen: dict[str, int] = {}
     codes = [seen.setdefault(key(s, keep_case), len(seen)) if s else None for s in cells.spellings]

@@ -9,7 +9,7 @@ from scipy import sparse
 from bayescmp.data import limits
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, roles, target
-from bayescmp.data.reading.cells import Cells, cells_of, each_column, missing_advice
+from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
 from bayescmp.data.reading.raw import INDEX, RawTable
 from bayescmp.data.reading.roles import Role
@@ -24,7 +24,7 @@ _FALSE = {"no", "n", "false", "f", "0"}
 class Decision(NamedTuple):
     recipe: Recipe
     table: RawTable
-    cells: dict[str, Cells]  # the table's, with what has been read of them
+    cells: dict[str, RawColumn]  # the table's, with what has been read of them
     notes: tuple[str, ...]
 
 
@@ -162,7 +162,7 @@ def _last_resort(role: Role) -> Role:
     return role._replace(reason=None) if phrases or role.reason == "a row number" else role
 
 
-def _column(cells: Cells, role: Role, options: ReadOptions) -> Column:
+def _column(cells: RawColumn, role: Role, options: ReadOptions) -> Column:
     name, family = cells.name, role.family
     if family == "text":
         return Column(name, family)
@@ -175,7 +175,7 @@ def _column(cells: Cells, role: Role, options: ReadOptions) -> Column:
     return Column(name, family, decimal=cells.decimal)
 
 
-def _levelled(cells: Cells, family: str, keep_case: bool) -> Column:
+def _levelled(cells: RawColumn, family: str, keep_case: bool) -> Column:
     name = cells.name
     limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"levels in {name!r}", "Use --drop.")
     keep_case = keep_case or case_matters(cells.counts, least=1)
@@ -188,7 +188,7 @@ def _levelled(cells: Cells, family: str, keep_case: bool) -> Column:
     return Column(name, family, tuple(levels), True, keep_case)
 
 
-def _lost_levels(columns: list[Cells]) -> list[str]:
+def _lost_levels(columns: list[RawColumn]) -> list[str]:
     """A note on the columns of words in which a mark such as "NA" may have been meant as one."""
     words = {cells.name: cells.doubtful_marks for cells in columns if cells.doubtful_marks}
     return [missing_advice(words)] if words else []

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bayescmp.data.labels import FEW
 from bayescmp.data.reading import numbers
-from bayescmp.data.reading.cells import Cells
+from bayescmp.data.reading.cells import RawColumn
 from bayescmp.data.reading.raw import is_opaque
 from bayescmp.data.reading.spelling import case_matters, variants
 
@@ -72,7 +72,7 @@ class Role(NamedTuple):
 _MEASURED = Role("gaussian", None, True)
 
 
-def judge(cells: Cells, rows: int, named: bool) -> Role:
+def judge(cells: RawColumn, rows: int, named: bool) -> Role:
     """`rows` is the size of the source, of which the cells may be a sample."""
     if cells.declared is not None:
         return _levels_role(cells)
@@ -92,7 +92,7 @@ def judge(cells: Cells, rows: int, named: bool) -> Role:
     return role
 
 
-def indices(cells: Mapping[str, Cells], found: Mapping[str, Role], named: bool) -> list[str]:
+def indices(cells: Mapping[str, RawColumn], found: Mapping[str, Role], named: bool) -> list[str]:
     """The columns that number the rows in some order, as the index of a shuffled frame does."""
     blank = list(takewhile(_UNNAMED.fullmatch, cells))
     # Where only the target has a name of its own, the others' lack of one says nothing.
@@ -111,7 +111,7 @@ def indices(cells: Mapping[str, Cells], found: Mapping[str, Role], named: bool) 
     return [n for n, role in found.items() if named and role == _MEASURED and numbers_rows(n)]
 
 
-def _is_numeric(cells: Cells) -> bool:
+def _is_numeric(cells: RawColumn) -> bool:
     """A few stray words leave a column numeric, but "5more" among 2, 3 and 4 is a level."""
     if numbers.is_typed(cells.column):
         return True
@@ -126,7 +126,7 @@ def _is_numeric(cells: Cells) -> bool:
     return len(np.unique(cells.finite)) > 10 and strays <= count * (1 if few_words else 0.1)
 
 
-def _sample_is_numeric(cells: Cells) -> bool:
+def _sample_is_numeric(cells: RawColumn) -> bool:
     """Spares a column of words from being parsed whole."""
     distinct = cells.sample.unique().to_pylist()
     if not any(map(_NUMERAL.match, distinct)):
@@ -137,7 +137,7 @@ def _sample_is_numeric(cells: Cells) -> bool:
     return bool(len(words) <= np.isfinite(values).sum())
 
 
-def _numeric_role(cells: Cells, rows: int) -> Role:
+def _numeric_role(cells: RawColumn, rows: int) -> Role:
     values = cells.finite
     if not len(values):
         return Role("gaussian", "empty", True)
@@ -165,7 +165,7 @@ def _numeric_role(cells: Cells, rows: int) -> Role:
     return _MEASURED
 
 
-def _are_codes(cells: Cells) -> bool:
+def _are_codes(cells: RawColumn) -> bool:
     """Zeros in front, as in 02139, mark a code. Many short ones, such as hours, are only padded."""
     if numbers.is_typed(cells.column):
         return False
@@ -178,7 +178,7 @@ def is_whole(values: np.ndarray) -> bool:
     return bool((values == np.rint(values)).all())
 
 
-def _string_role(cells: Cells) -> Role:
+def _string_role(cells: RawColumn) -> Role:
     if not len(sample := cells.sample):
         return Role("categorical", "empty")
     distinct = sample.unique()
@@ -202,7 +202,7 @@ def _string_role(cells: Cells) -> Role:
     )
 
 
-def _levels_role(cells: Cells) -> Role:
+def _levels_role(cells: RawColumn) -> Role:
     filled = len(cells.column) - cells.column.null_count
     if cells.declared is None and len(cells.encoded.dictionary) > max(filled / 2, 1_000):
         return Role("categorical", "an identifier")  # known without tidying every spelling

@@ -14,7 +14,7 @@ from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading.raw import RawTable, from_frame
 from bayescmp.errors import UserError, unknown
 
-type Source = str | os.PathLike[str] | Any  # or a pandas or polars frame
+type DataSource = str | os.PathLike[str] | Any  # or a pandas or polars frame
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # How the files of other statistical programs begin.
@@ -39,19 +39,21 @@ _SUFFIXES |= {".svm": "svmlight", ".libsvm": "svmlight", ".svmlight": "svmlight"
 _SUFFIXES |= {".parquet": "parquet"}
 
 
-def name_of(source: Source) -> str:
+def name_of(source: DataSource) -> str:
     if not isinstance(source, str | os.PathLike):
         return "data"
     path = Path(source)
     return path.resolve().name if path.is_dir() else _unpacked(path).stem
 
 
-def is_built_in(source: Source) -> bool:
+def is_built_in(source: DataSource) -> bool:
     """A file of the same name comes first, but a folder, such as one of results, does not."""
     return isinstance(source, str) and source in catalog.DATASETS and not Path(source).is_file()
 
 
-def tables(source: Source, options: ReadOptions, known: Collection[str] = ()) -> Iterator[RawTable]:
+def tables(
+    source: DataSource, options: ReadOptions, known: Collection[str] = ()
+) -> Iterator[RawTable]:
     """The source's cells, in chunks where its format allows. `known` are the expected columns."""
     if options.knobs and not (is_built_in(source) and source in catalog.SIMULATORS):
         raise UserError(f"Knobs are for simulators, and {name_of(source)!r} is not one.")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayescmp.data import labels, limits
-from bayescmp.data.reading.cells import Cells, missing_advice
+from bayescmp.data.reading.cells import RawColumn, missing_advice
 from bayescmp.data.reading.numbers import is_dash
 from bayescmp.data.reading.roles import Role, is_whole
 from bayescmp.data.reading.spelling import case_matters, key, name_key, variants
@@ -16,7 +16,7 @@ from bayescmp.errors import UserError, listing
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 
 
-def guess(cells: Mapping[str, Cells], roles: Mapping[str, Role], named: bool) -> str:
+def guess(cells: Mapping[str, RawColumn], roles: Mapping[str, Role], named: bool) -> str:
     """The label column of a source that does not say which it is."""
     plausible = [name for name, role in roles.items() if _plausible(cells[name], role)]
     # "y" is as often a coordinate. The other names stand even where the labels are unusable.
@@ -34,14 +34,14 @@ def guess(cells: Mapping[str, Cells], roles: Mapping[str, Role], named: bool) ->
     raise UserError(f"The column to predict {choices}. Name it with --target.")
 
 
-def _outdoes_the_first(columns: list[Cells]) -> bool:
+def _outdoes_the_first(columns: list[RawColumn]) -> bool:
     """The UCI repository's files have the class last or first. Whether all signs are for last."""
     first, last = columns[0].counts, columns[-1].counts
     own_levels = not any(last.keys() <= other.counts.keys() for other in columns[:-1])
     return own_levels and len(last) <= len(first) and last.total() >= first.total()
 
 
-def _plausible(cells: Cells, role: Role) -> bool:
+def _plausible(cells: RawColumn, role: Role) -> bool:
     if role.reason or role.family == "text":
         return False
     if role.numeric:
@@ -54,7 +54,7 @@ def _plausible(cells: Cells, role: Role) -> bool:
     return len(cells.counts) < cells.counts.total()
 
 
-def describe(cells: Cells, role: Role, keep_case: bool, forced: bool) -> tuple[Column, bool]:
+def describe(cells: RawColumn, role: Role, keep_case: bool, forced: bool) -> tuple[Column, bool]:
     """The label column, and whether its classes are integers. `forced` accepts any values."""
     name = cells.name
     if role.numeric and not forced:
