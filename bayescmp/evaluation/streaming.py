@@ -14,6 +14,7 @@ import pandas as pd
 
 from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.labels import check_repeated
 from bayescmp.data.large import Stream, merged_notes
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
@@ -108,6 +109,7 @@ class StreamedValidation(Validator):
                 seen = seen.append(pd.Index(chunk.groups, dtype="str")).unique()
                 groups.append(seen.get_indexer(chunk.groups).astype(np.int32))
         y, group = np.concatenate(labels), np.concatenate(groups) if groups else None
+        check_repeated(y, self.stream.recipe.target.name)
         del labels, groups
         repeats = range(self.protocol.repeats)
         fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]

@@ -18,7 +18,7 @@ from bayescmp.kernels import exp, highest, kernel, summing_kernel
 
 _WARP = 3.0
 _FEWEST, _MOST = 9, 513  # points for each class and column
-_TOLERANCE = 3e-3  # of 1 + |f − f(centre)|, before the last halving, which leaves about an eighth
+_TOLERANCE = 3e-3  # in nats near the centre, and relative further out; the last halving leaves less
 
 type LogDensity = Callable[[np.ndarray, np.ndarray], np.ndarray]  # flat cells, (cells, points) z
 
@@ -118,7 +118,7 @@ def _tabulate(
         t = np.linspace(-edge, edge, finer.shape[1])[1::2]
         found, guessed = held(t), finer[rough, 1::2]
         finer[rough, 1::2], values = found, finer
-        allowed = _TOLERANCE * ((1 - np.abs(t)) ** growth + np.abs(found))
+        allowed = _TOLERANCE * ((1 - np.abs(t)) ** growth + np.minimum(np.abs(found), 1))
         rough = rough[(np.abs(found - guessed) > allowed).any(axis=1)]
     values = values.reshape(*scale.shape, values.shape[1])
     return Tabulated(columns, centre, scale, peak.reshape(scale.shape), values, growth, edge)

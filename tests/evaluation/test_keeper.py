@@ -1,5 +1,7 @@
 """A sample of the probabilities changes no score but AUC, and that hardly."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,6 @@ from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
 from bayescmp.reporting import report
 from bayescmp.reporting.answer import answer
-from bayescmp.runner.analyses import accuracy
 from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import make_study
 from bayescmp.runner.plan import Plan
@@ -91,8 +92,13 @@ def test_a_thousand_classes_take_under_40_megabytes(tmp_path, monkeypatch):
     assert means["roc_auc"] == pytest.approx(area, abs=0.002)
 
 
-def test_elpd_is_left_out_where_its_matrix_would_dwarf_the_data(monkeypatch):
-    monkeypatch.setattr(accuracy, "MOST_LEFT_OUT", 100)
-    notes = compare(*blobs(200, 20), ["mle"]).analysis("elpd").notes["note"]
-    assert "200 rows of 20 classes" in notes.item()
-    assert len(compare(*blobs(200, 2), ["mle"]).table("elpd")) == 1
+def test_leave_one_out_of_many_classes_holds_no_whole_matrix():
+    X, y = blobs(20_000, 1_000)
+    comparison = compare(X, y, ["mle"], folds="loo")
+    tracemalloc.start()
+    elpd = comparison.table("elpd")["elpd"].item()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 1_000 * 8 / 2
+    loss = comparison.summary.query("metric == 'log_loss'")["mean"].item()
+    assert elpd == pytest.approx(-20_000 * loss)

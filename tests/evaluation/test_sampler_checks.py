@@ -8,7 +8,7 @@ import pytest
 from bayescmp import BayesianNB, Dataset, FrequentistNB, Prior, UserError, leave_one_out, load
 from bayescmp.evaluation.pointwise import with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
-from bayescmp.sampling import likelihoods
+from bayescmp.sampling import factors
 
 # One shape of model, and so one compilation, serves every test that samples.
 SMALL = load("sim-mixed", knobs={"rows": 60, "columns": 4, "classes": 2})
@@ -85,12 +85,12 @@ def test_the_sampler_passes_simulation_based_calibration():
 
 
 def test_a_likelihood_that_counts_each_row_four_times_fails_it(monkeypatch):
-    declare = likelihoods.Sticks.declare
+    declare = factors.StickBreaking.declare
 
     def overcount(dim, successes, failures, **prior):
         declare(dim, successes=4 * successes, failures=4 * failures, **prior)
 
-    monkeypatch.setattr(likelihoods.Sticks, "declare", staticmethod(overcount))
+    monkeypatch.setattr(factors.StickBreaking, "declare", staticmethod(overcount))
     dataset = Dataset.from_arrays(pd.DataFrame({"x": list("uvuv")}), [0, 0, 1, 1])
     tests, _ = calibrate(dataset, repeats=120)
     assert tests["p_value"].min() * len(tests) < 1e-4

@@ -21,7 +21,7 @@ from bayescmp.methods.base import Ability
 from bayescmp.methods.table import METHODS, make_estimator
 from bayescmp.models import saving
 
-STORED = Path(__file__).parent / "format1"
+STORED = Path(__file__).parent
 # One column for each family, under names that netCDF itself would refuse.
 BY_COLUMN = {f"{name}/列 é": name for name in FAMILIES} | {
     "declared": "categorical",
@@ -132,11 +132,12 @@ def test_no_training_row_is_saved(tmp_path):
 def test_the_recipe_is_kept_and_xarray_opens_the_file(saved):
     assert load_model(saved).recipe_ == load("iris").recipe
     with xr.open_dataset(saved, engine="h5netcdf") as file:
-        assert file.attrs["bayescmp_model_format"] == 1
+        assert file.attrs["bayescmp_model_format"] == saving.FORMAT
         assert file["fit.statistics.rows"].values.tolist() == [50, 50, 50]
 
 
-def test_stored_models_of_format_1_predict_as_they_did_with_no_pymc():
+@pytest.mark.parametrize("folder", ["format1", "format2"])
+def test_stored_models_predict_as_they_did_with_no_pymc(folder):
     script = (
         "import json, sys, pandas as pd, bayescmp\n"
         "X = pd.DataFrame(json.loads(sys.argv[1]))\n"
@@ -145,11 +146,32 @@ def test_stored_models_of_format_1_predict_as_they_did_with_no_pymc():
         "[(model.parameters(), bayescmp.credible_intervals(model, X)) for model in models]\n"
         "assert not {'pymc', 'pytensor', 'nutpie'} & sys.modules.keys()"
     )
-    X, expected = json.loads((STORED / "expected.json").read_text())
-    command = [sys.executable, "-c", script, json.dumps(X), *(STORED / name for name in expected)]
+    X, expected = json.loads((STORED / folder / "expected.json").read_text())
+    paths = [STORED / folder / name for name in expected]
+    command = [sys.executable, "-c", script, json.dumps(X), *paths]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    np.testing.assert_allclose(json.loads(done.stdout), list(expected.values()), rtol=1e-7)
+    # Format 1's pymc leant on the closed form, where it now averages its 8 draws and nothing else.
+    released = {"pymc.nc": 0.02, "hierarchical.nc": 1e-3} if folder == "format1" else {}
+    for name, found in zip(expected, json.loads(done.stdout), strict=True):
+        np.testing.assert_allclose(found, expected[name], 1e-7, released.get(name, 0))
+
+
+def test_format_1_keeps_every_draw():
+    pymc, hierarchical = (
+        load_model(STORED / "format1" / f"{n}.nc") for n in ("pymc", "hierarchical")
+    )
+    with xr.open_dataset(STORED / "format1" / "pymc.nc", engine="h5netcdf") as file:
+        drawn = pymc.posterior_.posterior["gaussian_mean"].values
+        assert np.array_equal(drawn.ravel(), file["sample.points.1.mean"].values.ravel())
+    with xr.open_dataset(STORED / "format1" / "hierarchical.nc", engine="h5netcdf") as file:
+        drawn = hierarchical.posterior_.posterior["gaussian_prior_kappa"].values
+        assert np.array_equal(drawn.ravel(), np.exp(file["learnt.hyper.0"].values[0].ravel()))
+
+
+def test_a_saved_model_names_no_module(saved):
+    with xr.open_dataset(saved, engine="h5netcdf") as file:
+        assert b"bayescmp." not in file["structure"].values.tobytes()
 
 
 def test_any_changed_byte_or_lost_end_is_noticed(saved):
@@ -183,13 +205,13 @@ def test_other_files_are_neither_opened_nor_overwritten(saved, tmp_path):
 def test_a_newer_format_asks_for_an_upgrade(saved, monkeypatch):
     model = load_model(saved)
     with monkeypatch.context() as later:
-        later.setattr(saving, "FORMAT", 2)
+        later.setattr(saving, "FORMAT", 99)
         save_model(model, saved)
-    with pytest.raises(UserError, match=r"format 2.*Upgrade"):
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
         load_model(saved)
 
 
-@pytest.mark.parametrize("name", ["collections.Counter", "bayescmp.models.saving.Path"])
+@pytest.mark.parametrize("name", ["collections.Counter", "bayescmp.models.schema.Schema"])
 def test_a_file_can_name_only_the_classes_of_a_model(name, saved):
     with h5py.File(content := io.BytesIO(saved.read_bytes()), "r+") as file:
         structure = json.dumps({"estimator": {"type": name, "fields": {}}}).encode()
@@ -214,6 +236,7 @@ def test_a_failed_save_leaves_the_old_model(saved, monkeypatch):
 
 
 if __name__ == "__main__":
+    (STORED := STORED / f"format{saving.FORMAT}").mkdir(exist_ok=True)
     new, expected = rows(3, seed=1)[0], {}
     for method in "pymc", "hierarchical", "weighted":
         save_model(model := fitted(method, draws=4), STORED / f"{method}.nc")

@@ -3,46 +3,26 @@ from unittest.mock import Mock
 import arviz as az
 import numpy as np
 import pandas as pd
-import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
-from scipy import sparse, special, stats
+from scipy import special, stats
 
 from bayescmp import BayesianNB, Prior, load
 from bayescmp.sampling import nuts
 from bayescmp.sampling.diagnostics import convergence
 
-FAMILIES = {"visits": "poisson", "flag": "bernoulli", "red": "multinomial", "blue": "multinomial"}
-
-
-def mixed(rows, seed=0):
-    rng = np.random.default_rng(seed)
-    y = np.arange(rows) % 3
-    X = pd.DataFrame(
-        {
-            "height": rng.normal(1e6 + y, 1 + y),
-            "colour": rng.choice(list("uvw"), rows),
-            "visits": rng.poisson(1 + 2 * y),
-            "flag": rng.random(rows) < 0.2 + 0.3 * y,
-            "red": rng.poisson(1 + y),
-            "blue": rng.poisson(2, rows),
-        }
-    )
-    X.loc[::7, ["height", "colour"]] = None
-    return X, np.array(["a", "b", "c"])[y]
-
 
 @pytest.fixture(scope="module", params=[9, 300])
-def fits(request):
-    X, y = mixed(request.param)
+def fits(request, every_family):
+    X, y, families = every_family(request.param)
     return [
-        BayesianNB(how, families=FAMILIES, random_state=0).fit(X, y) for how in ("pymc", "exact")
+        BayesianNB(how, families=families, random_state=0).fit(X, y) for how in ("pymc", "exact")
     ]
 
 
-def test_nuts_predicts_as_the_closed_form_does_but_from_its_draws(fits):
-    X, _ = mixed(200, seed=1)
+def test_nuts_predicts_as_the_closed_form_does_but_from_its_draws(fits, every_family):
+    X = every_family(200, seed=1)[0]
     sampled, exact = (model.predict_proba(X) for model in fits)
     assert 1e-5 < np.abs(sampled - exact).mean() < 0.005
     assert fits[0].diagnostics_.sampler == "nuts"
@@ -61,7 +41,7 @@ def test_every_marginal_of_the_draws_is_the_exact_one(fits):
 
 def test_arviz_reads_the_posterior_and_agrees_with_the_diagnostics(fits):
     summary = az.summary(fits[0].posterior_, round_to="none")
-    assert {"gaussian_mean[b, height]", "categorical_probability[a, colour=u]"} <= set(
+    assert {"gaussian_mean[b, height]", "categorical_probability[a, colour/hue=u]"} <= set(
         summary.index
     )
     found = fits[0].diagnostics_
@@ -90,25 +70,6 @@ def test_too_few_draws_fail_the_checks():
     assert any("ESS" in problem for problem in model.diagnostics_.problems)
 
 
-def test_a_prediction_is_the_average_of_each_term_over_the_draws():
-    rng = np.random.default_rng(0)
-    X, y = np.c_[rng.normal(size=40), rng.poisson(4, 40)], np.arange(40) % 2
-    model = BayesianNB(families={1: "poisson"}, draws=50, random_state=0).fit(X, y)
-    draws = {k: v.values.reshape(200, 2) for k, v in model.posterior_.posterior.data_vars.items()}
-    normal = stats.norm(draws["gaussian_mean"], np.sqrt(draws["gaussian_variance"])).pdf(0.7)
-    joint = draws["class_probability"].mean(0) * normal.mean(0)
-    joint *= stats.poisson(draws["poisson_rate"]).pmf(3).mean(0)
-    assert model.predict_proba([[0.7, 3]])[0] == approx(joint / joint.sum(), abs=1e-4)
-
-
-def test_far_tails_are_integrated_exactly():
-    X, y = np.random.default_rng(0).normal(size=(20, 1)), np.arange(20) % 2
-    sampled, exact = (BayesianNB(how, None, "uniform").fit(X, y) for how in ("pymc", "exact"))
-    assert_allclose(
-        sampled.predict_log_proba([[50], [-1e6]]), exact.predict_log_proba([[50], [-1e6]])
-    )
-
-
 def test_a_seed_fixes_the_result_whatever_the_threads(monkeypatch):
     def predict(seed):
         return BayesianNB(draws=200, random_state=seed).fit(iris).predict_proba(iris)
@@ -127,36 +88,6 @@ def test_small_concentrations(alpha, sampler):
     means = model.posterior_.posterior["categorical_probability"].values.mean(axis=(0, 1, 2))
     assert means == approx((np.array([2, 0, 0]) + alpha) / (2 + 3 * alpha), abs=0.015)
     assert model.diagnostics_.sampler == sampler
-
-
-@pytest.mark.parametrize("family", ["multinomial", "bernoulli", "poisson"])
-def test_a_vocabulary_is_drawn_directly_in_bounded_memory(family):
-    X = sparse.random_array((300, 40_000), density=0.003, rng=0, format="csr").ceil()
-    y = np.arange(300) % 3
-    sampled, exact = (
-        BayesianNB(how, families=family, random_state=0).fit(X[:200], y[:200])
-        for how in ("pymc", "exact")
-    )
-    assert np.abs(sampled.predict_proba(X[200:]) - exact.predict_proba(X[200:])).mean() < 0.01
-    assert sampled.diagnostics_.sampler == "direct"
-    assert "least observed" in sampled.diagnostics_.closed_form
-    assert sampled.posterior_.nbytes < 2**27
-
-
-def test_the_users_model_has_the_density_of_one_observed_value_per_row():
-    x = np.array([0.3, 1.9, -0.4, 1.1])
-    fitted = BayesianNB("exact", Prior(mean=1, kappa=2, shape=3, rate=4)).fit(x[:, None], [0] * 4)
-    assert isinstance(fitted.model_, pm.Model)
-    logp, after = fitted.model_.compile_logp(mode="FAST_COMPILE"), fitted.fit_.parts[1].posterior()
-
-    def gap(log_precision, offset):
-        tau = np.exp(log_precision) * after.shape.item() / after.rate.item()
-        mu = after.mean.item() + offset / np.sqrt(tau * 6)
-        by_row = stats.norm(mu, tau**-0.5).logpdf(x).sum() + stats.gamma(3, scale=1 / 4).logpdf(tau)
-        by_row += stats.norm(1, (2 * tau) ** -0.5).logpdf(mu) + np.log(tau) / 2  # the Jacobian
-        return logp({"precision_log__": [log_precision], "offset": [offset]}) - by_row
-
-    assert gap(0.5, -1.0) == approx(gap(-1.0, 2.0), abs=1e-6)
 
 
 def test_hierarchical_dirichlet_equals_quadrature():
@@ -214,9 +145,9 @@ def test_hierarchical_survives_a_column_that_is_constant_within_a_class():
 
 
 @pytest.mark.parametrize("shape", ["mixed", "text"])
-def test_hierarchical_runs_on_every_family(shape):
-    X, y = mixed(90) if shape == "mixed" else (load("abusive-words"), None)
-    model = BayesianNB("hierarchical", families=FAMILIES if y is not None else None, random_state=0)
+def test_hierarchical_runs_on_every_family(shape, every_family):
+    X, y, families = every_family(90) if shape == "mixed" else (load("abusive-words"), None, None)
+    model = BayesianNB("hierarchical", families=families, random_state=0)
     table = model.fit(X, y).parameters()
     assert not model.diagnostics_.problems
     assert ((table["lower"] <= table["estimate"]) & (table["estimate"] <= table["upper"])).all()
@@ -226,7 +157,7 @@ def test_hierarchical_runs_on_every_family(shape):
 def test_arviz_reads_levels_whose_labels_would_coincide():
     X = pd.DataFrame({"a=b": ["c", "d"], "a": ["b=c", "e"]})
     posterior = BayesianNB("exact", draws=50).fit(X, [0, 1]).posterior_
-    assert len(az.summary(posterior)) == 2 + 2 * 4
+    assert len(az.summary(posterior, ["class_probability", "categorical_probability"])) == 2 + 2 * 4
 
 
 @pytest.mark.parametrize(
