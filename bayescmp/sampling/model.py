@@ -68,8 +68,7 @@ def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
 @declare.register
 def _bernoulli(family: Bernoulli, part: Part, axis: Axis, hyper: Hyper) -> None:
     alpha, counts, dims = _concentration(part, hyper), part.family.support(part.stats), _dims(axis)
-    slots = np.tile(axis.slots, (len(counts), 1))
-    p = pm.Beta(f"{part.name}_probability", alpha[slots], alpha[slots - 1], dims=dims)
+    p = pm.Beta(f"{part.name}_probability", alpha[axis.slots], alpha[axis.slots - 1], dims=dims)
     present = _whole(f"{part.name}_present", counts[:, axis.slots], p)
     absent = _whole(f"{part.name}_absent", counts[:, axis.slots - 1], 1 - p)
     pm.Binomial(f"{part.name}_counts", n=present + absent, p=p, observed=present, dims=dims)
@@ -97,7 +96,7 @@ def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.Tenso
     if len(axis.slots) == 1:
         return pt.ones(counts.shape)
     observed, dims = name.replace("_probability", "_counts", 1), _dims(axis)
-    theta = pm.Dirichlet(name, alpha[np.broadcast_to(axis.slots, counts.shape)], dims=dims)
+    theta = pm.Dirichlet(name, alpha[axis.slots], dims=dims)
     counts = _whole(observed, counts, theta)
     pm.Multinomial(observed, n=counts.sum(axis=-1), p=theta, observed=counts, dims=dims)
     return theta
@@ -107,7 +106,8 @@ def _hyperpriors(part: Part) -> Hyper:
     names, axis = hyper_axis(part)
     pm.modelcontext(None).add_coord(axis.name, axis.labels)
     pairs = zip(names, learnable(part.family).hyperpriors, strict=True)
-    return [pm.LogNormal(name, each.centre, each.spread, dims=axis.name) for name, each in pairs]
+    hyper = [pm.LogNormal(name, each.centre, each.spread, dims=axis.name) for name, each in pairs]
+    return [each[0] for each in hyper] if part.family.tied else hyper
 
 
 def _column_prior(part: Part, axis: Axis, hyper: Hyper) -> Arrays:
