@@ -105,7 +105,7 @@ def _settings(method: str, given: dict[str, str]) -> dict[str, Any]:
         raise unknown("method", method, METHODS)
     settings = {key: _setting(key, value) for key, value in given.items()}
     if idle := [key for key in settings if key not in METHODS[method].settings]:
-        known = ", ".join(METHODS[method].settings)
+        known = ", ".join(METHODS[method].settings) or "none"
         raise UserError(f"The method {method} has no setting {idle[0]}. It takes {known}.")
     return settings
 

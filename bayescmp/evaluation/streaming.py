@@ -169,7 +169,7 @@ class StreamedValidation(Validator):
         for chunk, rows in self._chunks():
             if not len(chunk.y):
                 continue
-            design = Design.read(schema, table_of(chunk)).held()
+            design = estimator.prepare(Design.read(schema, table_of(chunk))).held()
             truth = folds.y[rows].astype(np.int32)
             for split, fit in enumerate(fitted):
                 at = np.flatnonzero(folds.fold[split // folds.k][rows] == split % folds.k)

@@ -107,6 +107,15 @@ class Validation(Validator):
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
 
+    def _seen_by(self, estimator: NaiveBayes) -> Self:
+        """With no columns for a model that reads none, as some may have no encoding."""
+        if estimator.reads_columns:
+            return self
+        schema, other = Schema(None, 0, self.classes, ()), copy(self)
+        train, test = (Design(schema, [], len(y), 1) for y in (self.y, self._truth))
+        other._encoded, other._kept = cache(lambda: (train, test)), {}
+        return other
+
     @property
     def notes(self) -> tuple[str, ...]:
         return self._notes_on_classes + self._note_on_size()
@@ -136,7 +145,7 @@ class Validation(Validator):
         if not shares_encoding(estimator, self.dataset):
             check_classifier(estimator)
             return loo.refit_refusal(len(self.y)) if self._by_row else None
-        design = estimator.prepare(self.design)
+        design = estimator.prepare(self._seen_by(estimator).design)
         return (
             estimator.refusal(design.schema)
             or (self._by_row and loo.refusal(estimator, design))
@@ -202,7 +211,7 @@ class Validation(Validator):
 
     def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
         if shares_encoding(estimator, self.dataset):
-            return self._from_encoding(estimator)
+            return self._seen_by(estimator)._from_encoding(estimator)
         return self._from_rows(seeded(estimator, self.protocol.seed))
 
     def _from_rows(self, estimator: Classifier) -> Iterator[HeldOut]:

@@ -57,6 +57,7 @@ class Rule(NamedTuple):
     ddof: int = 0
     prior: Prior = Prior()
     hyper: np.ndarray | None = None  # (hyperpriors, ..., sets) logs, which stand in for `prior`
+    variance_smoothing: float = 0.0
 
 
 class Interval(NamedTuple):

@@ -91,12 +91,16 @@ def column_variance(column: Moments) -> np.ndarray:
 
 
 @formula
-def estimate(own: Moments, column: Moments, ddof: int) -> Normal:
-    """A class with no value in the column takes the column's own mean and variance."""
+def estimate(own: Moments, column: Moments, ddof: int, added: float) -> Normal:
+    """Each variance counts `added` more rows, which have the column's variance.
+
+    A class with no value in the column takes the column's own mean and variance.
+    """
     spread, seen = column_variance(column), own.count > 0
     # Fractional weights can add up to less than ddof, and yet show a spread.
-    dof = where(own.count > ddof, own.count - ddof, where(seen, own.count, 1.0))
-    variance = where(own.squares > 0, own.squares / dof, FLOOR * spread)
+    dof = where(own.count > ddof, own.count - ddof, 0.0) + added
+    dof, squares = where(dof > 0, dof, where(seen, own.count, 1.0)), own.squares + added * spread
+    variance = where(squares > 0, squares / dof, FLOOR * spread)
     return Normal(where(seen, own.mean, column.mean), where(seen, variance, spread))
 
 
@@ -179,7 +183,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return Moments(*_merge(*a, *b))
 
     def estimate(self, stats: Moments, rule: Rule) -> Normal:
-        return estimate(stats, pooled(stats), rule.ddof)
+        return estimate(stats, pooled(stats), rule.ddof, float(rule.variance_smoothing))
 
     def intervals(
         self, stats: Moments, rule: Rule, level: float, wald: bool
@@ -191,7 +195,8 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         se = np.sqrt(stats.squares / dof / stats.count)
         reach = np.where(enough, special.stdtrit(dof, 1 - tail) * se, np.inf)
         mean = np.where(np.isnan(point.variance), np.nan, point.mean)
-        variance = point.variance * (~flat | (stats.count == 0))  # the MLE, without its floor
+        floored = flat & (stats.count > 0) & (rule.variance_smoothing == 0)
+        variance = point.variance * ~floored  # the MLE, without its floor
         lower = np.where(enough, stats.squares / special.chdtri(dof, tail), 0.0)
         upper = np.where(enough, stats.squares / special.chdtri(dof, 1 - tail), np.inf)
         return {
@@ -271,7 +276,8 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         if rule.kind == "predictive":
             gain = t_gain(prior.shape + np.array([stats.count, np.maximum(stats.count - 1, 0)]) / 2)
         kinds = rule.kind == "predictive", rule.kind == "mode"
-        return _leave_one_out(x, y, stats, pooled(stats), prior, gain, *kinds, rule.ddof)
+        settings = rule.ddof, float(rule.variance_smoothing)
+        return _leave_one_out(x, y, stats, pooled(stats), prior, gain, *kinds, *settings)
 
     def for_learning(self) -> "Gaussian":
         return Gaussian(Rounded(self.encoding.columns, self.encoding.names))
@@ -368,6 +374,7 @@ def _leave_one_out(
     predictive: bool,
     at_mode: bool,
     ddof: int,
+    added: float,
 ) -> np.ndarray:
     """A row leaves its class and its column; the latter moves the prior of every class."""
     terms = np.empty((len(x), len(stats.count), x.shape[1]))
@@ -388,7 +395,7 @@ def _leave_one_out(
             if not (predictive or at_mode):
                 for j in range(x.shape[1]):
                     column = Moments(rest[0, j], rest[1, j], rest[2, j])
-                    point = estimate(Moments(count[j], mean[j], squares[j]), column, ddof)
+                    point = estimate(Moments(count[j], mean[j], squares[j]), column, ddof, added)
                     into[j] = log_normal(x[i, j], point)
             elif at_mode:
                 for j in range(x.shape[1]):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bayescmp.models.base import NaiveBayes
 
 PRIOR = tuple(f"prior.{key}" for key in ("alpha", "class_alpha", "mean", "kappa", "shape", "rate"))
+_SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", "class_prior")
 _SAMPLER = ("draws", "chains")
 _CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
 
@@ -43,16 +44,16 @@ _TABLE = (
         _CLOSED_FORM,
         ("ddof", "class_prior"),
         "bayescmp:FrequentistNB",
-        {"smoothing": 0.0, "class_smoothing": None},
+        {"smoothing": 0.0, "class_smoothing": None, "variance_smoothing": 0.0},
     ),
     NamedMethod(
         "smoothed",
-        "plug-in estimate with additive smoothing",
+        "plug-in estimate with smoothed counts and variances",
         "frequentist",
         _CLOSED_FORM,
-        ("smoothing", "class_smoothing", "ddof", "class_prior"),
+        _SMOOTHING,
         "bayescmp:FrequentistNB",
-        {"smoothing": 1.0},
+        {"smoothing": 1.0, "variance_smoothing": 1.0},
     ),
     NamedMethod(
         "map",
@@ -106,6 +107,14 @@ _TABLE = (
         ("smoothing",),
         "bayescmp:ComplementNB",
         {"families": None},
+    ),
+    NamedMethod(
+        "base_rate",
+        "the classes' shares of the training rows, whatever the columns say",
+        "reference",
+        Ability.FROM_STATISTICS,
+        (),
+        "bayescmp.models.base_rate:BaseRate",
     ),
 )
 METHODS = {method.name: method for method in _TABLE}

@@ -67,6 +67,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     class_prior: Any
     _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough
     learns_from_rows = False  # True where statistics alone do not determine the model
+    reads_columns = True  # False where the labels alone do
 
     def rules(self) -> tuple[Rule, Rule]:
         """Check the settings, and give the rules for the class label and for the columns."""

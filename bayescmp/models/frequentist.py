@@ -45,6 +45,8 @@ class FrequentistNB(PointNB):
         class_prior: "uniform", or probabilities by class, to fix it rather than estimate it.
         families: One name for all columns, or a mapping by column name or position. By default
             numbers are gaussian, sparse matrices multinomial, and the rest categorical.
+        variance_smoothing: v, a number of rows with the whole column's variance that each class's
+            variance also counts: (squares + v · the column's variance) / (n − ddof + v).
 
     >>> model = FrequentistNB().fit([[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"])
     >>> model.predict_proba([[2.0]]).round(3)
@@ -58,19 +60,23 @@ class FrequentistNB(PointNB):
         ddof: int = 0,
         class_prior: Any = None,
         families: Families = None,
+        variance_smoothing: float = 0.0,
     ) -> None:
         self.smoothing = smoothing
         self.class_smoothing = class_smoothing
         self.ddof = ddof
         self.class_prior = class_prior
         self.families = families
+        self.variance_smoothing = variance_smoothing
 
     def rules(self) -> tuple[Rule, Rule]:
         for_classes = self.smoothing if self.class_smoothing is None else self.class_smoothing
         check_number("smoothing", self.smoothing, 0)
         check_number("class_smoothing", for_classes, 0)
         check_number("ddof", self.ddof, 0, 1)
-        return Rule("estimate", for_classes), Rule("estimate", self.smoothing, self.ddof)
+        check_number("variance_smoothing", added := self.variance_smoothing, 0)
+        for_columns = Rule("estimate", self.smoothing, self.ddof, variance_smoothing=added)
+        return Rule("estimate", for_classes), for_columns
 
 
 class ComplementNB(PointNB):

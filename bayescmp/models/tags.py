@@ -15,6 +15,7 @@ from bayescmp.families.poisson import Events, Rates
 from bayescmp.families.prior import Prior
 from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
+from bayescmp.models.base_rate import BaseRate
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.fit import Fit
 from bayescmp.models.frequentist import ComplementNB, FrequentistNB
@@ -66,5 +67,6 @@ CLASSES: dict[str, type] = {
     "complement_nb": ComplementNB,
     "bayesian_nb": BayesianNB,
     "weighted_nb": WeightedNB,
+    "base_rate": BaseRate,
 }
 TAGS = {kind: tag for tag, kind in CLASSES.items()}

@@ -56,7 +56,7 @@ SETTINGS: dict[str, Kind] = {
     **READING,
     **SIMULATION,
     **PROTOCOL,
-    **dict.fromkeys(("smoothing", "class_smoothing", "rope"), _NOT_NEGATIVE),
+    **dict.fromkeys(("smoothing", "class_smoothing", "variance_smoothing", "rope"), _NOT_NEGATIVE),
     "ddof": whole(0, 1),
     "class_prior": Annotated[
         Literal["uniform"] | list[_PROBABILITY] | dict[str, _PROBABILITY],
