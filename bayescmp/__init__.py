@@ -8,10 +8,12 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `bayescmp --help` loads nothing heavy.
 _HOMES = {
     "BayesianNB": "models.bayesian",
+    "CalibratedNB": "models.calibrated",
     "Comparison": "comparison",
     "ComplementNB": "models.frequentist",
     "Dataset": "data.dataset",
     "FrequentistNB": "models.frequentist",
+    "InnerFolds": "evaluation.tuning",
     "Prior": "families.prior",
     "Text": "data.text",
     "UserError": "errors",
@@ -45,10 +47,12 @@ if TYPE_CHECKING:
     from bayescmp.evaluation.loo import leave_one_out as leave_one_out
     from bayescmp.evaluation.parameters import compare_parameters as compare_parameters
     from bayescmp.evaluation.pointwise import with_log_likelihood as with_log_likelihood
+    from bayescmp.evaluation.tuning import InnerFolds as InnerFolds
     from bayescmp.evaluation.uncertainty import bootstrap as bootstrap
     from bayescmp.evaluation.uncertainty import entropy_split as entropy_split
     from bayescmp.families.prior import Prior as Prior
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
+    from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
     from bayescmp.models.explain import contributions as contributions
     from bayescmp.models.explain import credible_intervals as credible_intervals
     from bayescmp.models.frequentist import ComplementNB as ComplementNB

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import (
+    GridSearchCV,
     LeaveOneOut,
     RepeatedStratifiedKFold,
+    StratifiedKFold,
     cross_val_predict,
     cross_validate,
 )
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from bayescmp import BayesianNB, FrequentistNB, compare, leave_one_out, load
+from bayescmp import BayesianNB, FrequentistNB, InnerFolds, compare, leave_one_out, load
 from benchmarks import inputs
 from benchmarks.timing import Result, public_data, seconds
 
@@ -30,6 +33,17 @@ def _theirs(model, X, y):
     )
 
 
+def _tuning(work, against, data, key, model, X, y, parameter):
+    """Ten outer folds, five inner ones and ten values. The peer searches its own like parameter."""
+    values = np.geomspace(0.001, 100, 10)
+    method = {"method": "smoothed", "tune": {key: values}}
+    ours = seconds(lambda: compare(*data, methods=[method]).summary)
+    search = GridSearchCV(model, {parameter: values}, scoring="neg_log_loss", cv=InnerFolds())
+    outer = StratifiedKFold(10, shuffle=True, random_state=0)
+    theirs = seconds(partial(cross_val_predict, search, X, y, cv=outer, method="predict_proba"))
+    return Result(f"tuning 10 values in 10 x 5 folds, {work}", against, ours, theirs, 50)
+
+
 def run() -> Iterator[Result]:
     for classes in 3, 10:
         X, y = inputs.numbers(10_000, 50, classes)
@@ -38,12 +52,19 @@ def run() -> Iterator[Result]:
             work = f"10 x 10 folds, 10,000 x 50, {classes} classes: `{method}`"
             yield Result(work, "cross_validate", _ours(method, X, y), theirs, 20)
 
+    X, y = inputs.numbers(10_000, 50, 3)
+    ours, theirs = ((X, y), "variance_smoothing"), (GaussianNB(), X, y, "var_smoothing")
+    yield _tuning("10,000 x 50, 3 classes", "GridSearchCV, GaussianNB", *ours, *theirs)
+
     if folder := public_data():
         sms = load(folder / "text" / "SMSSpamCollection")
-        theirs = _theirs(make_pipeline(CountVectorizer(), MultinomialNB()), sms.X.iloc[:, 0], sms.y)
+        peer = make_pipeline(CountVectorizer(), MultinomialNB()), sms.X.iloc[:, 0], sms.y
+        theirs = _theirs(*peer)
         for method in "smoothed", "exact":
             work = f"10 x 10 folds, SMS spam from its text: `{method}`"
             yield Result(work, "CountVectorizer, MultinomialNB", _ours(method, sms), theirs, 10)
+        work, against = "SMS spam from its text", "GridSearchCV, CountVectorizer, MultinomialNB"
+        yield _tuning(work, against, [sms], "smoothing", *peer, "multinomialnb__alpha")
 
     X, y = inputs.numbers(2_000, 50, 3)
     theirs = seconds(

@@ -12,6 +12,7 @@ from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.kernels import exp, summing_kernel
 
 if TYPE_CHECKING:
+    from bayescmp.methods.base import Choice
     from bayescmp.sampling.diagnostics import Diagnostics
 
 LOG_FLOOR = float(np.log(1e-15))  # log loss is clipped here
@@ -59,6 +60,7 @@ class Scored:
     summaries: Outcomes | None = None  # with a `sample`, what is known of every prediction
     totals: Tally | None = None  # of a large file's predictions, if these are only some of them
     diagnostics: "tuple[Diagnostics, ...]" = ()  # for each split, if a sampler was run
+    choices: "tuple[Choice, ...]" = ()  # for each fit, if the method was tuned
 
     @classmethod
     def of(cls, predictions: Self, classes: np.ndarray) -> Self:
@@ -75,7 +77,7 @@ class Scored:
         return cls(**values)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """For storing. The totals and the diagnostics are not among them."""
+        """For storing. The totals, diagnostics and choices are not among them."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
         values |= self.summaries._asdict() if self.summaries else {}
         return {k: np.asarray(v) for k, v in values.items() if not isinstance(v, tuple | None)}

@@ -13,7 +13,7 @@ from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
-from bayescmp.methods.table import METHODS, make_estimator
+from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator
 from bayescmp.runner.settings import read_setting
 
 
@@ -22,7 +22,9 @@ def fit(
     data: Data,
     options: ReadOptions,
     out: Annotated[Path, Option(help="The file to save the model in.", metavar="MODEL")],
-    method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.", metavar="M")] = "exact",
+    method: Annotated[
+        str, Option(help=f"One of {', '.join(SAVED_METHODS)}.", metavar="M")
+    ] = "exact",
     class_prior: ClassPrior = None,
     seed: Annotated[int, Option(min=0, help="Seed of the sampler.", metavar="N")] = 0,
     settings: Set = None,

@@ -1,7 +1,7 @@
 """Leave-one-out predictions, in closed form wherever that equals a refit."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bayescmp.families.base import LeavesOneOut
 from bayescmp.models.base import Batch, NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, normalise
-from bayescmp.models.heldout import held_out_priors, term_chunks
+from bayescmp.models.heldout import held_out_likelihoods, held_out_priors, term_chunks
 
 MOST_REFITS = 500  # rows, for a model that must be refitted once for each
 
@@ -56,8 +56,8 @@ def refit_refusal(rows: int) -> str | None:
     if rows <= MOST_REFITS:
         return None
     return (
-        "Leave-one-out has no closed form for learnt bins, weights or priors, or for another "
-        f"classifier, and refitting is limited to {MOST_REFITS} rows. Use k folds."
+        "Leave-one-out has no closed form for learnt bins, weights or priors, for tuning, or for "
+        f"another classifier, and refitting is limited to {MOST_REFITS} rows. Use k folds."
     )
 
 
@@ -85,14 +85,10 @@ def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> Iterator[L
 def _closed_form(fit: Fit, design: Design, y: np.ndarray) -> Iterator[LeftOut]:
     """NaN for the rows whose removal cancels digits."""
     priors = held_out_priors(fit)
-    blocks = list(zip(design.blocks, fit.statistics.blocks, fit.rules, strict=True))
 
     def score(rows: slice) -> LeftOut:
         labels = y[rows]
-        joint = priors[labels]
-        for (family, read), stats, rule in blocks:
-            terms = cast(LeavesOneOut, family).leave_one_out(read(rows), labels, stats, rule)
-            joint += np.einsum("ikt->ik", terms)
+        joint = priors[labels] + held_out_likelihoods(fit, design, y, rows)
         best = joint.max(axis=1)
         impossible = np.isneginf(best)
         joint[impossible] = priors[labels[impossible]]

@@ -17,10 +17,11 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, merged_notes
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
+from bayescmp.evaluation.merging import by_fold, complements
 from bayescmp.evaluation.splits import Protocol
-from bayescmp.evaluation.validation import by_fold, complements, rarity_notes
+from bayescmp.evaluation.validation import rarity_notes
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
-from bayescmp.methods.base import Classifier
+from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
@@ -86,7 +87,7 @@ class StreamedValidation(Validator):
         _check_mergeable(first.schema)
         self._first_schema = first.schema
 
-    def refusal(self, estimator: Classifier) -> str | None:
+    def refusal(self, estimator: Classifier | Tuned) -> str | None:
         if not shares_encoding(estimator, self.dataset):
             return f"This method {_NEEDS_ROWS}"
         return rows_refusal(estimator) or estimator.refusal(self._first_schema)
@@ -161,7 +162,7 @@ class StreamedValidation(Validator):
         )
         return Layout(listed, len(y) * len(folds), k * len(folds))
 
-    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through
         folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))

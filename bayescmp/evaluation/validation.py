@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +19,11 @@ from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
+from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistics
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
+from bayescmp.evaluation.tuning import choose
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
-from bayescmp.methods.base import Classifier
+from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import (
     check_classifier,
     fit_rows,
@@ -33,21 +35,6 @@ from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
-
-_MOST_KEPT = 2**25  # classes x slots x splits of statistics that are kept between methods
-
-
-def by_fold(whole: Statistics, classes: int) -> list[Statistics]:
-    """Each fold's share of statistics in which every class of every fold is a class of its own."""
-    return [whole.of_classes(slice(at, at + classes)) for at in range(0, len(whole.rows), classes)]
-
-
-def complements(schema: Schema, folds: list[Statistics]) -> Iterator[Statistics]:
-    """For each fold, the merge of all the others: those before it with those after it."""
-    after = list(accumulate(reversed(folds[1:]), schema.merge))
-    yield after.pop()
-    for before in accumulate(folds[:-1], schema.merge):
-        yield schema.merge(before, after.pop()) if after else before
 
 
 def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[str]:
@@ -141,7 +128,10 @@ class Validation(Validator):
             notes.append(f"With only {folds} {units}, there are {folds} folds.")
         return tuple(notes)
 
-    def refusal(self, estimator: Classifier) -> str | None:
+    def refusal(self, estimator: Classifier | Tuned) -> str | None:
+        if isinstance(estimator, Tuned):
+            too_many = loo.refit_refusal(len(self.y)) if self._by_row else None
+            return too_many or next(filter(None, map(self.refusal, estimator.candidates)), None)
         if not shares_encoding(estimator, self.dataset):
             check_classifier(estimator)
             return loo.refit_refusal(len(self.y)) if self._by_row else None
@@ -209,17 +199,41 @@ class Validation(Validator):
         )
         return Layout(listed, len(rows), splits)
 
-    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
+        if isinstance(estimator, Tuned):
+            return self._tuned(estimator)
         if shares_encoding(estimator, self.dataset):
             return self._seen_by(estimator)._from_encoding(estimator)
-        return self._from_rows(seeded(estimator, self.protocol.seed))
+        return (batch for each in self._splits() for batch in self.refitted(estimator, *each))
 
-    def _from_rows(self, estimator: Classifier) -> Iterator[HeldOut]:
+    def _tuned(self, tuned: Tuned) -> Iterator[HeldOut]:
         for split, train, rows in self._splits():
-            model = fit_rows(estimator, self.dataset, train)
-            log_prob = predict_rows(model, self.test or self.dataset, rows, self.classes)
-            diagnostics = model.fitted.diagnostics if isinstance(model, NaiveBayes) else None
-            yield HeldOut(split, rows, self._truth[rows], log_prob, 0, diagnostics)
+            choice = choose(tuned, self, train, split)
+            batches = self.refitted(tuned.candidates[choice.candidate], split, train, rows)
+            yield next(batches)._replace(choice=choice)
+            yield from batches
+
+    def refitted(
+        self,
+        estimator: Classifier,
+        split: int,
+        train: np.ndarray,
+        rows: np.ndarray,
+        inner: bool = False,
+    ) -> Iterator[HeldOut]:
+        """A new fit's predictions for `rows`. If `inner`, they are never those of a test set."""
+        truth = (self.y if inner else self._truth)[rows]
+        if shares_encoding(estimator, self.dataset):
+            design, tested = map(estimator.prepare, self._encoded())
+            fit = estimator.train(design.take(train), self.y[train], split=split)
+            held = (design if inner else tested).take(rows)
+            yield from Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
+            return
+        model = fit_rows(seeded(estimator, self.protocol.seed), self.dataset, train)
+        source = self.dataset if inner else self.test or self.dataset
+        log_prob = predict_rows(model, source, rows, self.classes)
+        diagnostics = model.fitted.diagnostics if isinstance(model, NaiveBayes) else None
+        yield HeldOut(split, rows, truth, log_prob, 0, diagnostics)
 
     def _splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each split's number, training rows and test rows. Leave-one-out counts as one."""
@@ -237,15 +251,14 @@ class Validation(Validator):
             for rows, log_prob, impossible in loo.predict_each(estimator, design, self.y):
                 yield HeldOut(0, rows, self.y[rows], log_prob, impossible)
             return
-        refit, split = estimator.needs_refits(design.schema), 0
+        if estimator.needs_refits(design.schema):
+            for each in self._splits():
+                yield from self.refitted(estimator, *each)
+            return
+        split = 0
         for at, repeat in enumerate(self._repeats):
-            statistics = iter(()) if refit else self._statistics(at, split)
-            for fold, rows in enumerate(repeat.tested):
-                if refit:
-                    train = self._training(repeat, fold, split)
-                    fit = estimator.train(design.take(train), self.y[train], split=split)
-                else:
-                    fit = estimator.solve(design.schema, next(statistics), split)
+            for rows, statistics in zip(repeat.tested, self._statistics(at, split), strict=True):
+                fit = estimator.solve(design.schema, statistics, split)
                 fitted = Fitted(fit.predictor, fit.diagnostics)
                 yield from fitted.held_out(split, tested.take(rows), rows, self._truth[rows])
                 split += 1
@@ -260,15 +273,13 @@ class Validation(Validator):
             return iter(self._kept[at])
         repeat, schema, classes = self._repeats[at], self.design.schema, len(self.classes)
         folds = len(repeat.tested)
-        size = folds * classes * sum(block.encoding.width for block in schema.blocks)
         partition = folds > 1 and not repeat.trained and repeat.fold.min() != NEVER_TESTED
-        if partition and self.protocol.train_size is None and size <= _MOST_KEPT:
-            whole = self.design.statistics(repeat.fold * classes + self.y, None, folds * classes)
-            statistics = complements(schema, by_fold(whole, classes))
+        if partition and self.protocol.train_size is None:
+            statistics = training_statistics(self.design, self.y, repeat.fold, folds)
         else:
             sets = (self._training(repeat, fold, split + fold) for fold in range(folds))
             statistics = (self.design.take(s).statistics(self.y[s], None, classes) for s in sets)
-        if size * len(self._repeats) > _MOST_KEPT:
+        if held_size(schema, folds * len(self._repeats)) > MOST_HELD:
             return statistics
         self._kept[at] = list(statistics)
         return iter(self._kept[at])

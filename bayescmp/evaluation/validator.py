@@ -10,7 +10,7 @@ import numpy as np
 from bayescmp.analysis.scored import Scored
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import Keeper
-from bayescmp.methods.base import Classifier
+from bayescmp.methods.base import Choice, Classifier, Tuned
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Predictor
 from bayescmp.sampling.diagnostics import Diagnostics
@@ -29,6 +29,7 @@ class HeldOut(NamedTuple):
     log_prob: np.ndarray  # (rows, classes)
     impossible: int
     diagnostics: Diagnostics | None = None  # of the split's fit
+    choice: Choice | None = None  # with the first batch of a tuned fit
 
 
 class Layout(NamedTuple):
@@ -65,16 +66,16 @@ class Validator(ABC):
     def layout(self) -> Layout: ...
 
     @abstractmethod
-    def refusal(self, estimator: Classifier) -> str | None:
+    def refusal(self, estimator: Classifier | Tuned) -> str | None:
         """Why this method cannot run here, if it cannot."""
 
     @abstractmethod
-    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         """Every prediction once, in any order."""
 
     def predict(
         self,
-        estimator: Classifier,
+        estimator: Classifier | Tuned,
         progress: OnSplit | None = None,
         costs: np.ndarray | None = None,
         bounded: bool = False,
@@ -84,12 +85,16 @@ class Validator(ABC):
             raise UserError(reason)
         listed, predictions, splits = self.layout
         keeper = Keeper(listed, len(listed.row) == predictions, costs, bounded)
-        done, impossible, diagnostics = 0, 0, {}
+        done, impossible, diagnostics, choices = 0, 0, {}, []
         for batch in self.batches(estimator):
             keeper.add(batch.split, batch.rows, batch.truth, batch.log_prob)
             done, impossible = done + len(batch.rows), impossible + batch.impossible
             diagnostics[batch.split] = batch.diagnostics
+            if batch.choice:
+                choices.append(batch.choice)
             if progress:
                 progress(splits * done // predictions, splits)
         sampled = tuple(filter(None, map(diagnostics.get, range(splits))))
-        return replace(keeper.scored(), impossible=impossible, diagnostics=sampled)
+        return replace(
+            keeper.scored(), impossible=impossible, diagnostics=sampled, choices=tuple(choices)
+        )

@@ -1,10 +1,10 @@
 """What every method declares. The runner asks a method what it can do, never what it is called."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,6 +31,19 @@ class Classifier(Protocol):
     def predict_proba(self, X: Any) -> "np.ndarray": ...
 
 
+class Tuned(NamedTuple):
+    """Classifiers, of which each split takes the best on inner folds of its training rows."""
+
+    candidates: Sequence[Classifier]
+    values: Sequence[Mapping[str, object]]  # what sets each apart
+    folds: int
+
+
+class Choice(NamedTuple):
+    candidate: int
+    log_loss: float  # over the inner folds; NaN if there was no row to hold out
+
+
 @dataclass(frozen=True, eq=False)
 class Method(ABC):
     """A way from training rows to predictions. It travels to workers, so it must pickle."""
@@ -42,7 +55,7 @@ class Method(ABC):
     settings: tuple[str, ...]  # the keys of a study that affect it
 
     @abstractmethod
-    def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier:
+    def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier | Tuned:
         """A new, unfitted classifier. Of the dotted `settings` it takes those that it declares."""
 
     @property

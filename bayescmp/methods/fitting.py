@@ -97,20 +97,19 @@ def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifie
 def predict_rows(
     model: Classifier, dataset: Dataset, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
-    """(rows, classes) log probabilities. A class that `model` never saw has probability 0."""
+    """(rows, classes) log probabilities. A class that `model` never saw gets its least, or 0."""
     X = _features(model, _rows_for(model, dataset, rows).X)
-    log_prob = np.full((len(rows), len(classes)), -np.inf)
+    whole = np.full((len(rows), len(classes)), getattr(model, "least_probability_", 0.0))
     place = {label: column for column, label in enumerate(classes.tolist())}
     with blamed("Predicting failed"), np.errstate(divide="ignore"):
         columns = [place.get(label) for label in model.classes_]  # type: ignore[attr-defined]
         prob = np.asarray(model.predict_proba(X), np.float64)
         if prob.shape != (len(rows), len(columns)) or None in columns:
             raise UserError("predict_proba must have a column for each label in classes_.")
-        totals = prob.sum(axis=1, keepdims=True)
-        if not ((prob >= 0).all() and np.allclose(totals, 1, atol=1e-3)):
+        if not ((prob >= 0).all() and np.allclose(prob.sum(axis=1), 1, atol=1e-3)):
             raise UserError("predict_proba gave rows that are not probabilities with a sum of 1.")
-        log_prob[:, np.array(columns)] = np.log(prob / totals)
-    return log_prob
+        whole[:, np.array(columns)] = prob
+        return np.log(whole / whole.sum(axis=1, keepdims=True))
 
 
 def _rows_for(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Dataset:

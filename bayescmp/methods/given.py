@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import invalidate_caches
 from importlib.machinery import PathFinder
+from inspect import signature
+from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -63,6 +65,7 @@ class GivenMethod(Method):
 
     parcel: _Parcel
     fingerprint: str
+    arguments: tuple[str, ...]  # of the class or factory that made it, if one did
 
     def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier:
         return seeded(self.parcel.model, seed)
@@ -84,7 +87,9 @@ class GivenMethod(Method):
         return () if hasattr(self.parcel.model, "predict_proba") else (note,)
 
 
-def given_method(named: object, params: Mapping[str, object], folder: Path) -> tuple[str, Method]:
+def given_method(
+    named: object, params: Mapping[str, object], folder: Path
+) -> tuple[str, GivenMethod]:
     """A label and a method, from a classifier, a class, a factory, or the path to one of them.
 
     A module in `folder` can be imported.
@@ -102,15 +107,16 @@ def given_method(named: object, params: Mapping[str, object], folder: Path) -> t
         name, summary, abilities = like.name, like.summary, like.abilities
     school = like.school if like else "reference"
     parcel, key = _Parcel(model, beside), fingerprint(model)
-    return label, GivenMethod(name, summary, school, abilities, (), parcel, key)
+    return label, GivenMethod(name, summary, school, abilities, (), parcel, key, _arguments(found))
 
 
 def _namesake(model: Classifier) -> NamedMethod | None:
     """The named method that this is, but for its settings and families."""
-    for method in METHODS.values():
+    for kind, method in product(type(model).__mro__, METHODS.values()):  # the nearest class first
         fixed = method.defaults.keys() - {*method.settings, "families"}
         agrees = (getattr(model, name, None) == method.defaults[name] for name in fixed)
-        if resolve_name(method.home) in type(model).__mro__ and all(agrees):
+        named = method.home.endswith(f":{kind.__name__}")  # spares importing the others
+        if named and resolve_name(method.home) is kind and all(agrees):
             return method
     return None
 
@@ -143,10 +149,18 @@ def _search_first(folder: str | None) -> None:
         sys.path.insert(0, folder)
 
 
+def _is_maker(found: object) -> bool:
+    return isinstance(found, type) or (callable(found) and not hasattr(found, "fit"))
+
+
+def _arguments(found: Any) -> tuple[str, ...]:
+    return tuple(signature(found).parameters) if _is_maker(found) else ()
+
+
 def _built(found: Any, params: Mapping[str, object]) -> Classifier:
     """A checked copy. A class or factory takes the parameters, but for those like `step__C`."""
     later = dict(params)
-    if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+    if _is_maker(found):
         with blamed(f"Cannot make {getattr(found, '__name__', 'the classifier')}"):
             found = found(**{name: later.pop(name) for name in params if "__" not in name})
     check_classifier(found)

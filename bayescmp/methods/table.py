@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 import bayescmp
-from bayescmp.errors import unknown
+from bayescmp.errors import UserError, unknown
 from bayescmp.methods.base import Ability, Classifier, Method
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class NamedMethod(Method):
         return seeded(estimator, seed) if self.can(Ability.SAMPLED) else estimator
 
 
-_TABLE = (
+_NAIVE_BAYES = (
     NamedMethod(
         "mle",
         "maximum likelihood",
@@ -54,6 +54,14 @@ _TABLE = (
         _SMOOTHING,
         "bayescmp:FrequentistNB",
         {"smoothing": 1.0, "variance_smoothing": 1.0},
+    ),
+    NamedMethod(
+        "calibrated",
+        "smoothed, with a temperature and class offsets from held-out training rows",
+        "frequentist",
+        Ability.ANY_COLUMNS,
+        _SMOOTHING,
+        "bayescmp:CalibratedNB",
     ),
     NamedMethod(
         "map",
@@ -117,7 +125,26 @@ _TABLE = (
         "bayescmp.models.base_rate:BaseRate",
     ),
 )
-METHODS = {method.name: method for method in _TABLE}
+_OTHERS = (
+    NamedMethod(
+        "logistic",
+        "scikit-learn's logistic regression",
+        "reference",
+        Ability.NONE,
+        ("C",),
+        "bayescmp.methods.references:Logistic",
+    ),
+    NamedMethod(
+        "forest",
+        "scikit-learn's random forest",
+        "reference",
+        Ability.NONE,
+        ("n_estimators", "min_samples_leaf"),
+        "bayescmp.methods.references:Forest",
+    ),
+)
+METHODS = {method.name: method for method in (*_NAIVE_BAYES, *_OTHERS)}
+SAVED_METHODS = tuple(method.name for method in _NAIVE_BAYES)
 DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted")
 
 
@@ -125,6 +152,11 @@ def make_estimator(name: str, settings: Mapping[str, object] = {}, seed: int = 0
     """The unfitted estimator of a naive Bayes method, with its settings checked."""
     if name not in METHODS:
         raise unknown("method", name, METHODS)
+    if name not in SAVED_METHODS:
+        raise UserError(
+            f"{name} is a yardstick for `compare`, and only naive Bayes models can be saved. "
+            f"Choose from: {', '.join(SAVED_METHODS)}."
+        )
     estimator = cast("NaiveBayes", METHODS[name].estimator(settings, seed))
     estimator.rules()
     return estimator

@@ -1,7 +1,10 @@
 """What leave-one-out scoring and the learning of weights have in common."""
 
+from typing import cast
+
 import numpy as np
 
+from bayescmp.families.base import LeavesOneOut
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
@@ -17,6 +20,17 @@ def held_out_priors(fit: Fit) -> np.ndarray:
     mass = np.maximum(fit.statistics.rows - np.eye(classes) + pseudo, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log(mass / mass.sum(axis=1, keepdims=True))
+
+
+def held_out_likelihoods(fit: Fit, design: Design, y: np.ndarray, rows: slice) -> np.ndarray:
+    """(rows, classes) log p(x | class), each without that row. NaN where that cancels digits."""
+    labels = y[rows]
+    total = np.zeros((len(labels), len(fit.schema.classes)))
+    blocks = zip(design.blocks, fit.statistics.blocks, fit.rules, strict=True)
+    for (family, read), stats, rule in blocks:
+        terms = cast(LeavesOneOut, family).leave_one_out(read(rows), labels, stats, rule)
+        total += np.einsum("ikt->ik", terms)
+    return total
 
 
 def term_chunks(design: Design) -> list[slice]:

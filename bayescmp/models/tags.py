@@ -17,6 +17,7 @@ from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
 from bayescmp.models.base_rate import BaseRate
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.calibrated import CalibratedFit, CalibratedNB
 from bayescmp.models.fit import Fit
 from bayescmp.models.frequentist import ComplementNB, FrequentistNB
 from bayescmp.models.posterior import ConjugateFit, HierarchicalFit, SampledFit
@@ -59,6 +60,7 @@ CLASSES: dict[str, type] = {
     "sampled_fit": SampledFit,
     "hierarchical_fit": HierarchicalFit,
     "weighted_fit": WeightedFit,
+    "calibrated_fit": CalibratedFit,
     "sampling": Sampling,
     "sample": Sample,
     "diagnostics": Diagnostics,
@@ -67,6 +69,7 @@ CLASSES: dict[str, type] = {
     "complement_nb": ComplementNB,
     "bayesian_nb": BayesianNB,
     "weighted_nb": WeightedNB,
+    "calibrated_nb": CalibratedNB,
     "base_rate": BaseRate,
 }
 TAGS = {kind: tag for tag, kind in CLASSES.items()}

@@ -66,6 +66,17 @@ def learn_weights(
     return both[:size], both[size:]
 
 
+def learn_power(
+    likelihoods: np.ndarray, priors: np.ndarray, y: np.ndarray, counts: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """One weight for all the terms, and the offsets, from their (rows, classes) sums."""
+    with np.errstate(invalid="ignore"):
+        gaps = likelihoods - likelihoods[np.arange(len(y)), y, None]
+    gaps[np.isnan(gaps).any(axis=1)] = 0  # lost digits, or a true class that no weight can save
+    weights, offsets = learn_weights(gaps.clip(-1e6, 1e6)[..., None], priors, y, counts)
+    return float(weights[0]), offsets
+
+
 def _penalty(weights: np.ndarray) -> tuple[float, np.ndarray]:
     """The cost of the weights, and its gradient. The spread's is a pseudo-Huber loss."""
     mean = weights.sum() / len(weights)

@@ -30,6 +30,7 @@ from bayescmp.reporting.sections import (
     provenance,
     recovery,
     sweep,
+    tuning,
 )
 from bayescmp.reporting.views import FEW_DATASETS, Case, StudyView
 from bayescmp.reporting.wording import counted
@@ -73,6 +74,7 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + data.of_many(study) + checks.of_many(study)
+    body += tuning.of_study(study)
     return _titled(study, provenance.methods(study) + body + provenance.reproduction(study))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.methods.base import Method
 from bayescmp.methods.table import METHODS
+from bayescmp.runner.candidates import tuned_given, tuned_named
 from bayescmp.runner.settings import TEXT, Settings, converted, flattened, items, read_setting
 
 type At = Callable[[str], AbstractContextManager[None]]  # notes a mistake under a key, and goes on
@@ -33,20 +34,31 @@ def entries(given: object) -> list[object]:
 def contender(entry: object, folder: Path, at: At) -> Contender:
     table = _as_table(entry)
     label = converted(table.pop("label", None) or "", TEXT).strip()
+    tune, inner = table.pop("tune", None), {}
+    if (folds := table.pop("inner_folds", None)) is not None:
+        with at("inner_folds"):
+            if tune is None:
+                raise UserError("This affects only a method that has `tune`.")
+            inner["inner_folds"] = read_setting("inner_folds", folds)
     if "estimator" in table:
-        return _classifier(label, table, folder)
+        return _classifier(label, table, tune, folder, at)._replace(settings=inner)
     if "method" not in table:
         raise UserError(f"Give an `estimator`, or a `method`: {listing(METHODS, 20)}.")
     name = converted(table.pop("method"), TEXT)
-    if not (method := METHODS.get(name.strip().lower())):
+    method: Method | None = METHODS.get(name.strip().lower())
+    if not method:
         raise unknown("method", name, METHODS)
     own = {}
     for key, value in flattened(table).items():
         with at(key):
-            own[key] = read_setting(key, value, {"label": TEXT})
+            own[key] = read_setting(key, value, {"label": TEXT, "tune": None})
             if key not in method.settings:
                 takes = listing(method.settings, 20) or "no settings"
                 raise UserError(f"This does not affect {method.name}, which takes {takes}.")
+    if tune is not None:
+        with at("tune"):
+            method = tuned_named(method, tune, own)
+    own |= inner
     return Contender(label or _described(method.name, own), method, own)
 
 
@@ -70,7 +82,7 @@ def _as_table(entry: object) -> Settings:
     return table
 
 
-def _classifier(label: str, table: Settings, folder: Path) -> Contender:
+def _classifier(label: str, table: Settings, tune: object, folder: Path, at: At) -> Contender:
     from bayescmp.methods.given import given_method
 
     named, params = table.pop("estimator"), table.pop("params", {})
@@ -82,7 +94,14 @@ def _classifier(label: str, table: Settings, folder: Path) -> Contender:
         name, method = given_method(named, params := {**params, **table}, folder)
     except UserError as error:
         raise UserError(f"{label}: {error}" if label else str(error)) from error
-    return Contender(label or _described(name, params), method, {}, not label)
+    made: Method = method
+    if tune is not None:
+        name = f"tuned {name}"
+        with at("tune"):
+            made = tuned_given(
+                method, tune, params, lambda more: given_method(named, params | more, folder)[1]
+            )
+    return Contender(label or _described(name, params), made, {}, not label)
 
 
 def _described(name: str, settings: Mapping[str, object]) -> str:

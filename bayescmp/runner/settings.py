@@ -64,6 +64,10 @@ SETTINGS: dict[str, Kind] = {
     ],
     **{f"prior.{name}": _POSITIVE for name in ("alpha", "class_alpha", "kappa", "shape", "rate")},
     "prior.mean": _REAL,
+    "C": _POSITIVE,
+    "n_estimators": whole(1, 10_000),
+    "min_samples_leaf": whole(1),
+    "inner_folds": whole(2, 1_000),
     "draws": whole(10),
     "chains": whole(1, 64),
     "costs": Annotated[
@@ -163,13 +167,13 @@ def grid_values(key: str, given: object) -> list[Any]:
     ([0.01, 0.1, 1.0], [10, 32, 100])
     """
     if isinstance(given, str) and given.startswith("log:"):
-        values = [_nearest(key, value) for value in _log_range(given)]
+        values = [_nearest(key, value) for value in log_range(given)]
     elif not (values := [read_setting(key, value) for value in items(given)]):
         raise UserError("Give at least one value.")
     return list({repr(value): value for value in values}.values())
 
 
-def _log_range(given: str) -> list[float]:
+def log_range(given: str) -> list[float]:
     if len(parts := given.split(":")[1:]) != 3:
         raise UserError(f"Write a range as log:FIRST:LAST:STEPS, not {given!r}.")
     first, last, steps = map(converted, parts, (_POSITIVE, _POSITIVE, whole(2, MOST_CELLS)))

@@ -14,7 +14,8 @@ from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.evaluation import learning_curves, loo
 from bayescmp.evaluation.narrowing import at_most, some_rows
 from bayescmp.evaluation.validation import Validation
-from bayescmp.methods.base import Ability
+from bayescmp.methods.base import Ability, Choice, Tuned
+from bayescmp.methods.fitting import shown
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
@@ -26,13 +27,17 @@ def scores(context: Context) -> Output:
 
     summary: metric, mean, se
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
+    tuning (tuned methods): split, setting, value (as text), inner_log_loss
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
-    scored = context.validation.predict(context.estimator(), context.progress, matrix, bounded=True)
+    model = context.estimator()
+    scored = context.validation.predict(model, context.progress, matrix, bounded=True)
     tables, notes, kept = {"summary": score(scored)}, [*context.method.notes], len(scored.row)
     if scored.diagnostics:
         tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
+    if scored.choices:
+        tables["tuning"] = _chosen(model, scored.choices)
     made = int(scored.totals.members.sum()) if scored.totals else kept
     if scored.impossible:
         notes.append(
@@ -50,6 +55,15 @@ def scores(context: Context) -> Output:
             f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
         )
     return Output(tables, scored.arrays(), tuple(notes))
+
+
+def _chosen(tuned: Tuned, choices: Iterable[Choice]) -> pd.DataFrame:
+    rows = [
+        (split, key, value if isinstance(value, str) else shown(value), choice.log_loss)
+        for split, choice in enumerate(choices)
+        for key, value in tuned.values[choice.candidate].items()
+    ]
+    return pd.DataFrame(rows, columns=["split", "setting", "value", "inner_log_loss"])
 
 
 def learning_curve(context: Context) -> Output:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.methods.base import Method
+from bayescmp.evaluation.tuning import choose
+from bayescmp.methods.base import Method, Tuned
 from bayescmp.methods.fitting import fit_rows, shares_encoding
 from bayescmp.methods.table import METHODS
 
@@ -39,8 +40,11 @@ class Context:
     def model(self) -> Any:
         """The context's method, fitted to all the rows."""
         model, validation = self.estimator(), self.validation
+        rows = np.arange(len(validation.y))
+        if isinstance(model, Tuned):
+            model = model.candidates[choose(model, validation, rows).candidate]
         if not shares_encoding(model, self.dataset):
-            return fit_rows(model, self.dataset, np.arange(len(validation.y)))
+            return fit_rows(model, self.dataset, rows)
         return model.adopt(model.train(model.prepare(validation.design), validation.y))
 
     @property
