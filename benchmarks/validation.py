@@ -13,10 +13,10 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_validate,
 )
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from bayescmp import BayesianNB, FrequentistNB, InnerFolds, compare, leave_one_out, load
+from bayescmp import BayesianNB, Dataset, FrequentistNB, InnerFolds, compare, leave_one_out, load
 from benchmarks import inputs
 from benchmarks.timing import Result, public_data, seconds
 
@@ -55,6 +55,10 @@ def run() -> Iterator[Result]:
     X, y = inputs.numbers(10_000, 50, 3)
     ours, theirs = ((X, y), "variance_smoothing"), (GaussianNB(), X, y, "var_smoothing")
     yield _tuning("10,000 x 50, 3 classes", "GridSearchCV, GaussianNB", *ours, *theirs)
+    X, y = inputs.levels(10_000, 50, 3)
+    ours = [Dataset.from_arrays(X, y, "categorical")], "smoothing"
+    theirs = CategoricalNB(), X, y, "alpha"
+    yield _tuning("10,000 x 50 levels", "GridSearchCV, CategoricalNB", *ours, *theirs)
 
     if folder := public_data():
         sms = load(folder / "text" / "SMSSpamCollection")

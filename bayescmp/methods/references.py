@@ -53,16 +53,19 @@ class Reference(ClassifierMixin, BaseEstimator):
 
 
 class Logistic(Reference):
-    """Multinomial logistic regression with a ridge penalty of 1 / `C`."""
+    """Multinomial logistic regression with a ridge `penalty`."""
 
-    def __init__(self, C: float = 1.0) -> None:
-        self.C = C
+    def __init__(self, penalty: float = 1.0) -> None:
+        self.penalty = penalty
 
     def features(self) -> FeatureMatrix:
         return FeatureMatrix(StandardScaler(), MOST_COEFFICIENTS // len(self.classes_))
 
     def train(self, matrix: Any, y: np.ndarray) -> BaseEstimator:
-        return LogisticRegression(C=self.C, max_iter=MOST_ITERATIONS).fit(matrix, y)
+        model = LogisticRegression(max_iter=MOST_ITERATIONS)
+        # scikit-learn 1.10 replaces C with its inverse.
+        strength = {"alpha": self.penalty} if hasattr(model, "alpha") else {"C": 1 / self.penalty}
+        return model.set_params(**strength).fit(matrix, y)
 
 
 class Forest(Reference):

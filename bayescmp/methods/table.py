@@ -131,7 +131,7 @@ _OTHERS = (
         "scikit-learn's logistic regression",
         "reference",
         Ability.NONE,
-        ("C",),
+        ("penalty",),
         "bayescmp.methods.references:Logistic",
     ),
     NamedMethod(

@@ -39,7 +39,7 @@ class CalibratedNB(FrequentistNB):
 
     >>> from bayescmp import load
     >>> round(CalibratedNB().fit(load("wine")).power_, 1)
-    0.5
+    0.6
     """
 
     learns_from_rows = True

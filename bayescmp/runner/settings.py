@@ -64,7 +64,7 @@ SETTINGS: dict[str, Kind] = {
     ],
     **{f"prior.{name}": _POSITIVE for name in ("alpha", "class_alpha", "kappa", "shape", "rate")},
     "prior.mean": _REAL,
-    "C": _POSITIVE,
+    "penalty": _POSITIVE,
     "n_estimators": whole(1, 10_000),
     "min_samples_leaf": whole(1),
     "inner_folds": whole(2, 1_000),

@@ -15,7 +15,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from bayescmp import BayesianNB, ComplementNB, FrequentistNB, Prior, UserError, WeightedNB
+from bayescmp import (
+    BayesianNB,
+    CalibratedNB,
+    ComplementNB,
+    FrequentistNB,
+    Prior,
+    UserError,
+    WeightedNB,
+)
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(0, 4, 600)
@@ -72,6 +80,7 @@ def test_count_predictives_equal_scipys(family):
         BayesianNB("map"),
         BayesianNB(draws=200, chains=2),
         WeightedNB(),
+        CalibratedNB(),
         ComplementNB(),
     ],
     ids=repr,
@@ -92,7 +101,9 @@ def test_a_grid_search_over_a_pipeline_reaches_the_prior():
     assert search.fit(*load_iris(return_X_y=True)).best_params_ == {"bayesiannb__prior__kappa": 0.1}
 
 
-@pytest.mark.parametrize("model", [BayesianNB("exact"), BayesianNB("map"), WeightedNB()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [BayesianNB("exact"), BayesianNB("map"), WeightedNB(), CalibratedNB()], ids=repr
+)
 def test_default_priors_do_not_depend_on_units(model):
     other = NUMBERS * 10.0 ** np.arange(-9, 12, 3) + [0, 0, 5, -3e4, 0, 1e9, 0]
     expected = model.fit(NUMBERS, Y).predict_proba(NUMBERS)
