@@ -19,6 +19,7 @@ MOST_COEFFICIENTS = 2**21  # classes x levels and words; L-BFGS holds some thirt
 MOST_ITERATIONS = 1_000
 MOST_TREE_FEATURES = 5_000  # levels and words
 MOST_TREE_ROWS = 20_000
+MOST_TREE_DEPTH = 200  # rare levels split off a few rows at a time, thousands of times over
 MOST_FOREST_BYTES = 2**29
 
 
@@ -88,6 +89,7 @@ class Forest(Reference):
         leaves = max(MOST_FOREST_BYTES // (2 * node_bytes * self.n_estimators), 2)
         forest = RandomForestClassifier(
             **self.get_params(),
+            max_depth=MOST_TREE_DEPTH,
             max_samples=rows if rows < len(y) else None,
             max_leaf_nodes=leaves if leaves < rows else None,
             n_jobs=threads.count() if rows > 1_000 else 1,
