@@ -18,10 +18,11 @@ from bayescmp.data.labels import check_repeated
 from bayescmp.data.large import Stream, merged_notes
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
+from bayescmp.evaluation.merging import by_fold, complements
 from bayescmp.evaluation.splits import Protocol
-from bayescmp.evaluation.validation import by_fold, complements, rarity_notes
+from bayescmp.evaluation.validation import rarity_notes
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
-from bayescmp.methods.base import Classifier
+from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
@@ -87,7 +88,7 @@ class StreamedValidation(Validator):
         _check_mergeable(first.schema)
         self._first_schema = first.schema
 
-    def refusal(self, estimator: Classifier) -> str | None:
+    def refusal(self, estimator: Classifier | Tuned) -> str | None:
         if not shares_encoding(estimator, self.dataset):
             return f"This method {_NEEDS_ROWS}"
         return rows_refusal(estimator) or estimator.refusal(self._first_schema)
@@ -163,7 +164,7 @@ class StreamedValidation(Validator):
         )
         return Layout(listed, len(y) * len(folds), k * len(folds))
 
-    def batches(self, estimator: Classifier) -> Iterator[HeldOut]:
+    def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through
         folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
@@ -171,7 +172,7 @@ class StreamedValidation(Validator):
         for chunk, rows in self._chunks():
             if not len(chunk.y):
                 continue
-            design = Design.read(schema, table_of(chunk)).held()
+            design = estimator.prepare(Design.read(schema, table_of(chunk))).held()
             truth = folds.y[rows].astype(np.int32)
             for split, fit in enumerate(fitted):
                 at = np.flatnonzero(folds.fold[split // folds.k][rows] == split % folds.k)

@@ -6,13 +6,14 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 import bayescmp
-from bayescmp.errors import unknown
+from bayescmp.errors import UserError, unknown
 from bayescmp.methods.base import Ability, Classifier, Method
 
 if TYPE_CHECKING:
     from bayescmp.models.base import NaiveBayes
 
 PRIOR = tuple(f"prior.{key}" for key in ("alpha", "class_alpha", "mean", "kappa", "shape", "rate"))
+_SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", "class_prior")
 _SAMPLER = ("draws", "chains")
 _CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
 
@@ -35,7 +36,7 @@ class NamedMethod(Method):
         return seeded(estimator, seed) if self.can(Ability.SAMPLED) else estimator
 
 
-_TABLE = (
+_NAIVE_BAYES = (
     NamedMethod(
         "mle",
         "maximum likelihood",
@@ -43,16 +44,24 @@ _TABLE = (
         _CLOSED_FORM,
         ("ddof", "class_prior"),
         "bayescmp:FrequentistNB",
-        {"smoothing": 0.0, "class_smoothing": None},
+        {"smoothing": 0.0, "class_smoothing": None, "variance_smoothing": 0.0},
     ),
     NamedMethod(
         "smoothed",
-        "plug-in estimate with additive smoothing",
+        "plug-in estimate with smoothed counts and variances",
         "frequentist",
         _CLOSED_FORM,
-        ("smoothing", "class_smoothing", "ddof", "class_prior"),
+        _SMOOTHING,
         "bayescmp:FrequentistNB",
-        {"smoothing": 1.0},
+        {"smoothing": 1.0, "variance_smoothing": 1.0},
+    ),
+    NamedMethod(
+        "calibrated",
+        "smoothed, with a temperature and class offsets from held-out training rows",
+        "frequentist",
+        Ability.ANY_COLUMNS,
+        _SMOOTHING,
+        "bayescmp:CalibratedNB",
     ),
     NamedMethod(
         "map",
@@ -107,8 +116,35 @@ _TABLE = (
         "bayescmp:ComplementNB",
         {"families": None},
     ),
+    NamedMethod(
+        "base_rate",
+        "the classes' shares of the training rows, whatever the columns say",
+        "reference",
+        Ability.FROM_STATISTICS,
+        (),
+        "bayescmp.models.base_rate:BaseRate",
+    ),
 )
-METHODS = {method.name: method for method in _TABLE}
+_OTHERS = (
+    NamedMethod(
+        "logistic",
+        "scikit-learn's logistic regression",
+        "reference",
+        Ability.NONE,
+        ("penalty",),
+        "bayescmp.methods.references:Logistic",
+    ),
+    NamedMethod(
+        "forest",
+        "scikit-learn's random forest",
+        "reference",
+        Ability.NONE,
+        ("n_estimators", "min_samples_leaf"),
+        "bayescmp.methods.references:Forest",
+    ),
+)
+METHODS = {method.name: method for method in (*_NAIVE_BAYES, *_OTHERS)}
+SAVED_METHODS = tuple(method.name for method in _NAIVE_BAYES)
 DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted")
 
 
@@ -116,6 +152,11 @@ def make_estimator(name: str, settings: Mapping[str, object] = {}, seed: int = 0
     """The unfitted estimator of a naive Bayes method, with its settings checked."""
     if name not in METHODS:
         raise unknown("method", name, METHODS)
+    if name not in SAVED_METHODS:
+        raise UserError(
+            f"{name} is a yardstick for `compare`, and only naive Bayes models can be saved. "
+            f"Choose from: {', '.join(SAVED_METHODS)}."
+        )
     estimator = cast("NaiveBayes", METHODS[name].estimator(settings, seed))
     estimator.rules()
     return estimator
