@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 
 from bayescmp.errors import UserError
 
-FAMILIES = ("gaussian", "categorical", "bernoulli", "multinomial", "poisson", "binned", "text")
+FAMILIES = (
+    "gaussian",
+    "categorical",
+    "bernoulli",
+    "multinomial",
+    "poisson",
+    "binned",
+    "lognormal",
+    "text",
+)
 MISSING = (
     *("?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", r"\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),

@@ -13,7 +13,7 @@ from bayescmp.evaluation.narrowing import narrowed, used_columns
 from bayescmp.models.base import NaiveBayes
 
 _STEPS = 60
-_CONTINUOUS = ("gaussian", "binned")
+_CONTINUOUS = ("gaussian", "lognormal", "binned")
 
 
 def telling_pair(dataset: Dataset) -> list[str] | None:
@@ -52,11 +52,12 @@ def plane(dataset: Dataset, pair: Sequence[str]) -> Dataset:
 def grid_over(dataset: Dataset) -> pd.DataFrame:
     """Even points over a plane, the first column changing fastest. Far outliers are left off."""
     frame, axes = pd.DataFrame(dataset.X), []
-    for _, values in frame.items():
+    for (_, values), family in zip(frame.items(), used_columns(dataset)["family"], strict=True):
         low, high = values.quantile([0.002, 0.998])
         low, high = (low, high) if low < high else (values.min(), values.max())
         margin = (high - low) / 10
         start = max(low - margin, 0) if values.min() >= 0 else low - margin  # counts stop at 0
+        start = max(start, low / 2) if family == "lognormal" else start
         axes.append(np.linspace(start, high + margin, _STEPS))
     return pd.DataFrame(np.reshape(np.meshgrid(*axes), (2, -1)).T, columns=frame.columns)
 

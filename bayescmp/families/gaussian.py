@@ -160,8 +160,9 @@ def log_marginal(prior: NormalGamma, own: Moments, xp: SimpleNamespace) -> np.nd
 
 class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut):
     name = "gaussian"
+    point: ClassVar = Normal  # it names the two parameters, which are read by position
     interval_names: ClassVar = {"mean": ("t",), "variance": ("chi-square",)}
-    shape_checks = ("skewness", "minimum", "maximum")
+    shape_checks: ClassVar[tuple[str, ...]] = ("skewness", "minimum", "maximum")
     hyperpriors = (
         Hyperprior("kappa", 0.0, 1.5),
         Hyperprior("shape", 0.7, 1.0),
@@ -183,13 +184,17 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return Moments(*_merge(*a, *b))
 
     def estimate(self, stats: Moments, rule: Rule) -> Normal:
-        return estimate(stats, pooled(stats), rule.ddof, float(rule.variance_smoothing))
+        added = float(rule.variance_smoothing)
+        return self.point(*estimate(stats, pooled(stats), rule.ddof, added))
+
+    def _by_name[T](self, mean: T, variance: T) -> dict[str, T]:
+        return dict(zip(self.point._fields, (mean, variance), strict=True))
 
     def intervals(
         self, stats: Moments, rule: Rule, level: float, wald: bool
     ) -> dict[str, Interval]:
         """Student's t for the mean and chi-square for the variance; unbounded below two values."""
-        point, tail = self.estimate(stats, rule), (1 - level) / 2
+        point, tail = Normal(*self.estimate(stats, rule)), (1 - level) / 2
         enough, flat = stats.count > 1, stats.squares == 0
         dof = np.where(enough, stats.count - 1, np.nan)
         se = np.sqrt(stats.squares / dof / stats.count)
@@ -199,19 +204,21 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         variance = point.variance * ~floored  # the MLE, without its floor
         lower = np.where(enough, stats.squares / special.chdtri(dof, tail), 0.0)
         upper = np.where(enough, stats.squares / special.chdtri(dof, 1 - tail), np.inf)
-        return {
-            "mean": Interval(mean, se, mean - reach, mean + reach, flat),
-            "variance": Interval(variance, variance * np.sqrt(2 / dof), lower, upper, flat),
-        }
+        return self._by_name(
+            Interval(mean, se, mean - reach, mean + reach, flat),
+            Interval(variance, variance * np.sqrt(2 / dof), lower, upper, flat),
+        )
 
     def density(self, point: Normal) -> Scorer:
-        peak = log_normal(point.mean, point)
-        return NormalDensity(*flat_if_left_out(point.mean, 0.5 / point.variance, peak))
+        mean, variance = point
+        peak = log_normal(mean, Normal(mean, variance))
+        return NormalDensity(*flat_if_left_out(mean, 0.5 / variance, peak))
 
     def simulate(
         self, point: Normal, y: np.ndarray, rng: np.random.Generator, like: np.ndarray
     ) -> np.ndarray:
-        values = rng.normal(point.mean[y], np.sqrt(point.variance[y]))
+        mean, variance = point
+        values = rng.normal(mean[y], np.sqrt(variance[y]))
         return np.where(np.isnan(like), np.nan, values)
 
     def fixed_prior(self, stats: Moments, prior: Prior) -> NormalGamma:
@@ -221,7 +228,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return update(prior, stats)
 
     def prior_weight(self, prior: NormalGamma, posterior: NormalGamma) -> dict[str, np.ndarray]:
-        return {"mean": prior.kappa / posterior.kappa, "variance": prior.shape / posterior.shape}
+        return self._by_name(prior.kappa / posterior.kappa, prior.shape / posterior.shape)
 
     def posterior(self, stats: Moments, rule: Rule) -> NormalGamma:
         if rule.hyper is not None:
@@ -229,16 +236,16 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return NormalGamma(*_update(*stats, *_unscaled(rule.prior)))
 
     def mode(self, posterior: NormalGamma) -> Normal:
-        return mode(posterior)
+        return self.point(*mode(posterior))
 
     def marginals(self, posterior: NormalGamma) -> "dict[str, rv_frozen]":
         from scipy import stats
 
         mean, kappa, shape, rate = posterior
-        return {
-            "mean": stats.t(2 * shape, mean, np.sqrt(rate / (shape * kappa))),
-            "variance": stats.invgamma(shape, 0, rate),
-        }
+        return self._by_name(
+            stats.t(2 * shape, mean, np.sqrt(rate / (shape * kappa))),
+            stats.invgamma(shape, 0, rate),
+        )
 
     def predictive(self, posterior: NormalGamma) -> Scorer:
         spread = t_spread(posterior)
@@ -257,14 +264,14 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     ) -> Normal:
         mean, kappa, shape, rate = at_slots(conjugate, slots)
         variance = rate / np.maximum(rng.gamma(shape, size=size), 1e-100)
-        return Normal(rng.normal(mean, np.sqrt(variance / kappa)), variance)
+        return self.point(rng.normal(mean, np.sqrt(variance / kappa)), variance)
 
     def averaged(self, draws: Normal, slots: np.ndarray, rest: NormalGamma) -> Scorer:
         mean, variance = (each[:: len(each) // 100 + 1] for each in draws)
         centre = np.median(mean, axis=0)
         scale = np.sqrt(np.median(variance + (mean - centre) ** 2, axis=0))
         # In z = (x − centre) / scale, each draw's log density is a quadratic.
-        shift, width = (draws.mean - centre) / scale, draws.variance / scale**2
+        shift, width = (draws[0] - centre) / scale, draws[1] / scale**2
         at_centre = log_normal(0.0, Normal(shift, width)) - np.log(scale)
         table = tabulated.averaged(slots, centre, scale, [at_centre, shift / width, -0.5 / width])
         return with_rest(table, self.predictive(rest), slots, self.terms)
@@ -280,7 +287,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return _leave_one_out(x, y, stats, pooled(stats), prior, gain, *kinds, *settings)
 
     def for_learning(self) -> "Gaussian":
-        return Gaussian(Rounded(self.encoding.columns, self.encoding.names))
+        return type(self)(Rounded(self.encoding.columns, self.encoding.names))
 
     def for_weighing(self) -> list[Learnable]:
         return [self.for_learning(), Binned(Bins(self.encoding.columns, self.encoding.names))]

@@ -5,6 +5,7 @@ from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.binned import Binned
 from bayescmp.families.categorical import Categorical
 from bayescmp.families.gaussian import Gaussian
+from bayescmp.families.lognormal import LogNormal
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.poisson import Poisson
 
@@ -15,4 +16,5 @@ FAMILIES: dict[str, type[Family]] = {
     "multinomial": Multinomial,
     "poisson": Poisson,
     "binned": Binned,
+    "lognormal": LogNormal,
 }

@@ -10,6 +10,7 @@ from bayescmp.families.base import Rule
 from bayescmp.families.bernoulli import Outcomes
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.gaussian import Moments, Normal
+from bayescmp.families.lognormal import NormalOfLog
 from bayescmp.families.multinomial import DampedMultinomial, WordCounts
 from bayescmp.families.poisson import Events, Rates
 from bayescmp.families.prior import Prior
@@ -49,6 +50,7 @@ CLASSES: dict[str, type] = {
     "word_counts": WordCounts,
     "events": Events,
     "normal": Normal,
+    "normal_of_log": NormalOfLog,
     "shares": Shares,
     "rates": Rates,
     # Fits

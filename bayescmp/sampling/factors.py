@@ -14,7 +14,7 @@ from pytensor.tensor import TensorVariable
 from scipy import special
 
 from bayescmp.families.base import Arrays
-from bayescmp.families.gaussian import Moments, Normal, NormalGamma
+from bayescmp.families.gaussian import Gaussian, Moments, Normal, NormalGamma
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Events, Gamma, Rates
 from bayescmp.families.proportions import Dirichlet, Proportions, Shares
@@ -128,6 +128,7 @@ class NonCentredNormal(Form):
     def __init__(self, part: Part) -> None:
         prior, own = cast(NormalGamma, part.prior()), cast(Moments, part.stats)
         after = cast(NormalGamma, part.posterior())
+        self.family = cast(Gaussian, part.family)
         self.centre, self.kappa = after.mean, after.kappa
         self.unit = np.sqrt(after.rate / after.shape)
         self.lay_out(
@@ -154,7 +155,7 @@ class NonCentredNormal(Form):
     def point(self, *values: np.ndarray) -> Normal:
         log_tau, z = map(self.unfold, values)
         variance = self.unit**2 / np.maximum(np.exp(log_tau), 1e-100)
-        return Normal(self.centre + z * np.sqrt(variance / self.kappa), variance)
+        return self.family.point(self.centre + z * np.sqrt(variance / self.kappa), variance)
 
 
 class ScaledRate(Form):

@@ -20,7 +20,7 @@ from bayescmp.families.gaussian import Gaussian, Moments
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Events, Poisson
-from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis
+from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
 
 type Hyper = list[np.ndarray]  # variables that stand for arrays; none where the prior is fixed
 
@@ -45,9 +45,10 @@ def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
     stats, dims = cast(Moments, at_slots(part.stats, axis.slots)), _dims(axis)
     (n, sample_mean, squares), name = stats, part.name
     mean, kappa, shape, rate = _column_prior(part, axis, hyper)
-    tau = pm.Gamma(f"{name}_precision", alpha=shape, beta=rate, dims=dims)
-    mu = pm.Normal(f"{name}_mean", mu=mean, tau=kappa * tau, dims=dims)
-    pm.Deterministic(f"{name}_variance", 1 / tau, dims=dims)
+    mean_name, variance_name = (f"{name}_{field}" for field in family.point._fields)
+    tau = pm.Gamma(precision_name(part), alpha=shape, beta=rate, dims=dims)
+    mu = pm.Normal(mean_name, mu=mean, tau=kappa * tau, dims=dims)
+    pm.Deterministic(variance_name, 1 / tau, dims=dims)
     _observe(pm.Normal, f"{name}_sample_mean", sample_mean, n > 0, dims, mu=mu, tau=n * tau)
     spread = (n > 1) & (squares > 0)
     _observe(pm.Gamma, f"{name}_squares", squares, spread, dims, alpha=(n - 1) / 2, beta=tau / 2)

@@ -9,11 +9,11 @@ import xarray as xr
 from bayescmp.errors import UserError, listing
 from bayescmp.families.base import Arrays, at_slots
 from bayescmp.families.categorical import Categorical
-from bayescmp.families.gaussian import Normal
+from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, choose_slots
-from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis
+from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
 
 type _Variable = tuple[str, np.ndarray, dict[str, np.ndarray]]  # name, (draws, ...), coordinates
 
@@ -56,8 +56,8 @@ def _parameters(
     for name, each in values._asdict().items():
         yield f"{part.name}_{name}", each[:, 0] if part.is_label else each, coords
     # The model's free variables, where it derives the parameters above from others.
-    if isinstance(values, Normal):
-        yield f"{part.name}_precision", 1 / values.variance, coords
+    if isinstance(part.family, Gaussian):
+        yield precision_name(part), 1 / values[1], coords
     elif isinstance(part.family, Categorical) and not part.is_label:
         for name, axis in column_axes(part):
             if len(axis.slots) > 1 and np.isin(axis.slots, slots).all():
@@ -115,7 +115,8 @@ def _read(
         if len(rows := _places(posterior["class"], classes)) < len(classes):
             raise UserError(f"{name} needs draws for every class: {listing(classes)}.")
         values = values[:, rows.argsort()]
-    least = {"mean": -np.inf, "variance": np.finfo(float).tiny}.get(name.rpartition("_")[2], 0)
+    parameter = name.removesuffix("_of_log").rpartition("_")[2]
+    least = {"mean": -np.inf, "variance": np.finfo(float).tiny}.get(parameter, 0)
     if not (np.isfinite(values) & (values >= least)).all():
         raise UserError(f"{name} has draws that are missing, infinite or out of its range.")
     places = _places(posterior[axis.name], axis.labels)

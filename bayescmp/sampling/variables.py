@@ -40,6 +40,12 @@ def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:
             yield f"{part.name}_probability_{name}", axis
 
 
+def precision_name(part: Part) -> str:
+    """Of a Gaussian part, after its variance: `precision`, or `precision_of_log`."""
+    _, variance = part.family.interval_names
+    return f"{part.name}_{variance.replace('variance', 'precision')}"
+
+
 def hyper_axis(part: Part) -> tuple[list[str], Axis]:
     """The names of a learnt prior's parameters, and the sets of them."""
     family = learnable(part.family)

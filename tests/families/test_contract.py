@@ -28,13 +28,13 @@ def seeds(test):
     return settings(max_examples=8)(given(seed=st.integers(0, 10_000))(test))
 
 
-def table(seed, rows=14, missing=0.15):
+def table(seed, family, rows=14, missing=0.15):
     """Small counts suit every family, and are full of ties, empty cells and constant columns."""
     rng = np.random.default_rng(seed)
     y = np.r_[0, 1, 2, rng.integers(0, 3, rows - 3)]
     X = rng.poisson(rng.gamma(0.7, 2, (3, 4))[y]).astype(float)
     X[rng.random(X.shape) < missing] = np.nan
-    return X, y
+    return X + (family == "lognormal"), y
 
 
 def model(name, family):
@@ -54,15 +54,15 @@ def refitted(estimator, X, y):
 @every_model
 @seeds
 def test_leave_one_out_equals_a_refit(family, name, seed):
-    X, y = table(seed)
+    X, y = table(seed, family)
     estimator = model(name, family)
     assert_allclose(leave_one_out(estimator, X, y), refitted(estimator, X, y), 1e-6, 1e-8)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "poisson", "multinomial"])
+@pytest.mark.parametrize("family", ["gaussian", "lognormal", "poisson", "multinomial"])
 @every_model
 def test_leave_one_out_survives_an_outlier(family, name):
-    X, y = table(0, rows=30, missing=0)
+    X, y = table(0, family, rows=30, missing=0)
     X += np.random.default_rng(0).random(X.shape)
     X[5, 1] = 1e9
     estimator = model(name, family)
@@ -89,7 +89,7 @@ def test_leave_one_out_forgets_the_rows_own_words(text, name, seed):
 
 @seeds
 def test_leave_one_out_of_the_complement_rule(seed):
-    X, y = table(seed)
+    X, y = table(seed, "multinomial")
     assert_allclose(leave_one_out(ComplementNB(), X, y), refitted(ComplementNB(), X, y), 0, 1e-8)
 
 
@@ -97,7 +97,7 @@ def test_leave_one_out_of_the_complement_rule(seed):
 @every_model
 @seeds
 def test_batches_equal_one_fit(family, name, seed):
-    X, y = table(seed)
+    X, y = table(seed, family)
     batched = model(name, family)
     for rows in np.array_split(np.arange(len(y))[::-1], 5):
         batched.partial_fit(X[rows], y[rows])
@@ -117,7 +117,7 @@ def test_batches_of_text_grow_the_vocabulary(text):
 @every_model
 @seeds
 def test_a_weight_is_a_number_of_copies(family, name, seed):
-    X, y = table(seed)
+    X, y = table(seed, family)
     copies = np.r_[1, 1, 1, np.random.default_rng(seed).integers(0, 4, len(y) - 3)]
     weighted = model(name, family).fit(X, y, sample_weight=copies)
     repeated = model(name, family).fit(X.repeat(copies, axis=0), y.repeat(copies))
@@ -147,14 +147,14 @@ def split_entries(X):
     ],
 )
 def test_every_form_of_input_gives_the_same(family, name, form):
-    X, y = table(1, rows=40)
+    X, y = table(1, family, rows=40)
     expected = model(name, family).fit(X, y).predict_proba(X)
     assert_allclose(model(name, family).fit(form(X), y).predict_proba(form(X)), expected, 0, 1e-9)
 
 
 @every_family
 def test_chunks_and_threads_do_not_change_the_answer(family, monkeypatch):
-    X, y = table(2, rows=300)
+    X, y = table(2, family, rows=300)
     expected = model("exact", family).fit(X, y).predict_proba(X)
     monkeypatch.setattr("bayescmp.data.columns.CHUNK_CELLS", 64)
     assert_allclose(model("exact", family).fit(X, y).predict_proba(X), expected, 0, 1e-10)
@@ -163,7 +163,7 @@ def test_chunks_and_threads_do_not_change_the_answer(family, monkeypatch):
 @every_family
 def test_the_marginal_likelihood_is_the_product_of_predictives(family):
     """p(D + row) / p(D), normalised over the row's class, is the posterior predictive."""
-    X, y = table(3, rows=60, missing=0)
+    X, y = table(3, family, rows=60, missing=0)
     estimator = BayesianNB("exact", Prior(0.7, 2.0, 1.0, 2.0, 3.0, 4.0), families=family)
     if family == "binned":
         X = X.clip(0, 1)  # so that one more row cannot move an edge
@@ -175,7 +175,7 @@ def test_the_marginal_likelihood_is_the_product_of_predictives(family):
 
 @every_family
 def test_draws_follow_the_marginals_and_simulated_rows_follow_the_point(family):
-    X, y = table(4, rows=4000, missing=0)
+    X, y = table(4, family, rows=4000, missing=0)
     fitted, rng = model("exact", family).fit(X, y), np.random.default_rng(0)
     part = fitted.fit_.parts[1]
     posterior = part.posterior()

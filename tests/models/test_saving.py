@@ -37,6 +37,7 @@ def rows(count=60, seed=0):
     X["declared"] = pd.Categorical(rng.choice(["u", "v/w"], count), ["v/w", "never", "u"])
     for name in "words", "flags":
         X[name] = [" ".join(rng.choice(["aa", "bb", "cc", "dé"][k:], 3)) for k in y]
+    X["lognormal/列 é"] += 1
     X["another count"] = rng.poisson(3 - y)
     X.iloc[::7, 0] = np.nan
     return X, np.array(["a/b", "中", "c"])[y]

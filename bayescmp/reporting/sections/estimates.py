@@ -111,7 +111,8 @@ def _shrinkage(case: Case) -> Iterator[Block]:
     if (table := case.table("parameters")).empty:
         return
     # A ratio suits what is positive: a Gaussian's mean has no natural zero.
-    rows = table[(table["parameter"] != "mean") & (table["count"] > 0) & (table["mle"] > 0)]
+    is_mean = table["parameter"].isin(["mean", "mean_of_log"])
+    rows = table[~is_mean & (table["count"] > 0) & (table["mle"] > 0)]
     rows = pd.DataFrame(
         {"series": rows["parameter"], "x": rows["count"], "y": rows["mean"] / rows["mle"]}
     )
