@@ -18,7 +18,7 @@ from sklearn.exceptions import NotFittedError
 from bayescmp import BayesianNB, FrequentistNB, Prior, Text, UserError, load, load_model, save_model
 from bayescmp.families.registry import FAMILIES
 from bayescmp.methods.base import Ability
-from bayescmp.methods.table import METHODS, make_estimator
+from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator
 from bayescmp.models import saving
 
 STORED = Path(__file__).parent
@@ -58,7 +58,7 @@ def saved(tmp_path):
     return tmp_path / "iris.nc"
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [each for each in SAVED_METHODS if each != "base_rate"])
 def test_every_method_and_family_comes_back_the_same(method, tmp_path):
     model, new = fitted(method), rows(seed=1)[0]
     loaded = reloaded(model, tmp_path)

@@ -5,7 +5,9 @@ from scipy import special, stats
 from bayescmp import FrequentistNB, UserError, leave_one_out, load, load_model, save_model
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
+from bayescmp.families.base import Rule
 from bayescmp.methods.table import make_estimator
+from bayescmp.models.packing import pack, unpack
 
 X = np.array([[0.0], [2.0], [3.5], [5.0], [5.0], [5.0], [9.0]])
 Y = np.array([0, 0, 0, 1, 1, 1, 2])
@@ -31,6 +33,13 @@ def test_leave_one_out_equals_refitting():
         for i in range(6)
     ]
     np.testing.assert_allclose(leave_one_out(model, X, Y)[:6], refits)
+
+
+def test_a_model_that_was_stored_without_it_has_none():
+    for each in FrequentistNB(1), Rule("estimate", 1.0):
+        packed = pack(each, "old", {})
+        del packed["fields"]["variance_smoothing"]
+        assert unpack(packed, {}).variance_smoothing == 0
 
 
 def test_a_negative_number_of_rows_is_refused():
