@@ -14,6 +14,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "FrequentistNB": "models.frequentist",
     "InnerFolds": "evaluation.tuning",
+    "Likelihood": "likelihoods.declaration",
     "Prior": "families.prior",
     "Text": "data.text",
     "UserError": "errors",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from bayescmp.evaluation.uncertainty import bootstrap as bootstrap
     from bayescmp.evaluation.uncertainty import entropy_split as entropy_split
     from bayescmp.families.prior import Prior as Prior
+    from bayescmp.likelihoods.declaration import Likelihood as Likelihood
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
     from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
     from bayescmp.models.explain import contributions as contributions

@@ -13,6 +13,9 @@ FAMILIES = (
     "poisson",
     "binned",
     "lognormal",
+    "student",
+    "negative_binomial",
+    "ordinal",
     "text",
 )
 MISSING = (

@@ -56,21 +56,21 @@ def refit_refusal(rows: int) -> str | None:
     if rows <= MOST_REFITS:
         return None
     return (
-        "Leave-one-out has no closed form for learnt bins, weights or priors, for tuning, or for "
-        f"another classifier, and refitting is limited to {MOST_REFITS} rows. Use k folds."
+        "Leave-one-out has no closed form for learnt bins, weights or priors, a declared family, "
+        f"tuning or another classifier, and refits are limited to {MOST_REFITS} rows. Use k folds."
     )
 
 
 def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> Iterator[LeftOut]:
     """A chunk of rows at a time, so that many classes need no (rows, classes) array."""
-    classes = len(design.schema.classes)
+    classes, refit = len(design.schema.classes), needs_refits(model, design)
 
     def train(rows: Design, labels: np.ndarray, split: int) -> Fit:
-        if model.needs_refits(design.schema):
+        if refit:
             return model.train(rows, labels, split=split)
         return NaiveBayes.solve(model, rows.schema, rows.statistics(labels, None, classes))
 
-    if needs_refits(model, design):
+    if refit:
         pieces = iter([LeftOut(np.arange(design.rows), np.full((design.rows, classes), np.nan), 0)])
     else:
         pieces = _closed_form(train(design, y, 0), design, y)

@@ -7,8 +7,9 @@ S  statistics  all that the training rows say; two sets merge into one
 P  point       a value for each parameter; NaN where a slot is left out of the product
 C  conjugate   a prior or a posterior; a prior's arrays lack the class axis
 
-`Family` is enough for maximum likelihood. `Conjugate` adds the posterior, `Learnable` a prior that
-is learnt, and `LeavesOneOut` spares leave-one-out its refits.
+`Family` is enough for maximum likelihood. `Conjugate` adds a posterior in closed form, `Learnable`
+a prior that is learnt, and `NonConjugate` a posterior that must be sampled. `LeavesOneOut` spares
+leave-one-out its refits.
 """
 
 from abc import ABC, abstractmethod
@@ -26,6 +27,8 @@ from bayescmp.families.prior import Prior
 
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
+
+    from bayescmp.sampling.sample import Sample, Sampling
 
 SCIPY = SimpleNamespace(log=np.log, gammaln=special.gammaln)
 MOST_TERMS = 500  # a block with more columns than this shares one set of hyperparameters
@@ -91,7 +94,7 @@ class Scorer[X](Protocol):
 class Family[X, S: Arrays, P: Arrays](ABC):
     """A likelihood, bound to the encoding of one block."""
 
-    name: ClassVar[str]
+    name: str
     encoder: ClassVar[type[Numbers]] = Numbers
     interval_names: ClassVar[dict[str, tuple[str, ...]]]  # by parameter; a second is for `wald`
     shape_checks: ClassVar[tuple[str, ...]] = ()  # what predictive checks add to the estimates
@@ -156,7 +159,23 @@ class Family[X, S: Arrays, P: Arrays](ABC):
 
     def adapted(self, read: Reader, weights: np.ndarray) -> Self:
         encoding = self.encoding.adapted(read, weights)
-        return self if encoding is self.encoding else type(self)(encoding)
+        return self if encoding is self.encoding else self.having(encoding)
+
+    def having(self, encoding: Numbers) -> Self:
+        return type(self)(encoding)
+
+    def bound(self, stats: S) -> Self:
+        """The family of one fit, for a likelihood that needs more of training than its point."""
+        return self
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the point's fields."""
+        return tuple(self.interval_names)
+
+    def in_use(self, stats: S, rule: Rule) -> np.ndarray:
+        """(slots,) False for those left out of the product."""
+        return ~np.isnan(self.estimate(stats, rule)[-1][0])
 
 
 def largest(values: np.ndarray, most: int) -> np.ndarray:
@@ -223,6 +242,9 @@ class Conjugate[X, S: Arrays, P: Arrays, C: Arrays](Family[X, S, P]):
             whole[..., slots] = values
         return point
 
+    def in_use(self, stats: S, rule: Rule) -> np.ndarray:
+        return ~np.isnan(self.mode(self.posterior(stats, rule))[-1][0])
+
     def posterior(self, stats: S, rule: Rule) -> C:
         return self.update(self.prior(stats, rule), stats)
 
@@ -283,6 +305,32 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
     @abstractmethod
     def mixed(self, posteriors: C) -> Scorer[X]:
         """The predictives of (draws, classes, slots) posteriors, averaged term by term."""
+
+
+class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):
+    """A family that brings its own priors, and whose posterior is known only by its draws."""
+
+    @abstractmethod
+    def as_point(self, values: np.ndarray) -> P:
+        """From (parameters, ..., classes, slots)."""
+
+    @abstractmethod
+    def mode(self, stats: S) -> P:
+        """The point where the posterior's density is highest."""
+
+    @abstractmethod
+    def sample(self, stats: S, sampling: "Sampling") -> "Sample":
+        """Of this one part, with every slot."""
+
+    @abstractmethod
+    def averaged(self, stats: S, draws: P) -> Scorer[X]:
+        """The likelihood averaged over (draws, classes, slots), term by term."""
+
+    def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
+        assert rule.kind != "predictive", "it has none in closed form"
+        return (
+            self.density(self.mode(stats)) if rule.kind == "mode" else super().scorer(stats, rule)
+        )
 
 
 def conjugate(family: Family) -> Conjugate:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.families.base import Arrays, Conjugate, Family, Rule, conjugate
+from bayescmp.families.base import Arrays, Conjugate, Family, NonConjugate, Rule, conjugate
 
 
 class Part(NamedTuple):
@@ -29,11 +29,20 @@ class Part(NamedTuple):
     def conjugate(self) -> Conjugate:
         return conjugate(self.family)
 
+    @property
+    def is_conjugate(self) -> bool:
+        return isinstance(self.family, Conjugate)
+
     def prior(self) -> Arrays:
         return self.conjugate.prior(self.stats, self.rule)
 
     def posterior(self) -> Arrays:
         return self.conjugate.posterior(self.stats, self.rule)
+
+    def mode(self) -> Arrays:
+        if isinstance(self.family, NonConjugate):
+            return self.family.mode(self.stats)
+        return self.conjugate.mode(self.posterior())
 
     def given(self, hyper: np.ndarray | None) -> "Part":
         """With these log hyperparameters in place of its prior."""
@@ -41,8 +50,7 @@ class Part(NamedTuple):
 
     def listed_slots(self) -> np.ndarray:
         """Those whose parameters users see: not left out, and not implied by another's."""
-        used = ~np.isnan(self.conjugate.mode(self.posterior())[-1][0])
-        return np.flatnonzero(used & self.family.slots()[2])
+        return np.flatnonzero(self.family.in_use(self.stats, self.rule) & self.family.slots()[2])
 
     def draw(
         self,

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from bayescmp.data.dataset import Families
 from bayescmp.errors import UserError, check_number, unknown
-from bayescmp.families.base import Conjugate, Rule, learnable
+from bayescmp.families.base import Conjugate, Learnable, NonConjugate, Rule, learnable
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
 from bayescmp.models.base import NaiveBayes
@@ -33,6 +33,14 @@ _FITS: dict[str, type[ConjugateFit | SampledFit | HierarchicalFit]] = {
     "hierarchical": HierarchicalFit,
 }
 _DEFAULT_PRIOR = Prior()
+_HEADINGS = ("estimate", "sd", "lower", "upper")
+
+
+def learning_refusal(schema: Schema) -> str | None:
+    names = [block.name for block in schema.blocks if not isinstance(block, Learnable)]
+    return (
+        f"The {names[0]} family has priors of its own, which cannot be learnt." if names else None
+    )
 
 
 class PosteriorNB(NaiveBayes):
@@ -50,26 +58,26 @@ class PosteriorNB(NaiveBayes):
         fit, quantiles = self.fitted, tails(level)
 
         def summarise(marginal: "rv_frozen") -> dict[str, np.ndarray]:
-            lower, upper = map(marginal.ppf, quantiles)
-            return {
-                "estimate": marginal.mean(),
-                "sd": marginal.std(),
-                "lower": lower,
-                "upper": upper,
-            }
+            summary = marginal.mean(), marginal.std(), *map(marginal.ppf, quantiles)
+            return dict(zip(_HEADINGS, summary, strict=True))
 
         def values(part: Part) -> Values:
-            posterior = part.posterior()
-            marginals = part.conjugate.marginals(posterior)
-            table = {name: by_distinct(each, summarise) for name, each in marginals.items()}
-            if fit.diagnostics:
+            if isinstance(family := part.family, NonConjugate):
+                blank = np.full(part.shape, np.nan)
+                table = {
+                    name: {key: blank.copy() for key in _HEADINGS} for name in family.parameters
+                }
+            else:
+                marginals = part.conjugate.marginals(part.posterior())
+                table = {name: by_distinct(each, summarise) for name, each in marginals.items()}
+            if fit.diagnostics or not part.is_conjugate:
                 at = [each.name for each in fit.parts].index(part.name)
                 for name, draws in fit.sample.points[at]._asdict().items():
                     drawn = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, quantiles, 0)
                     for column, some in zip(table[name].values(), drawn, strict=True):
                         column[:, fit.sample.slots[at]] = some
-            elif part.rule.kind == "mode":
-                for name, mode in part.conjugate.mode(posterior)._asdict().items():
+            if part.rule.kind == "mode" and not fit.diagnostics:
+                for name, mode in part.mode()._asdict().items():
                     table[name]["estimate"] = np.where(np.isnan(table[name]["lower"]), np.nan, mode)
             return table
 
@@ -154,11 +162,17 @@ class BayesianNB(PosteriorNB):
         return self.hierarchical
 
     def refusal(self, schema: Schema) -> str | None:
-        names = [block.name for block in schema.blocks if not isinstance(block, Conjugate)]
-        return f"The {names[0]} family has no conjugate prior." if names else None
+        if self.hierarchical:
+            return learning_refusal(schema)
+        kinds = Conjugate if self.inference == "exact" else (Conjugate, NonConjugate)
+        for block in schema.blocks:
+            if not isinstance(block, kinds):
+                advice = " Sample it with pymc." if isinstance(block, NonConjugate) else ""
+                return f"The {block.name} family has no conjugate prior.{advice}"
+        return None
 
     def prepare(self, design: Design) -> Design:
-        if not self.hierarchical:
+        if not self.hierarchical or self.refusal(design.schema):
             return design
         return design.having(
             [(learnable(each).for_learning(), read) for each, read in design.blocks]
@@ -182,6 +196,7 @@ class BayesianNB(PosteriorNB):
     @property
     def model_(self) -> "pm.Model":
         """The PyMC model, with this fit's statistics observed. It has the names of `posterior_`."""
+        from bayescmp.likelihoods import model  # noqa: F401 (it registers the declared families)
         from bayescmp.sampling.model import build
 
         return build(self.fitted.parts, self.classes_, self.hierarchical)

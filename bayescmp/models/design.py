@@ -50,13 +50,13 @@ class Design:
         """
         places = schema.locate(table, model)
         grown = [b.encoding.extended(table, places[b.encoding.columns]) for b in schema.blocks]
-        blocks = tuple(type(old)(new[0]) for old, new in zip(schema.blocks, grown, strict=True))
+        blocks = tuple(old.having(new[0]) for old, new in zip(schema.blocks, grown, strict=True))
         kept = np.searchsorted(classes, schema.classes)
 
         def widen(
             values: np.ndarray, slots: np.ndarray | None = None, width: int = 0
         ) -> np.ndarray:
-            wider = np.zeros((len(classes), width)[: values.ndim])
+            wider = np.zeros((len(classes), width, *values.shape[2:])[: values.ndim])
             wider[kept if values.ndim == 1 else (kept[:, None], slots)] = values
             return wider
 

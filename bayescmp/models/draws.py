@@ -30,7 +30,7 @@ def log_prob_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.n
     learnt = fit.class_prior is None
     shares = points[0][0][:, 0] if fit.class_prior is None else fit.class_prior
     joint = np.empty((design.rows, len(points[0][0]) if points else 1, len(fit.schema.classes)))
-    pairs = zip(fit.schema.blocks, points[learnt:], strict=True)
+    pairs = zip((part.family for part in fit.parts[learnt:]), points[learnt:], strict=True)
     with np.errstate(divide="ignore"):
         log_prior = np.log(shares)
     each_draw = fit.combined(log_prior, [family.density(as_classes(at)) for family, at in pairs])

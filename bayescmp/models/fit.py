@@ -32,7 +32,10 @@ class Fit:
     def parts(self) -> list[Part]:
         """The class label, unless its prior is fixed, and then the blocks."""
         schema, (rows, blocks) = self.schema, self.statistics
-        parts = list(map(Part, schema.block_names, schema.blocks, blocks, self.rules))
+        families = [
+            family.bound(stats) for family, stats in zip(schema.blocks, blocks, strict=True)
+        ]
+        parts = list(map(Part, schema.block_names, families, blocks, self.rules))
         label = Part("class", schema.label, LevelCounts(rows[None]), self.label_rule)
         return parts if self.class_prior is not None else [label, *parts]
 

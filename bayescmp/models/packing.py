@@ -5,7 +5,8 @@ a few containers or the tag of a class (see `tags.py`), which is rebuilt from it
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ import pandas as pd
 from bayescmp.data.encoding import Positions
 from bayescmp.errors import UserError
 from bayescmp.families.base import Family
+from bayescmp.likelihoods.declaration import SHIPPED, Likelihood, shipped
 from bayescmp.models.base import NaiveBayes
-from bayescmp.models.tags import CLASSES, TAGS
+from bayescmp.models.tags import builder, tag_of
 
 type Variables = dict[str, np.ndarray]
 
@@ -42,33 +44,62 @@ def pack(value: Any, name: str, arrays: Variables) -> Any:
     if isinstance(value, list) or type(value) is tuple:
         items = [pack(each, f"{name}.{at}", arrays) for at, each in enumerate(value)]
         return items if isinstance(value, list) else {"type": "tuple", "items": items}
-    kind = type(value)
-    if kind not in TAGS:
-        raise UserError(f"A model that holds a {kind.__name__} cannot be saved.")
+    if isinstance(value, Likelihood):
+        return _pack_likelihood(value)
+    if not (tag := tag_of(value)):
+        raise UserError(f"A model that holds a {type(value).__name__} cannot be saved.")
     fields = {key: pack(each, f"{name}.{key}", arrays) for key, each in _fields(value).items()}
-    return {"type": TAGS[kind], "fields": fields}
+    return {"type": tag, "fields": fields}
 
 
-def unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
-    """The inverse of `pack`."""
+def unpack(
+    packed: Any, arrays: Mapping[str, np.ndarray], likelihoods: Sequence[Likelihood] = ()
+) -> Any:
+    """The inverse of `pack`, given any `likelihoods` that are the user's own."""
+    inner = partial(unpack, arrays=arrays, likelihoods=likelihoods)
     if isinstance(packed, list):
-        return [unpack(each, arrays) for each in packed]
+        return list(map(inner, packed))
     if not isinstance(packed, dict):
         return packed
-    match packed["type"]:
+    match tag := packed["type"]:
         case "array":
             values = arrays[packed["variable"]] if "variable" in packed else packed["items"]
             return np.asarray(values, packed["dtype"]).reshape(packed["shape"])
         case "words":
             return pd.Index(packed["items"], dtype="str")
         case "dict":
-            return dict(unpack(packed["items"], arrays))
+            return dict(inner(packed["items"]))
         case "tuple":
-            return tuple(unpack(packed["items"], arrays))
-    fields = {key: unpack(each, arrays) for key, each in packed["fields"].items()}
-    if packed["type"] not in CLASSES:
-        raise TypeError(f"{packed['type']} is not part of a model")
-    return CLASSES[packed["type"]](**fields)
+            return tuple(inner(packed["items"]))
+        case "likelihood":
+            return _find_likelihood(packed, likelihoods)
+    return builder(tag)(**{key: inner(each) for key, each in packed["fields"].items()})
+
+
+def _pack_likelihood(likelihood: Likelihood) -> dict[str, Any]:
+    """No code is stored: a user's own is known again by its name and some of its values."""
+    from bayescmp.likelihoods.graph import graph_of
+
+    packed = {"type": "likelihood", "name": likelihood.name}
+    if likelihood.name in SHIPPED and likelihood == shipped(likelihood.name):
+        return packed
+    return packed | {"signature": graph_of(likelihood).signature}
+
+
+def _find_likelihood(packed: dict[str, Any], given: Sequence[Likelihood]) -> Likelihood:
+    from bayescmp.likelihoods.graph import graph_of
+
+    if "signature" not in packed:
+        return shipped(packed["name"])
+    named = [each for each in given if getattr(each, "name", None) == packed["name"]]
+    for likelihood in named:
+        found = graph_of(likelihood).signature
+        if len(found) == len(packed["signature"]) and np.allclose(found, packed["signature"]):
+            return likelihood
+    problem = "is not the one that the model was fitted with" if named else "is not in its file"
+    raise UserError(
+        f"The model's likelihood {packed['name']} {problem}. Give it in load_model's likelihoods."
+    )
 
 
 def _pack_array(array: np.ndarray, name: str, arrays: Variables) -> dict[str, Any]:
@@ -86,7 +117,7 @@ def _fields(value: Any) -> Mapping[str, Any]:
     if isinstance(value, NaiveBayes):
         return value.get_params(deep=False)
     if isinstance(value, Family):
-        return {"encoding": value.encoding}
+        return {key: vars(value)[key] for key in ("encoding", "likelihood") if key in vars(value)}
     if isinstance(value, Positions):
         return {"columns": value._columns}
     if isinstance(value, tuple):

@@ -7,12 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescmp.families.base import Arrays, Scorer, learnable, mapped
+from bayescmp.families.base import Arrays, NonConjugate, Scorer, learnable, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.scorers import Mixture
 from bayescmp.models.fit import Fit
 from bayescmp.sampling.diagnostics import Diagnostics
-from bayescmp.sampling.sample import Sample, Sampling, draw_directly, draw_posterior, undrawn
+from bayescmp.sampling.sample import (
+    Sample,
+    Sampling,
+    draw_directly,
+    draw_posterior,
+    sample_all,
+    undrawn,
+)
 
 _MIXED = 400  # hyperparameter draws whose predictives are averaged for each column
 _MIXED_WHOLE = 8  # for a whole block, whose shared hyperparameters are known far more exactly
@@ -45,10 +52,15 @@ class ConjugateFit(BayesianFit):
 
     @cached_property
     def sample(self) -> Sample:
-        return draw_directly(self.parts, self.sampling)
+        return sample_all(self.parts, self.sampling, draw_directly)
 
     def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
-        return [draw_posterior(part, None, len(draws), rng) for part in self.parts]
+        return [
+            draw_posterior(part, None, len(draws), rng)
+            if part.is_conjugate
+            else mapped(self.sample.points[at], lambda each: each[draws])
+            for at, part in enumerate(self.parts)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +78,7 @@ class SampledFit(BayesianFit):
             return self.given
         from bayescmp.sampling import conjugate
 
-        return conjugate.sample(self.parts, self.sampling)
+        return sample_all(self.parts, self.sampling, conjugate.sample)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -88,12 +100,7 @@ class SampledFit(BayesianFit):
         return list(zip(parts, sample.points, sample.slots, strict=True))
 
     def part_scorers(self) -> list[Scorer]:
-        return [
-            part.conjugate.averaged(point, slots, part.posterior())
-            if len(slots)
-            else part.conjugate.predictive(part.posterior())
-            for part, point, slots in self._drawn
-        ]
+        return [_averaged(*each) for each in self._drawn]
 
     def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
         points = []
@@ -138,6 +145,14 @@ class HierarchicalFit(BayesianFit):
             draw_posterior(part, None if hyper is None else hyper[:, draws], len(draws), rng)
             for part, hyper in zip(self.parts, self.learnt.hyper, strict=True)
         ]
+
+
+def _averaged(part: Part, draws: Arrays, slots: np.ndarray) -> Scorer:
+    if isinstance(part.family, NonConjugate):
+        return part.family.averaged(part.stats, draws)
+    if not len(slots):
+        return part.conjugate.predictive(part.posterior())
+    return part.conjugate.averaged(draws, slots, part.posterior())
 
 
 def _mixed(part: Part, hyper: np.ndarray | None) -> Scorer:

@@ -7,6 +7,7 @@ a damaged file. Every later format must keep it, and the attribute that gives th
 import hashlib
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.files import atomic
+from bayescmp.likelihoods.declaration import Likelihood
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.migrations import MIGRATIONS
 from bayescmp.models.packing import Variables, pack, unpack
@@ -52,8 +54,11 @@ def save_model(model: NaiveBayes, path: str | PathLike[str]) -> None:
         file.writelines([content, hashlib.sha256(content).digest()])
 
 
-def load_model(path: str | PathLike[str]) -> Any:
-    """The estimator that `save_model` or `bayescmp fit` wrote. Nothing is sampled again."""
+def load_model(path: str | PathLike[str], likelihoods: Sequence[Likelihood] = ()) -> Any:
+    """The estimator that `save_model` or `bayescmp fit` wrote. Nothing is sampled again.
+
+    A file holds no code, so a model with `likelihoods` of your own needs them again.
+    """
     path = Path(path).expanduser()
     with h5netcdf.File(io.BytesIO(_verified(path)), "r") as file:
         writer = f"bayescmp {file.attrs['bayescmp_version']}"
@@ -67,9 +72,11 @@ def load_model(path: str | PathLike[str]) -> Any:
         structure = json.loads(arrays["structure"].tobytes())
         for earlier in range(found, FORMAT):
             structure = MIGRATIONS[earlier](structure)
-        state = {name: unpack(each, arrays) for name, each in structure.items()}
+        state = {name: unpack(each, arrays, likelihoods) for name, each in structure.items()}
         fit = replace(state["fit"], given=state["sample"]) if "sample" in state else state["fit"]
         model = state["estimator"].adopt(fit)
+    except UserError:
+        raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(
             f"{path}, saved by {writer}, holds something that this version does not know "

@@ -9,13 +9,15 @@ import numpy as np
 
 from bayescmp.data.columns import Reader, Table
 from bayescmp.data.dataset import USUAL_FAMILIES, Families, usual_families
-from bayescmp.data.encoding import Words
+from bayescmp.data.encoding import Numbers, Words
 from bayescmp.data.levels import Levels
+from bayescmp.data.ranks import Ordered
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.families.base import Arrays, Family, mapped
 from bayescmp.families.categorical import Label
 from bayescmp.families.registry import FAMILIES
+from bayescmp.likelihoods.declaration import SHIPPED, Likelihood, shipped
 
 MOST_PARAMETERS = 2**27  # classes x slots: a gigabyte for each statistic
 
@@ -99,6 +101,14 @@ def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]
         if len(columns := groups.pop(name, ())):
             encoding, reader = family.encoder.learn(table, np.asarray(columns))
             blocks.append((family(encoding), reader))
+    for kind in [kind for kind in groups if kind in SHIPPED or isinstance(kind, Likelihood)]:
+        from bayescmp.likelihoods.family import Declared
+
+        likelihood = shipped(kind) if isinstance(kind, str) else kind
+        encoder = Ordered if likelihood.ranked else Numbers
+        if len(columns := groups.pop(kind)):
+            encoding, reader = encoder.learn(table, columns)
+            blocks.append((Declared(encoding, likelihood), reader))
     texts = {int(column): text for text, columns in groups.items() for column in columns}
     for column, text in sorted(texts.items()):
         words, reader = Words.count(table, np.array([column]), text)
@@ -107,15 +117,15 @@ def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]
 
 
 def _group(table: Table, families: Families) -> dict[Any, Any]:
-    """Each family name or `Text`, and the positions of its columns."""
-    kinds: list[str | Text] = [*USUAL_FAMILIES, "bernoulli"]
+    """Each family name, `Text` or `Likelihood`, and the positions of its columns."""
+    kinds: list[str | Text | Likelihood] = [*USUAL_FAMILIES, "bernoulli"]
     chosen = usual_families(table)
     numeric = chosen != kinds.index("categorical")
 
     def code(family: Any) -> int:
         family = Text() if family == "text" else family
-        if not (isinstance(family, Text) or (isinstance(family, str) and family in FAMILIES)):
-            raise unknown("family", family, [*FAMILIES, "text"])
+        if not (isinstance(family, Text | Likelihood) or family in (*FAMILIES, *SHIPPED)):
+            raise unknown("family", family, [*FAMILIES, *SHIPPED, "text"])
         kinds.extend([family] * (family not in kinds))
         return kinds.index(family)
 

@@ -1,9 +1,12 @@
 """The names under which a saved model stores its objects. A tag never changes, though its class
 may move or be renamed. Opening a file builds nothing but these."""
 
+from collections.abc import Callable
+
 from bayescmp.data.bins import Bins, Rounded
 from bayescmp.data.encoding import Numbers, Positions, Presence, Tallies, Words
 from bayescmp.data.levels import Levels
+from bayescmp.data.ranks import Ordered
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
 from bayescmp.families.base import Rule
@@ -16,6 +19,8 @@ from bayescmp.families.poisson import Events, Rates
 from bayescmp.families.prior import Prior
 from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
+from bayescmp.families.values import ValueCounts
+from bayescmp.likelihoods.declaration import Likelihood, Parameters, make_point
 from bayescmp.models.base_rate import BaseRate
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.calibrated import CalibratedFit, CalibratedNB
@@ -38,6 +43,7 @@ CLASSES: dict[str, type] = {
     "levels": Levels,
     "bins": Bins,
     "rounded": Rounded,
+    "ordered": Ordered,
     "positions": Positions,
     "text": Text,
     "column": Column,
@@ -49,6 +55,7 @@ CLASSES: dict[str, type] = {
     "outcomes": Outcomes,
     "word_counts": WordCounts,
     "events": Events,
+    "value_counts": ValueCounts,
     "normal": Normal,
     "normal_of_log": NormalOfLog,
     "shares": Shares,
@@ -74,4 +81,22 @@ CLASSES: dict[str, type] = {
     "calibrated_nb": CalibratedNB,
     "base_rate": BaseRate,
 }
-TAGS = {kind: tag for tag, kind in CLASSES.items()}
+_TAGS = {kind: tag for tag, kind in CLASSES.items()}
+
+
+def tag_of(value: object) -> str | None:
+    if isinstance(value, Parameters):
+        return "parameters"
+    if isinstance(getattr(value, "likelihood", None), Likelihood):
+        return "declared"
+    return _TAGS.get(type(value))
+
+
+def builder(tag: str) -> Callable[..., object]:
+    if tag == "declared":  # which alone needs PyMC
+        from bayescmp.likelihoods.family import Declared
+
+        return Declared
+    if tag != "parameters" and tag not in CLASSES:
+        raise TypeError(f"{tag} is not part of a model")
+    return CLASSES.get(tag, make_point)

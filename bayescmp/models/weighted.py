@@ -12,13 +12,14 @@ from bayescmp.data.columns import CHUNK_CELLS
 from bayescmp.data.dataset import Families
 from bayescmp.families.base import LeavesOneOut, Rule, Scorer, learnable
 from bayescmp.kernels import kernel
-from bayescmp.models.bayesian import PosteriorNB
+from bayescmp.models.bayesian import PosteriorNB, learning_refusal
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.heldout import held_out_priors, term_chunks
 from bayescmp.models.hypermode import hyper_mode
 from bayescmp.models.labels import fixed_prior
 from bayescmp.models.posterior import ConjugateFit
+from bayescmp.models.schema import Schema
 from bayescmp.models.tempering import learn_weights
 from bayescmp.sampling.sample import Sampling
 
@@ -64,7 +65,12 @@ class WeightedNB(PosteriorNB):
     def rules(self) -> tuple[Rule, Rule]:
         return Rule("predictive"), Rule("predictive")
 
+    def refusal(self, schema: Schema) -> str | None:
+        return learning_refusal(schema)
+
     def prepare(self, design: Design) -> Design:
+        if self.refusal(design.schema):
+            return design
         blocks = [(learnable(block), read) for block, read in design.blocks]
         return design.having(
             [(view, read) for each, read in blocks for view in each.for_weighing()]

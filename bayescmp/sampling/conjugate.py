@@ -24,9 +24,10 @@ def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
         return draw_directly(parts, sampling)
     groups = [[form for form in forms if type(form) is kind] for kind in FORMS.values()]
     groups = [group for group in groups if any(form.size for form in group)]
+    factors = [joined(group).compiled() for group in groups]
 
     def attempt(effort: nuts.Effort) -> Sample:
-        draws, statistics = nuts.sample(list(map(joined, groups)), sampling, effort)
+        draws, statistics = nuts.sample(factors, sampling, effort)
         values: dict[Form, np.ndarray] = {
             form: np.empty((len(form.variables), sampling.total, 0)) for form in forms
         }

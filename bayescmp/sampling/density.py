@@ -5,6 +5,7 @@ far longer than sampling these models does. Here each *factor* of a model (one l
 priors) is compiled from its PyMC graph once on a machine, for vectors of any length.
 """
 
+import ctypes
 import inspect
 import threading
 from collections.abc import Callable, Mapping
@@ -22,11 +23,26 @@ from pytensor.graph import ancestors, graph_replace, rewrite_graph
 
 from bayescmp.compiled import c_function, source_digest
 
+_DOUBLE, _INT, _POINTER = ctypes.c_double, ctypes.c_int64, ctypes.c_void_p
 _DOUBLES = numba.types.CPointer(numba.float64)
 # (point, gradient, variables, size of each, data, fields, size of each) -> log density
 SIGNATURE = numba.float64(
     _DOUBLES, _DOUBLES, numba.int64, numba.int64, _DOUBLES, numba.int64, numba.int64
 )
+C_SIGNATURE = ctypes.CFUNCTYPE(_DOUBLE, _POINTER, _POINTER, _INT, _INT, _POINTER, _INT, _INT)
+LOCK = threading.RLock()  # PyTensor is not thread-safe
+
+# (variables, size) unconstrained values and (fields, cells) data -> logp and each one's gradient
+type Objective = Callable[[pt.TensorVariable, pt.TensorVariable], list[pt.TensorVariable]]
+
+
+class Compiled(NamedTuple):
+    """A function of C type `SIGNATURE`, and what it is called with."""
+
+    address: int
+    variables: int
+    size: int
+    data: np.ndarray  # (fields, cells)
 
 
 class Factor(NamedTuple):
@@ -39,29 +55,51 @@ class Factor(NamedTuple):
     data: Mapping[str, np.ndarray]
     constants: tuple[object, ...] = ()  # any values besides the data that `declare` builds in
 
-    def add_to(self, model: pm.Model) -> None:
-        with model:
-            model.add_coord(dim := f"{self.variables[0]}_index", length=self.size)
-            data = {
-                name: pm.Data(f"{self.variables[0]}_{name}", values)
-                for name, values in self.data.items()
-            }
-            self.declare(dim, **data)
+    def compiled(self) -> Compiled:
+        sources = [
+            (function.__qualname__, source_digest(Path(inspect.getfile(function))))
+            for function in self.written_in
+        ]
+        # To nine digits. NUTS is chaotic: a last bit, which the order of merging sets, would show.
+        mantissa, exponent = np.frexp(np.array(list(self.data.values()), np.float64))
+        data = np.ldexp(np.round(mantissa * 2**30), exponent - 30)
+        function = address((sources, self.constants), self._objective)
+        return Compiled(function, len(self.variables), self.size, data)
+
+    def _objective(self, x: pt.TensorVariable, data: pt.TensorVariable) -> list[pt.TensorVariable]:
+        with pm.Model(model=None, check_bounds=False) as model:
+            model.add_coord("cell", length=self.size)
+            self.declare("cell", **{name: pm.Data(name, each) for name, each in self.data.items()})
+            logp, values = (
+                stabilised(model.logp(), "local_remove_check_parameter"),
+                model.value_vars,
+            )
+        # A log-gamma of the data alone is a normalising constant, yet most of the cost of a step.
+        constants = {
+            node: pt.zeros_like(node.owner.inputs[0])
+            for node in ancestors([logp])
+            if node.owner and node.owner.op == pt.gammaln and not {*values} & {*ancestors([node])}
+        }
+        logp = graph_replace(logp, constants)
+        rows = {value: x[at] for at, value in enumerate(values)}
+        rows |= {each: data[at].astype(each.dtype) for at, each in enumerate(model.data_vars)}
+        slopes: Any = pt.grad(logp, values)
+        return graph_replace([logp, *slopes], rows, strict=False)
 
 
-_factors: dict[str, Factor] = {}
-_lock = threading.Lock()  # PyTensor's compiler is not thread-safe
+def stabilised(logp: Any, checks: str) -> Any:
+    """As PyMC prepares a density for its gradient. `checks` rewrites parameters' checks."""
+    return rewrite_graph(logp, include=["canonicalize", "stabilize", checks])
 
 
-def address(factor: Factor) -> int:
-    """Of the factor's compiled function, whose C type is `SIGNATURE`."""
-    sources = [
-        (function.__qualname__, source_digest(Path(inspect.getfile(function))))
-        for function in factor.written_in
-    ]
-    key = repr((pm.__version__, pytensor.__version__, sources, factor.constants))
-    with _lock:
-        _factors[key] = factor
+_objectives: dict[str, Objective] = {}
+
+
+def address(identity: object, objective: Objective) -> int:
+    """Of the compiled objective. The repr of `identity` must cover all that goes into it."""
+    key = repr((pm.__version__, pytensor.__version__, identity))
+    with LOCK:
+        _objectives[key] = objective
         return _compiled(key).address
 
 
@@ -89,33 +127,13 @@ def _evaluate(key: str, x: np.ndarray, data: np.ndarray) -> Any:
 
 @overload(_evaluate, prefer_literal=True, strict=False)
 def _evaluate_compiled(key: Any, x: Any, data: Any) -> Any:
-    function = _function(_factors[key.literal_value]).vm.jit_fn
+    inputs = [pt.dmatrix("x"), pt.dmatrix("data")]
+    outputs = _objectives[key.literal_value](*inputs)
+    compiled: Any = pytensor.function(inputs, outputs, mode="NUMBA")
+    function = compiled.vm.jit_fn
 
     def evaluate(key: str, x: np.ndarray, data: np.ndarray) -> Any:
         outputs = function(x, data)
         return outputs[0], outputs[1:]
 
     return evaluate
-
-
-def _function(factor: Factor) -> Any:
-    """(variables, size) unconstrained values and (fields, cells) data -> logp and its gradients."""
-    model = pm.Model(model=None, check_bounds=False)
-    factor.add_to(model)
-    values = model.value_vars
-    rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    with model:
-        logp: Any = rewrite_graph(model.logp(), include=rewrites)
-    # A log-gamma of the data alone is a normalising constant, yet most of the cost of a step.
-    constants = {
-        node: pt.zeros_like(node.owner.inputs[0])
-        for node in ancestors([logp])
-        if node.owner and node.owner.op == pt.gammaln and not {*values} & {*ancestors([node])}
-    }
-    logp = graph_replace(logp, constants)
-    x, data = pt.dmatrix("x"), pt.dmatrix("data")
-    rows = {value: x[at] for at, value in enumerate(values)}
-    rows |= {each: data[at].astype(each.dtype) for at, each in enumerate(model.data_vars)}
-    slopes: Any = pt.grad(logp, values)
-    outputs = graph_replace([logp, *slopes], rows, strict=False)
-    return pytensor.function([x, data], outputs, mode="NUMBA")

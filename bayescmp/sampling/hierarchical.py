@@ -21,7 +21,7 @@ _PYTENSOR = SimpleNamespace(log=pt.log, gammaln=pt.gammaln)
 
 def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
     """The hyperparameters of every part but the class label, and no points yet."""
-    factors = [factor(part) for part in parts if not part.is_label]
+    factors = [factor(part).compiled() for part in parts if not part.is_label]
     fixed = [None] * (len(parts) - len(factors))
 
     def attempt(effort: nuts.Effort) -> Sample:

@@ -42,7 +42,7 @@ def declare(family: Family, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
-    stats, dims = cast(Moments, at_slots(part.stats, axis.slots)), _dims(axis)
+    stats, dims = cast(Moments, at_slots(part.stats, axis.slots)), dims_of(axis)
     (n, sample_mean, squares), name = stats, part.name
     mean, kappa, shape, rate = _column_prior(part, axis, hyper)
     mean_name, variance_name = (f"{name}_{field}" for field in family.point._fields)
@@ -59,7 +59,7 @@ def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
-    stats, dims = cast(Events, at_slots(part.stats, axis.slots)), _dims(axis)
+    stats, dims = cast(Events, at_slots(part.stats, axis.slots)), dims_of(axis)
     alpha, beta = _column_prior(part, axis, hyper)
     rate = pm.Gamma(f"{part.name}_rate", alpha=alpha, beta=beta, dims=dims)
     total = _whole(f"{part.name}_total", stats.total, rate)
@@ -68,7 +68,11 @@ def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _bernoulli(family: Bernoulli, part: Part, axis: Axis, hyper: Hyper) -> None:
-    alpha, counts, dims = _concentration(part, hyper), part.family.support(part.stats), _dims(axis)
+    alpha, counts, dims = (
+        _concentration(part, hyper),
+        part.family.support(part.stats),
+        dims_of(axis),
+    )
     p = pm.Beta(f"{part.name}_probability", alpha[axis.slots], alpha[axis.slots - 1], dims=dims)
     present = _whole(f"{part.name}_present", counts[:, axis.slots], p)
     absent = _whole(f"{part.name}_absent", counts[:, axis.slots - 1], 1 - p)
@@ -80,14 +84,14 @@ def _multinomial(family: Multinomial | Label, part: Part, axis: Axis, hyper: Hyp
     name, alpha = f"{part.name}_probability", _concentration(part, hyper)
     theta = _dirichlet(name, part, axis, alpha)
     if len(axis.slots) == 1:
-        pm.Deterministic(name, theta, dims=_dims(axis))
+        pm.Deterministic(name, theta, dims=dims_of(axis))
 
 
 @declare.register
 def _categorical(family: Categorical, part: Part, axis: Axis, hyper: Hyper) -> None:
     alpha = _concentration(part, hyper)
     columns = [_dirichlet(name, part, levels, alpha) for name, levels in column_axes(part)]
-    pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=_dims(axis))
+    pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=dims_of(axis))
 
 
 def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.TensorVariable:
@@ -96,7 +100,7 @@ def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.Tenso
     counts = counts[0] if part.is_label else counts
     if len(axis.slots) == 1:
         return pt.ones(counts.shape)
-    observed, dims = name.replace("_probability", "_counts", 1), _dims(axis)
+    observed, dims = name.replace("_probability", "_counts", 1), dims_of(axis)
     theta = pm.Dirichlet(name, alpha[axis.slots], dims=dims)
     counts = _whole(observed, counts, theta)
     pm.Multinomial(observed, n=counts.sum(axis=-1), p=theta, observed=counts, dims=dims)
@@ -125,7 +129,7 @@ def _concentration(part: Part, hyper: Hyper) -> np.ndarray:
     return (family.learnt_prior(part.stats, *hyper) if hyper else part.prior())[0]
 
 
-def _dims(axis: Axis) -> tuple[str, ...]:
+def dims_of(axis: Axis) -> tuple[str, ...]:
     if axis.name == "class":
         return ("class",)
     pm.modelcontext(None).add_coord(axis.name, axis.labels)

@@ -17,8 +17,7 @@ from nutpie.compile_pymc import CompiledPyMCModel
 
 from bayescmp import threads
 from bayescmp.compiled import c_function
-from bayescmp.sampling import density
-from bayescmp.sampling.density import Factor
+from bayescmp.sampling.density import Compiled
 from bayescmp.sampling.sample import Sample, Sampling
 
 _STATISTICS = {  # nutpie's names, and ArviZ's
@@ -52,7 +51,7 @@ def patiently(attempt: Callable[[Effort], Sample]) -> Sample:
 
 
 def sample(
-    factors: Sequence[Factor], sampling: Sampling, effort: Effort
+    factors: Sequence[Compiled], sampling: Sampling, effort: Effort
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Each factor's unconstrained (variables, draws, size), and the sampler's statistics."""
     tune, thin, target_accept = effort
@@ -75,7 +74,7 @@ def sample(
         flat = (each.flatten() if hasattr(each, "flatten") else each for each in columns)
         return np.concatenate([each.to_numpy(zero_copy_only=False) for each in flat])
 
-    ends = np.cumsum([len(factor.variables) * factor.size for factor in factors])
+    ends = np.cumsum([factor.variables * factor.size for factor in factors])
     pieces = np.split(gather(draws, "point").reshape(sampling.total, -1), ends[:-1], axis=1)
     values = [
         piece.reshape(sampling.total, -1, factor.size).swapaxes(0, 1)
@@ -100,21 +99,17 @@ def _finished(running: Any) -> Any:
         raise
 
 
-def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
+def _model(factors: Sequence[Compiled]) -> CompiledPyMCModel:
     """What nutpie samples: two C functions, and the table of factors that they are handed."""
-    data = [_rounded(np.array(list(factor.data.values()), np.float64)) for factor in factors]
-    rows = [
-        (density.address(factor), len(factor.variables), factor.size, held.ctypes.data, *held.shape)
-        for factor, held in zip(factors, data, strict=True)
-    ]
-    size = sum(len(factor.variables) * factor.size for factor in factors)
+    rows = [(*factor[:3], factor.data.ctypes.data, *factor.data.shape) for factor in factors]
+    size = sum(factor.variables * factor.size for factor in factors)
     log_density, expand = _callbacks()
     return CompiledPyMCModel(
         dims={},
         compiled_logp_func=log_density,
         compiled_expand_func=expand,
         initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
-        shared_data={str(at): held for at, held in enumerate(data)},  # keeps them alive
+        shared_data={str(at): each.data for at, each in enumerate(factors)},  # keeps them alive
         shared_var_keys={},
         user_data=np.array([len(rows), *np.ravel(rows)], np.int64),
         n_expanded=size,
@@ -125,12 +120,6 @@ def _model(factors: Sequence[Factor]) -> CompiledPyMCModel:
         _shapes={"point": (size,)},
         _coords={},
     )
-
-
-def _rounded(data: np.ndarray) -> np.ndarray:
-    """To nine digits. NUTS is chaotic: a last bit, which the order of merging sets, would show."""
-    mantissa, exponent = np.frexp(data)
-    return np.ldexp(np.round(mantissa * 2**30), exponent - 30)
 
 
 @cache

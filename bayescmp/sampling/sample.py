@@ -1,12 +1,12 @@
 """Draws from a posterior, how many a model may hold, and drawing them directly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bayescmp.data.columns import chunks
-from bayescmp.families.base import Arrays
+from bayescmp.families.base import Arrays, NonConjugate
 from bayescmp.families.part import Part
 from bayescmp.sampling.diagnostics import Diagnostics, diagnose
 
@@ -87,3 +87,24 @@ def draw_directly(
     statistics = {"diverging": np.zeros(sampling.total, bool)}
     diagnostics = diagnose("direct", points, statistics, sampling.chains)
     return Sample(slots, points, hyper, statistics, diagnostics)
+
+
+def sample_all(
+    parts: Sequence[Part], sampling: Sampling, sampler: Callable[[Sequence[Part], Sampling], Sample]
+) -> Sample:
+    """Parts are independent: `sampler` takes the conjugate ones, and the others have their own."""
+    runs = [sampler([part for part in parts if part.is_conjugate], sampling)]
+    drawn = list(zip(runs[0].slots, runs[0].points, strict=True))
+    for at, part in enumerate(parts):
+        if isinstance(part.family, NonConjugate):
+            seed = int(np.random.default_rng([sampling.seed, at]).integers(2**62))
+            runs.append(part.family.sample(part.stats, sampling._replace(seed=seed)))
+            drawn.insert(at, (runs[-1].slots[0], runs[-1].points[0]))
+    if len(runs) == 1:
+        return runs[0]
+    slots, points = zip(*drawn, strict=True)
+    diverging = np.any([run.statistics["diverging"] for run in runs], axis=0)
+    statistics = runs[-1].statistics | {"diverging": diverging}
+    by_nuts = any(run.diagnostics.sampler == "nuts" for run in runs)
+    diagnostics = diagnose("nuts" if by_nuts else "direct", points, statistics, sampling.chains)
+    return Sample(slots, points, [None] * len(parts), statistics, diagnostics)

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bayescmp.errors import UserError, listing
-from bayescmp.families.base import Arrays, at_slots
+from bayescmp.families.base import Arrays, NonConjugate, at_slots
 from bayescmp.families.categorical import Categorical
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
@@ -77,15 +77,15 @@ def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple
         raise UserError("The posterior has no draws.")
     slots, points, hyper = [], [], []
     for part, expected in zip(parts, choose_slots(parts, total), strict=True):
-        axis, empty = axis_of(part, classes), part.conjugate.mode(part.posterior())
-        names = [f"{part.name}_{field}" for field in empty._asdict()]
+        axis = axis_of(part, classes)
+        names = [f"{part.name}_{parameter}" for parameter in part.family.parameters]
         if names[0] in posterior or np.isin(axis.slots, expected).any():
             by_class = None if part.is_label else classes
             read = [_read(posterior, name, axis, by_class) for name in names]
         else:
             read = [(np.empty((total, part.shape[0], 0)), axis.slots[:0])] * len(names)
-        slots.append(read[0][1])
-        points.append(type(empty)(*(values for values, _ in read)))
+        points.append(_point(part, [values for values, _ in read], read[0][1], names))
+        slots.append(read[0][1] if part.is_conjugate else np.arange(part.shape[1]))
         hyper.append(_read_hyper(posterior, part))
     statistics = {"diverging": np.zeros(total, bool)}
     for name, each in groups.get("sample_stats", xr.Dataset()).data_vars.items():
@@ -93,6 +93,19 @@ def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple
             statistics[str(name)] = each.to_numpy().ravel()
     diagnostics = diagnose("given", points, statistics, chains)
     return Sample(slots, points, hyper, statistics, diagnostics), chains
+
+
+def _point(part: Part, values: list[np.ndarray], slots: np.ndarray, names: list[str]) -> Arrays:
+    if isinstance(part.family, NonConjugate):  # whose point has every slot
+        if len(slots) < len(part.listed_slots()):
+            raise UserError(f"{names[0]} needs draws for every column.")
+        whole = np.full((len(values), len(values[0]), *part.shape), np.nan)
+        whole[..., slots] = values
+        return part.family.as_point(whole)
+    # A variance, a rate or a probability comes last.
+    if (values[-1] <= 0 if isinstance(part.family, Gaussian) else values[-1] < 0).any():
+        raise UserError(f"{names[-1]} has draws that are out of its range.")
+    return type(part.conjugate.mode(part.posterior()))(*values)
 
 
 def _read_hyper(posterior: xr.Dataset, part: Part) -> np.ndarray | None:
@@ -115,10 +128,8 @@ def _read(
         if len(rows := _places(posterior["class"], classes)) < len(classes):
             raise UserError(f"{name} needs draws for every class: {listing(classes)}.")
         values = values[:, rows.argsort()]
-    parameter = name.removesuffix("_of_log").rpartition("_")[2]
-    least = {"mean": -np.inf, "variance": np.finfo(float).tiny}.get(parameter, 0)
-    if not (np.isfinite(values) & (values >= least)).all():
-        raise UserError(f"{name} has draws that are missing, infinite or out of its range.")
+    if not np.isfinite(values).all():
+        raise UserError(f"{name} has draws that are missing or infinite.")
     places = _places(posterior[axis.name], axis.labels)
     return values.take(places.argsort(), axis=-1), axis.slots[np.sort(places)]
 

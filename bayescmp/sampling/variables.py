@@ -29,12 +29,17 @@ def axis_of(part: Part, classes: np.ndarray) -> Axis:
     return Axis(f"{part.name}_{'level' if levels.any() else 'column'}", labels, slots)
 
 
+def column_names(part: Part) -> np.ndarray:
+    """As parts of variables' names."""
+    names = [re.sub(r"\W", "_", name) for name in part.family.encoding.names]
+    return _distinct(np.array(names, object), "_")
+
+
 def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:
     """For each categorical column: the name of its Dirichlet, and the levels that it is over."""
-    names = [re.sub(r"\W", "_", name) for name in part.family.encoding.names]
     listed, levels = part.listed_slots(), part.family.slots()[1]
     groups = np.split(listed, np.searchsorted(listed, part.family.encoding.sizes.cumsum()[:-1]))
-    for name, slots in zip(_distinct(np.array(names, object), "_"), groups, strict=True):
+    for name, slots in zip(column_names(part), groups, strict=True):
         if len(slots):
             axis = Axis(f"{part.name}_level_{name}", levels[slots].astype(str), slots)
             yield f"{part.name}_probability_{name}", axis
