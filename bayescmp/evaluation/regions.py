@@ -13,7 +13,7 @@ from bayescmp.evaluation.narrowing import narrowed, used_columns
 from bayescmp.models.base import NaiveBayes
 
 _STEPS = 60
-_CONTINUOUS = ("gaussian", "lognormal", "binned")
+_CONTINUOUS = ("gaussian", "lognormal", "binned", "kernel", "auto")
 
 
 def telling_pair(dataset: Dataset) -> list[str] | None:

@@ -1,1 +1,1 @@
-"""Families that are declared in PyMC: one declaration gives both the MLE and the posterior."""
+"""Families with no conjugate prior: those that are declared in PyMC, and the kernel estimate."""

@@ -11,24 +11,23 @@ from scipy import special
 
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
-from bayescmp.families.base import Arrays, Interval, NonConjugate, Rule, Scorer
-from bayescmp.families.values import Points, ValueCounts, count_values, merge_values, points_of
+from bayescmp.families.base import Arrays, Interval, Rule, Scorer
+from bayescmp.families.values import Points, ValueCounts, points_of
 from bayescmp.likelihoods.cell import Cell, Peak
+from bayescmp.likelihoods.counted import Counted
 from bayescmp.likelihoods.declaration import ColumnSummary, Likelihood, make_point
 from bayescmp.likelihoods.graph import Graph, graph_of
 from bayescmp.likelihoods.scorers import Average, Columns, LogDensity, panel_edges
 from bayescmp.sampling import nuts
 from bayescmp.sampling.diagnostics import diagnose
-from bayescmp.sampling.sample import MOST_VALUES, Sample, Sampling
+from bayescmp.sampling.sample import Sample, Sampling
 
 MOST_RANKS = 100
 _CELLS_AT_ONCE = 40  # in one run of NUTS, whose step must suit the hardest of them
 
 
-class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
+class Declared(Counted[Arrays]):
     """Its methods other than `statistics` and `merge` are for the family that `bound` returns."""
-
-    shape_checks = ("sd", "skewness", "minimum", "maximum")
 
     def __init__(self, encoding: Numbers, likelihood: Likelihood) -> None:
         super().__init__(encoding)
@@ -55,15 +54,9 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
         other.encoding, other.graph = encoding, self.graph
         return other
 
-    def statistics(
-        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int
-    ) -> ValueCounts:
-        for j, values in enumerate(x.T):
-            self._check(j, values)
-        return count_values(x, y, weights, classes)
-
-    def merge(self, a: ValueCounts, b: ValueCounts) -> ValueCounts:
-        return merge_values(a, b)
+    def impossible(self, values: np.ndarray) -> np.ndarray:
+        whole = self.graph.discrete and not self.likelihood.ranked
+        return super().impossible(values) | (whole and np.floor(values) < values)
 
     def bound(self, stats: ValueCounts) -> Self:
         other = self.having(self.encoding)
@@ -112,12 +105,7 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
         return self._at_peaks(stats, ((k, j, replace(c, prior=True).peak()) for k, j, c in cells))
 
     def sample(self, stats: ValueCounts, sampling: Sampling) -> Sample:
-        if sampling.total * (size := len(self.parameters) * stats.count.size) > MOST_VALUES:
-            raise UserError(
-                f"The {self.name} family has {size:,} parameters "
-                f"here, and at most {MOST_VALUES // sampling.total:,} can have {sampling.total:,} "
-                "draws each. Give it fewer columns, or ask for fewer draws."
-            )
+        self.check_room(stats, sampling)
         cells = [(k, j, replace(c, prior=True, jacobian=True)) for k, j, c in self._cells(stats)]
         values = np.full((len(self.parameters), sampling.total, *stats.count.shape), np.nan)
         statistics = {"diverging": np.zeros(sampling.total, bool)}
@@ -166,16 +154,6 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
         distinct = self.columns[j][1]
         ranks = np.searchsorted(distinct, values).clip(max=len(distinct) - 1)
         return np.where(distinct[ranks] == values, ranks, np.nan)
-
-    def _check(self, j: int, values: np.ndarray) -> None:
-        wrong = np.abs(values) > 1e150
-        if self.graph.discrete and not self.likelihood.ranked:
-            wrong |= np.floor(values) < values
-        if wrong.any():
-            raise UserError(
-                f"Column {self.encoding.names[j]!r} holds {values[wrong][0]:g}, which the "
-                f"{self.name} family cannot have produced. Correct it, or choose another family."
-            )
 
     def _summary(self, j: int, points: Points) -> ColumnSummary:
         cutpoints = np.empty(0)
@@ -226,7 +204,7 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
 
     def _scorer(self, of_column: Callable[[int, ColumnSummary], LogDensity]) -> Scorer:
         def checked(j: int, density: LogDensity, values: np.ndarray) -> np.ndarray:
-            self._check(j, values)
+            self.check(j, values)
             if not self.graph.discrete:
                 return density(values)
             distinct, which = np.unique_inverse(values)

@@ -196,7 +196,7 @@ class BayesianNB(PosteriorNB):
     @property
     def model_(self) -> "pm.Model":
         """The PyMC model, with this fit's statistics observed. It has the names of `posterior_`."""
-        from bayescmp.likelihoods import model  # noqa: F401 (it registers the declared families)
+        from bayescmp.likelihoods import kernel_model, model  # noqa: F401 (they register families)
         from bayescmp.sampling.model import build
 
         return build(self.fitted.parts, self.classes_, self.hierarchical)

@@ -20,7 +20,9 @@ LEAST_ESS = 400
 class Diagnostics(NamedTuple):
     """The worst value of each check, over every parameter that was drawn."""
 
-    sampler: str  # "nuts"; "direct" for independent draws from the conjugate posterior; or "given"
+    # "nuts"; "direct" for independent draws from the conjugate posterior; "grid" for those from a
+    # tabulated one; "nuts and grid"; or "given"
+    sampler: str
     parameters: int
     draws: int  # over all chains
     r_hat: float

@@ -105,6 +105,7 @@ def sample_all(
     slots, points = zip(*drawn, strict=True)
     diverging = np.any([run.statistics["diverging"] for run in runs], axis=0)
     statistics = runs[-1].statistics | {"diverging": diverging}
-    by_nuts = any(run.diagnostics.sampler == "nuts" for run in runs)
-    diagnostics = diagnose("nuts" if by_nuts else "direct", points, statistics, sampling.chains)
+    used = {run.diagnostics.sampler for run in runs}
+    name = " and ".join(each for each in ("nuts", "grid") if each in used) or "direct"
+    diagnostics = diagnose(name, points, statistics, sampling.chains)
     return Sample(slots, points, [None] * len(parts), statistics, diagnostics)

@@ -47,7 +47,7 @@ def _diagnostics(subject: Case | StudyView) -> Iterator[Block]:
         f"{LEAST_ESS} or more.{cut(shown, worst)}",
         fits,
         ({"Dataset": shown["dataset"]} if many else {})
-        | {"Method": shown["method"], "Sampler": shown["sampler"].replace("nuts", "NUTS")},
+        | {"Method": shown["method"], "Sampler": shown["sampler"].str.replace("nuts", "NUTS")},
         {
             "Parameters": map(count, shown["parameters"]),
             "R-hat": map(fixed, shown["r_hat"]),
