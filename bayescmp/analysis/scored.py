@@ -61,6 +61,7 @@ class Scored:
     totals: Tally | None = None  # of a large file's predictions, if these are only some of them
     diagnostics: "tuple[Diagnostics, ...]" = ()  # for each split, if a sampler was run
     choices: "tuple[Choice, ...]" = ()  # for each fit, if the method was tuned
+    families: tuple[Mapping[str, str], ...] = ()  # for each fit, what `auto` chose by column
 
     @classmethod
     def of(cls, predictions: Self, classes: np.ndarray) -> Self:
@@ -77,7 +78,7 @@ class Scored:
         return cls(**values)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """For storing. The totals, diagnostics and choices are not among them."""
+        """For storing. The totals, diagnostics, choices and families are not among them."""
         values = {f.name: getattr(self, f.name) for f in fields(self)}
         values |= self.summaries._asdict() if self.summaries else {}
         return {k: np.asarray(v) for k, v in values.items() if not isinstance(v, tuple | None)}

@@ -57,6 +57,7 @@ def fit(
             _notes(fit_in_chunks(model, Stream.of(data, options)))
         save_model(model, out)
     _warn_of_sampler(model)
+    _say_families(model.chosen_families_)
     schema, rows = model.fit_.schema, int(model.fit_.statistics.rows.sum())
     shape = f"{counted(rows, 'row')} and {counted(schema.width, 'column')}"
     say(f"Saved {out}: {method}, fitted to {shape}, for the classes {listing(schema.classes)}.")
@@ -122,6 +123,11 @@ def _setting(key: str, value: object) -> Any:
 def _notes(notes: Iterable[str]) -> None:
     for text in notes:
         note(f"Note: {text}")
+
+
+def _say_families(chosen: dict[str, str]) -> None:
+    for family in dict.fromkeys(chosen.values()):
+        say(f"Chose {family} for {listing([name for name in chosen if chosen[name] == family])}.")
 
 
 def _warn_of_sampler(model: Any) -> None:

@@ -99,6 +99,19 @@ class Dataset:
         as_given = self.as_given and self.as_given.take(rows)
         return replace(self, X=X, y=self.y.take(rows), groups=groups, as_given=as_given)
 
+    def families_given(self, wanted: Families) -> Families:
+        """A model's own families, laid over these."""
+        own = self.families
+        if isinstance(own, Mapping) and isinstance(wanted, Mapping):
+            return {**own, **wanted}
+        if wanted != "auto" or own is None:
+            return wanted or own
+        if not isinstance(own, Mapping):
+            return under_auto(own)
+        names = map(as_table(self.X, self.columns).name, range(self.X.shape[1]))
+        everywhere: dict[str | int, str | Text] = dict.fromkeys(names, "auto")
+        return everywhere | {column: under_auto(family) for column, family in own.items()}
+
     def class_counts(self) -> pd.Series:
         """Rows in each class, in the classes' order."""
         counts = pd.Series(self.y).value_counts().sort_index()
@@ -113,6 +126,7 @@ class Dataset:
             name, family = source.name(index), self.families
             if isinstance(family, Mapping):
                 family = family.get(name, family.get(index))
+            family = under_auto(USUAL_FAMILIES[usual]) if family == "auto" else family
             family = "text" if isinstance(family, Text) else family or USUAL_FAMILIES[usual]
             levels = _levels(X, index) if family == "categorical" else None
             rows.append((name, family, levels, missing[index], ""))
@@ -127,6 +141,11 @@ class Dataset:
 def usual_families(table: Table) -> np.ndarray:
     """(width,) each column's family where none is given, as a position in `USUAL_FAMILIES`."""
     return table.holds_numbers() * (2 if table.is_sparse else 1)
+
+
+def under_auto[F](family: F) -> F | str:
+    """`auto` takes the place of `gaussian`, and leaves any other family as it is."""
+    return "auto" if family == "gaussian" else family
 
 
 def _levels(X: Features, index: int) -> int:

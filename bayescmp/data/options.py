@@ -16,6 +16,8 @@ FAMILIES = (
     "student",
     "negative_binomial",
     "ordinal",
+    "kernel",
+    "auto",
     "text",
 )
 MISSING = (

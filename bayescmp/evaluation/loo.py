@@ -56,8 +56,9 @@ def refit_refusal(rows: int) -> str | None:
     if rows <= MOST_REFITS:
         return None
     return (
-        "Leave-one-out has no closed form for learnt bins, weights or priors, a declared family, "
-        f"tuning or another classifier, and refits are limited to {MOST_REFITS} rows. Use k folds."
+        "Leave-one-out has no closed form for learnt families, bins, weights or priors, a declared "
+        "or kernel family, tuning or another classifier, and refits are limited to "
+        f"{MOST_REFITS} rows. Use k folds."
     )
 
 
@@ -77,8 +78,9 @@ def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> Iterator[L
     for rows, log_prob, impossible in pieces:
         for at in np.flatnonzero(np.isnan(log_prob[:, 0])).tolist():
             others = np.delete(np.arange(design.rows), rows[at])
-            predictor = train(design.take(others), y[others], rows[at]).predictor
-            impossible += predictor.predict(design.take(rows[[at]]), out=log_prob[at : at + 1])[1]
+            fit = train(design.take(others), y[others], rows[at])
+            held = design.following(fit.schema).take(rows[[at]])
+            impossible += fit.predictor.predict(held, out=log_prob[at : at + 1])[1]
         yield LeftOut(rows, log_prob, impossible)
 
 

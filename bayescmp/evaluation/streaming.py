@@ -42,6 +42,8 @@ def rows_refusal(estimator: NaiveBayes) -> str | None:
 
 
 def _check_mergeable(schema: Schema) -> None:
+    if schema.chosen:
+        raise UserError(f"The auto family {_NEEDS_ROWS}")
     for block in schema.blocks:
         if not block.encoding.mergeable:
             raise UserError(f"The {block.name} family {_NEEDS_ROWS}")

@@ -76,5 +76,5 @@ def bootstrap(
     for replicate, out in enumerate(prob):
         copies = np.bincount(rng.integers(units, size=units), minlength=units)[unit]
         fit = model.train(training, batch.y, copies.astype(float), replicate)
-        fit.predictor.predict(tested, logs=False, out=out)
+        fit.predictor.predict(tested.following(fit.schema), logs=False, out=out)
     return xr.DataArray(prob, {"class": batch.classes}, ("replicate", "row", "class"))

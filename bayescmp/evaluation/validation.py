@@ -226,14 +226,19 @@ class Validation(Validator):
         if shares_encoding(estimator, self.dataset):
             design, tested = map(estimator.prepare, self._encoded())
             fit = estimator.train(design.take(train), self.y[train], split=split)
-            held = (design if inner else tested).take(rows)
-            yield from Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
+            held = (design if inner else tested).following(fit.schema).take(rows)
+            batches = Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
+            yield next(batches)._replace(families=fit.schema.chosen)
+            yield from batches
             return
         model = fit_rows(seeded(estimator, self.protocol.seed), self.dataset, train)
         source = self.dataset if inner else self.test or self.dataset
         log_prob = predict_rows(model, source, rows, self.classes)
-        diagnostics = model.fitted.diagnostics if isinstance(model, NaiveBayes) else None
-        yield HeldOut(split, rows, truth, log_prob, 0, diagnostics)
+        batch = HeldOut(split, rows, truth, log_prob, 0)
+        if isinstance(model, NaiveBayes):
+            fit = model.fitted
+            batch = batch._replace(diagnostics=fit.diagnostics, families=fit.schema.chosen)
+        yield batch
 
     def _splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each split's number, training rows and test rows. Leave-one-out counts as one."""
@@ -247,7 +252,7 @@ class Validation(Validator):
 
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = map(estimator.prepare, self._encoded())
-        if self._by_row:
+        if self._by_row and not design.undecided:
             for rows, log_prob, impossible in loo.predict_each(estimator, design, self.y):
                 yield HeldOut(0, rows, self.y[rows], log_prob, impossible)
             return

@@ -1,7 +1,7 @@
 """The one loop of validation, whether the rows are in memory or are read from a file in chunks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class HeldOut(NamedTuple):
     impossible: int
     diagnostics: Diagnostics | None = None  # of the split's fit
     choice: Choice | None = None  # with the first batch of a tuned fit
+    families: Mapping[str, str] | None = None  # with a fit's first batch, what `auto` chose
 
 
 class Layout(NamedTuple):
@@ -85,16 +86,22 @@ class Validator(ABC):
             raise UserError(reason)
         listed, predictions, splits = self.layout
         keeper = Keeper(listed, len(listed.row) == predictions, costs, bounded)
-        done, impossible, diagnostics, choices = 0, 0, {}, []
+        done, impossible, diagnostics, choices, families = 0, 0, {}, [], []
         for batch in self.batches(estimator):
             keeper.add(batch.split, batch.rows, batch.truth, batch.log_prob)
             done, impossible = done + len(batch.rows), impossible + batch.impossible
             diagnostics[batch.split] = batch.diagnostics
             if batch.choice:
                 choices.append(batch.choice)
+            if batch.families:
+                families.append(batch.families)
             if progress:
                 progress(splits * done // predictions, splits)
         sampled = tuple(filter(None, map(diagnostics.get, range(splits))))
         return replace(
-            keeper.scored(), impossible=impossible, diagnostics=sampled, choices=tuple(choices)
+            keeper.scored(),
+            impossible=impossible,
+            diagnostics=sampled,
+            choices=tuple(choices),
+            families=tuple(families),
         )

@@ -33,8 +33,7 @@ class Batch(NamedTuple):
         table = table_of(X)
         if isinstance(X, Dataset):
             y = X.y if y is None else y
-            both = isinstance(families, dict) and isinstance(X.families, dict)
-            families = {**X.families, **families} if both else families or X.families  # type: ignore[dict-item]
+            families = X.families_given(families)
         labels = encode_labels(y, table.rows, known)
         return cls(table, families, *labels, check_weights(weights, table.rows))
 
@@ -91,11 +90,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """The blocks that this model fits, given those that the user chose."""
         return design
 
+    def settled(self, design: Design, y: np.ndarray, weights: np.ndarray | None) -> Design:
+        """With all that the training rows decide before any statistics: families, then bins."""
+        return design.decided(y, weights, self.prepare).adapted(weights)
+
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> Fit:
         """The model given rows that `prepare` has been through."""
-        design = design.adapted(weights)
+        design = self.settled(design, y, weights)
         statistics = design.statistics(y, weights, len(design.schema.classes))
         return self.solve(design.schema, statistics, split)
 
@@ -112,7 +115,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Add rows. The result is that of one `fit` to all of them.
 
         New classes, levels and words may turn up in any batch; `classes` names ones still to come.
-        Models that learn bins, weights or priors keep the rows seen so far, and fit them afresh.
+        Models that learn families, bins, weights or priors keep the rows so far, and refit them.
         """
         known = np.asarray([] if classes is None else classes)
         if fitted := hasattr(self, "fit_"):
@@ -159,6 +162,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "fit_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.fit_
+
+    @property
+    def chosen_families_(self) -> dict[str, str]:
+        """The family that `auto` picked for each column that was left to it."""
+        return dict(self.fitted.schema.chosen)
 
     def encode(self, X: Any) -> Design:
         """Rows in the form that the fitted model reads. Columns are matched by name."""

@@ -66,7 +66,7 @@ class CalibratedNB(FrequentistNB):
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> CalibratedFit:
-        design = design.adapted(weights)
+        design = self.settled(design, y, weights)
         schema, classes = design.schema, len(design.schema.classes)
         fit = self.solve(schema, whole := design.statistics(y, weights, classes))
         counts = np.ones(len(y)) if weights is None else weights

@@ -10,6 +10,7 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.data.columns import Reader, Rows, Table, chunks
 from bayescmp.data.dataset import Families
+from bayescmp.families.auto import CANDIDATES, Auto, candidate, choose_families
 from bayescmp.families.base import Family, mapped
 from bayescmp.models.schema import Schema, Statistics, learn_blocks
 
@@ -91,6 +92,43 @@ class Design:
         weights = np.ones(self.rows) if weights is None else weights
         return self.having([(block.adapted(read, weights), read) for block, read in self.blocks])
 
+    @property
+    def undecided(self) -> bool:
+        return any(isinstance(block, Auto) for block in self.schema.blocks)
+
+    def decided(
+        self, y: np.ndarray, weights: np.ndarray | None, prepare: Callable[["Design"], "Design"]
+    ) -> Self:
+        """With the `auto` block replaced by those that these rows choose, after `prepare`."""
+        if not self.undecided:
+            return self
+        at = [type(block) for block in self.schema.blocks].index(Auto)
+        (auto, read), weights = self.blocks[at], np.ones(self.rows) if weights is None else weights
+        names = choose_families(auto.encoding, read, y, weights, len(self.schema.classes))
+        groups = {name: np.flatnonzero(np.array(names) == name) for name in CANDIDATES}
+        picked = [
+            candidate(name, auto.encoding, some) for name, some in groups.items() if len(some)
+        ]
+        blocks = prepare(self.having([(each, read) for each in picked])).schema.blocks
+        schema = replace(
+            self.schema,
+            blocks=(*self.schema.blocks[:at], *blocks, *self.schema.blocks[at + 1 :]),
+            chosen=dict(zip(auto.encoding.names, names, strict=True)),
+        )
+        return self.following(schema)
+
+    def following(self, schema: Schema) -> Self:
+        """These rows for a fit's `schema`, in which other blocks may have replaced `auto`."""
+        if not self.undecided:
+            return self
+        at = [type(block) for block in self.schema.blocks].index(Auto)
+        (auto, read), readers = self.blocks[at], list(self.readers)
+        readers[at : at + 1] = [
+            partial(_columns, read, np.searchsorted(auto.encoding.columns, block.encoding.columns))
+            for block in schema.blocks[at : at + 1 + len(schema.blocks) - len(readers)]
+        ]
+        return replace(self, schema=schema, readers=readers)
+
     def take(self, rows: np.ndarray) -> "Design":
         """These rows, not copied until they are read."""
         readers = [lambda some, read=read: read(rows[some]) for read in self.readers]
@@ -120,6 +158,10 @@ class Design:
         least = min(int(4 * size / max(self.cells_per_row, 1)), self.rows)
         pieces = self.chunks(least=least) or [slice(0, 0)]
         return reduce(self.schema.merge, threads.spread(summarise, pieces))
+
+
+def _columns(read: Reader, columns: np.ndarray, rows: Rows) -> np.ndarray:
+    return read(rows).take(columns, axis=1)
 
 
 def _pick(matrix: Any, rows: Rows) -> Any:

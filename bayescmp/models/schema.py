@@ -1,7 +1,7 @@
 """Which family models which columns, and the statistics of a whole model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,12 +14,15 @@ from bayescmp.data.levels import Levels
 from bayescmp.data.ranks import Ordered
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError, listing, unknown
+from bayescmp.families.auto import Auto
 from bayescmp.families.base import Arrays, Family, mapped
 from bayescmp.families.categorical import Label
 from bayescmp.families.registry import FAMILIES
 from bayescmp.likelihoods.declaration import SHIPPED, Likelihood, shipped
+from bayescmp.likelihoods.kernel import Kernel
 
 MOST_PARAMETERS = 2**27  # classes x slots: a gigabyte for each statistic
+_NAMED: dict[str, type[Family]] = FAMILIES | {"kernel": Kernel, "auto": Auto}
 
 
 class Statistics(NamedTuple):
@@ -41,6 +44,7 @@ class Schema:
     width: int
     classes: np.ndarray
     blocks: tuple[Family, ...]
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by column, what `auto` picked
 
     def __post_init__(self) -> None:
         slots = sum(block.encoding.width for block in self.blocks)
@@ -64,7 +68,7 @@ class Schema:
 
     @property
     def mergeable(self) -> bool:
-        return all(block.encoding.mergeable for block in self.blocks)
+        return not self.chosen and all(block.encoding.mergeable for block in self.blocks)
 
     def merge(self, a: Statistics, b: Statistics) -> Statistics:
         pairs = zip(self.blocks, a.blocks, b.blocks, strict=True)
@@ -97,7 +101,7 @@ def learn_blocks(table: Table, families: Families) -> list[tuple[Family, Reader]
     """One block for each family in use and one for each text column, with its training rows."""
     groups = _group(table, families)
     blocks: list[tuple[Family, Reader]] = []
-    for name, family in FAMILIES.items():
+    for name, family in _NAMED.items():
         if len(columns := groups.pop(name, ())):
             encoding, reader = family.encoder.learn(table, np.asarray(columns))
             blocks.append((family(encoding), reader))
@@ -124,8 +128,8 @@ def _group(table: Table, families: Families) -> dict[Any, Any]:
 
     def code(family: Any) -> int:
         family = Text() if family == "text" else family
-        if not (isinstance(family, Text | Likelihood) or family in (*FAMILIES, *SHIPPED)):
-            raise unknown("family", family, [*FAMILIES, *SHIPPED, "text"])
+        if not (isinstance(family, Text | Likelihood) or family in (*_NAMED, *SHIPPED)):
+            raise unknown("family", family, [*_NAMED, *SHIPPED, "text"])
         kinds.extend([family] * (family not in kinds))
         return kinds.index(family)
 
@@ -143,4 +147,8 @@ def _group(table: Table, families: Families) -> dict[Any, Any]:
     for at in np.flatnonzero((chosen == kinds.index("bernoulli")) & ~numeric).tolist():
         if table.column(at).dtype.kind != "b":
             chosen[at] = kinds.index("categorical")
+    if "auto" in kinds:  # which is for dense numbers, and leaves other columns as they would be
+        usual = usual_families(table)
+        others = (chosen == kinds.index("auto")) & (usual != kinds.index("gaussian"))
+        chosen[others] = usual[others]
     return {kind: np.flatnonzero(chosen == at) for at, kind in enumerate(kinds)}

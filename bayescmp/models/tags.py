@@ -9,6 +9,7 @@ from bayescmp.data.levels import Levels
 from bayescmp.data.ranks import Ordered
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
+from bayescmp.families.auto import LenientLogNormal
 from bayescmp.families.base import Rule
 from bayescmp.families.bernoulli import Outcomes
 from bayescmp.families.categorical import LevelCounts
@@ -21,6 +22,7 @@ from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
 from bayescmp.families.values import ValueCounts
 from bayescmp.likelihoods.declaration import Likelihood, Parameters, make_point
+from bayescmp.likelihoods.kernel import Bandwidths, Kernel
 from bayescmp.models.base_rate import BaseRate
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.calibrated import CalibratedFit, CalibratedNB
@@ -35,6 +37,8 @@ from bayescmp.sampling.sample import Sample, Sampling
 CLASSES: dict[str, type] = {
     **FAMILIES,
     "damped_multinomial": DampedMultinomial,
+    "lenient_lognormal": LenientLogNormal,
+    "kernel": Kernel,
     # Encodings, and how a file was read
     "numbers": Numbers,
     "presence": Presence,
@@ -60,6 +64,7 @@ CLASSES: dict[str, type] = {
     "normal_of_log": NormalOfLog,
     "shares": Shares,
     "rates": Rates,
+    "bandwidths": Bandwidths,
     # Fits
     "schema": Schema,
     "prior": Prior,

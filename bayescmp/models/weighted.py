@@ -79,7 +79,7 @@ class WeightedNB(PosteriorNB):
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> WeightedFit:
-        design = design.adapted(weights)
+        design = self.settled(design, y, weights)
         schema, (label, rule) = design.schema, self.rules()
         statistics = whole = design.statistics(y, weights, len(schema.classes))
         pairs = zip(schema.blocks, statistics.blocks, strict=True)

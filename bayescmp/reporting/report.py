@@ -26,6 +26,7 @@ from bayescmp.reporting.sections import (
     checks,
     data,
     estimates,
+    families,
     predictions,
     provenance,
     recovery,
@@ -74,7 +75,7 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + data.of_many(study) + checks.of_many(study)
-    body += tuning.of_study(study)
+    body += families.of_study(study) + tuning.of_study(study)
     return _titled(study, provenance.methods(study) + body + provenance.reproduction(study))
 
 

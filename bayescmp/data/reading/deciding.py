@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bayescmp.data import limits
+from bayescmp.data.dataset import under_auto
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, roles, target
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
@@ -129,7 +130,10 @@ def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, str | No
     families = {asked.get(name) for name in table.matrix_names if name not in wishes.drop}
     alone = (wishes.drop | aside).issuperset(table.cells)
     if alone and len(families) == 1 and not families & {"categorical", "text"}:
-        return table, families.pop() or _matrix_family(table.matrix)
+        if (family := families.pop()) != "auto":
+            return table, family or _matrix_family(table.matrix)
+        if (usual := under_auto(_matrix_family(table.matrix))) != "auto":
+            return table, usual
     return table.densified(table.matrix_names), None
 
 
@@ -142,14 +146,15 @@ def _matrix_family(matrix: sparse.csr_array) -> str:
 
 
 def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role:
-    if name in wishes.families:
-        return Role(wishes.families[name], None, role.numeric)
+    if family := wishes.families.get(name):
+        usual = table.declared.get(name, role.family)
+        return Role(under_auto(usual) if family == "auto" else family, None, role.numeric)
     if declared := table.declared.get(name):
         role = Role(declared, role.reason if role.reason == copies.REASON else None, role.numeric)
     role = role._replace(reason=table.aside.get(name, role.reason))
-    if (family := wishes.patterns.get(name)) and (
-        family == "categorical" or role.numeric != (family == "text")
-    ):
+    if (family := wishes.patterns.get(name)) == "auto":
+        role = role._replace(family=under_auto(role.family))
+    elif family and (family == "categorical" or role.numeric != (family == "text")):
         # A word that never occurs is still part of a multinomial's vocabulary.
         counted = family == "multinomial" and role.reason == "constant"
         role = Role(family, None if counted else role.reason, role.numeric)

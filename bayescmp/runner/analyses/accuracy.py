@@ -28,6 +28,7 @@ def scores(context: Context) -> Output:
     summary: metric, mean, se
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
+    families (under `auto`): column, family, fits (that chose it)
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
@@ -38,6 +39,9 @@ def scores(context: Context) -> Output:
         tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
     if scored.choices:
         tables["tuning"] = _chosen(model, scored.choices)
+    if scored.families:
+        picks = pd.DataFrame(scored.families).melt(var_name="column", value_name="family")
+        tables["families"] = picks.value_counts(sort=False).reset_index(name="fits")
     made = int(scored.totals.members.sum()) if scored.totals else kept
     if scored.impossible:
         notes.append(
@@ -119,7 +123,7 @@ def no_leave_one_out(context: Context) -> str | None:
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
     if loo.needs_refits(context.estimator(), context.validation.design):
-        return "leave-one-out has no closed form for learnt bins."
+        return "leave-one-out has no closed form for learnt bins or for these families."
     return None
 
 
