@@ -9,6 +9,7 @@ TITLES = {
     "models": "Fitting and predicting",
     "validation": "Cross-validation and leave-one-out",
     "sampling": "Sampling",
+    "likelihoods": "Declared likelihoods",
     "accuracy": "Accuracy",
     "paths": "Every path",
     "commands": "The command line",

@@ -53,13 +53,13 @@ class ValueCounts(NamedTuple):
 
 def count_values(x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int) -> ValueCounts:
     columns, rows = np.ascontiguousarray(x.T), np.bincount(y, minlength=classes)
-    out = _room(classes, len(columns), rows.max())
+    out = _room(classes, len(columns), int(rows.max()))
     _distribute(columns, columns.argsort(axis=1), y, weights, rows.cumsum() - rows, *out)
     return _trimmed(*out)
 
 
 def merge_values(a: ValueCounts, b: ValueCounts) -> ValueCounts:
-    out = _room(*a.count.shape, a.values.shape[2] + b.values.shape[2])
+    out = _room(len(a.count), a.count.shape[1], a.values.shape[2] + b.values.shape[2])
     _merge(a.values, a.weights, b.values, b.weights, *out)
     return _trimmed(*out)
 

@@ -16,7 +16,9 @@ from bayescmp.sampling.density import C_SIGNATURE, Compiled
 _REACH = 15.0  # how far a logarithm or logit may move from its start: a factor of three million
 _FLAT = 10.0  # one with a larger standard error has no maximum to speak of
 _FEWEST_POINTS = 32
-_FAITHFUL = 0.02  # nats by which fewer points may bend the log posterior, over two sds
+_FAITHFUL = (
+    0.08  # nats by which fewer points may tilt the log posterior over ±2 sd: 0.02 sd of shift
+)
 
 
 class Peak(NamedTuple):
@@ -106,7 +108,7 @@ class Cell:
             fewer = replace(self, points=self.points.condensed(most)).compiled(peak.at, axes)
             if np.ptp([evaluate(fewer, z)[0] for z in probes] - heights) < _FAITHFUL:
                 return peak.at, axes, fewer
-            most *= 2
+            most += most // 2
         return peak.at, axes, whole
 
     def _slope(self, at: np.ndarray) -> np.ndarray:

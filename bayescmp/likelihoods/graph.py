@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from keyword import iskeyword
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pymc as pm
@@ -12,7 +13,14 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
 from pytensor.compile.mode import Mode
-from pytensor.graph import Constant, ancestors, graph_inputs, graph_replace, vectorize_graph
+from pytensor.graph import (
+    Constant,
+    Variable,
+    ancestors,
+    graph_inputs,
+    graph_replace,
+    vectorize_graph,
+)
 from pytensor.tensor import TensorVariable
 
 from bayescmp.compiled import source_digest
@@ -99,8 +107,8 @@ class Graph:
 
     def _over_points(
         self,
-        outputs: Sequence[TensorVariable],
-        scalars: Sequence[TensorVariable],
+        outputs: Sequence[Variable],
+        scalars: Sequence[Variable],
         *others: TensorVariable,
     ) -> Callable[..., list[np.ndarray]]:
         """A function of vectors in place of `scalars`, then of `others` and the column."""
@@ -134,7 +142,7 @@ class Graph:
         head = [prior, jacobian, len(points[0]), *column[:_SCALARS]]
         return np.concatenate([head, origin, axes.ravel(), *points, column.cutpoints])[None]
 
-    def _objective(self, z: TensorVariable, data: TensorVariable) -> list[TensorVariable]:
+    def _objective(self, z: TensorVariable, data: TensorVariable) -> list[Variable]:
         size, row = len(self.parameters), data[0]
         numbers = (row[at] for at in range(3 + _SCALARS + size + size**2))
         with_prior, with_jacobian, count = next(numbers), next(numbers), next(numbers)
@@ -149,11 +157,11 @@ class Graph:
         given = dict(zip(self._given, values, strict=True)) | {self._x: x}
         logp = (weights * graph_replace(self._log_density, given, strict=False)).sum()
         prior = pt.switch(with_jacobian, self.model.logp(), self.model.logp(jacobian=False))
-        inputs = [*self.model.value_vars, *self.column]
-        inputs = dict(zip(inputs, [*free, *summary, cutpoints], strict=True))
+        declared = [*self.model.value_vars, *self.column]
+        inputs = dict(zip(declared, [*free, *summary, cutpoints], strict=True))
         logp = graph_replace(logp + pt.switch(with_prior, prior, 0.0), inputs, strict=False)
         logp = density.stabilised(logp, "local_check_parameter_to_ninf_switch")
-        return [logp, pt.grad(logp, z)[0]]
+        return [logp, cast(TensorVariable, pt.grad(logp, z))[0]]
 
 
 _graphs: dict[tuple[str, str], Graph] = {}

@@ -1,12 +1,11 @@
 """A declared family's share of `model_`: the declaration, for every class and column at once."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pymc as pm
 from pymc.distributions.shape_utils import change_dist_size
-from pytensor.graph import vectorize_graph
-from pytensor.tensor import TensorVariable
+from pytensor.graph import Variable, vectorize_graph
 
 from bayescmp.families.part import Part
 from bayescmp.families.values import ValueCounts
@@ -22,7 +21,7 @@ _MOST_OBSERVED = 20_000  # values of one column; more are a potential on the dis
 def _declared(family: Declared, part: Part, axis: Axis, hyper: Hyper) -> None:
     graph, model, stats = family.graph, pm.modelcontext(None), cast(ValueCounts, part.stats)
     summaries = [family.columns[j][0] for j in axis.slots]
-    known: dict[TensorVariable, TensorVariable] = {
+    known: dict[Variable, Any] = {
         old: constant([each[at] for each in summaries]) for at, old in enumerate(graph.column[:-1])
     }
     for old in graph.model.free_RVs:
@@ -42,7 +41,7 @@ def _declared(family: Declared, part: Part, axis: Axis, hyper: Hyper) -> None:
         own = {old: known[old][k, at] for old in graph.model.free_RVs}
         own |= dict(zip(graph.column, map(constant, summary), strict=True))
         rows = vectorize_graph(graph.value, own)
-        values = np.rint(values).astype(rows.dtype) if graph.discrete else values
+        values = np.rint(values).astype(graph.value.dtype) if graph.discrete else values
         if observed:
             model.add_coord(f"{name}_row", range(len(values)))
             model.register_rv(rows, name, observed=values, dims=f"{name}_row")

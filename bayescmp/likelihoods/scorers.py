@@ -86,5 +86,5 @@ class Average:
 
 def panel_edges(centre: float, scale: float, low: float, high: float) -> np.ndarray:
     """From `low` to `high`, closest around the centre."""
-    ends = np.arcsinh((np.array([low, high]) - centre) / scale)
-    return centre + scale * np.sinh(np.linspace(*ends, _PANELS + 1))
+    first, last = np.arcsinh((np.array([low, high]) - centre) / scale)
+    return centre + scale * np.sinh(np.linspace(first, last, _PANELS + 1))

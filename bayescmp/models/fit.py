@@ -52,6 +52,10 @@ class Fit:
         scorers[0].add(np.arange(len(log_prior), dtype=np.int32).reshape(-1, 1), log_prior)
         return self.combined(log_prior.ravel(), scorers[1:])
 
+    def __getstate__(self) -> dict[str, object]:
+        """The predictor follows from the rest, and may hold functions that do not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "predictor"}
+
     def combined(self, log_prior: np.ndarray, scorers: Sequence[Scorer]) -> "Predictor":
         """The blocks' scorers as the model counts them: in naive Bayes, each term once."""
         return Predictor(log_prior, scorers)

@@ -19,7 +19,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numba.extending import overload
-from pytensor.graph import ancestors, graph_replace, rewrite_graph
+from pytensor.graph import Variable, ancestors, graph_replace, rewrite_graph
 
 from bayescmp.compiled import c_function, source_digest
 
@@ -33,7 +33,7 @@ C_SIGNATURE = ctypes.CFUNCTYPE(_DOUBLE, _POINTER, _POINTER, _INT, _INT, _POINTER
 LOCK = threading.RLock()  # PyTensor is not thread-safe
 
 # (variables, size) unconstrained values and (fields, cells) data -> logp and each one's gradient
-type Objective = Callable[[pt.TensorVariable, pt.TensorVariable], list[pt.TensorVariable]]
+type Objective = Callable[[pt.TensorVariable, pt.TensorVariable], list[Variable]]
 
 
 class Compiled(NamedTuple):
@@ -66,7 +66,7 @@ class Factor(NamedTuple):
         function = address((sources, self.constants), self._objective)
         return Compiled(function, len(self.variables), self.size, data)
 
-    def _objective(self, x: pt.TensorVariable, data: pt.TensorVariable) -> list[pt.TensorVariable]:
+    def _objective(self, x: pt.TensorVariable, data: pt.TensorVariable) -> list[Variable]:
         with pm.Model(model=None, check_bounds=False) as model:
             model.add_coord("cell", length=self.size)
             self.declare("cell", **{name: pm.Data(name, each) for name, each in self.data.items()})
