@@ -24,7 +24,7 @@ def heavy_tailed(rows: int):
 
 
 def per_row_model(X, y) -> pm.Model:
-    """The same priors and likelihood. Rows are sorted by class, so that no parameter is gathered."""
+    """The same priors and likelihood. Rows go class by class, so no parameter is gathered."""
     lower, median, upper = np.quantile(X, [0.25, 0.5, 0.75], axis=0)
     spread, shape = (upper - lower) / 1.349, (3, X.shape[1])
     with pm.Model() as model:

@@ -11,6 +11,7 @@ import bayescmp
 from bayescmp.cli import app
 from bayescmp.data import options
 from bayescmp.families.registry import FAMILIES
+from bayescmp.likelihoods.declaration import SHIPPED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -57,4 +58,4 @@ def test_the_reference_has_every_public_name():
 
 
 def test_the_command_line_offers_every_family():
-    assert set(options.FAMILIES) == {*FAMILIES, "text"}
+    assert set(options.FAMILIES) == {*FAMILIES, *SHIPPED, "text"}
