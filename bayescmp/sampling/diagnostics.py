@@ -11,10 +11,12 @@ import numpy as np
 from scipy import special
 
 from bayescmp import threads
+from bayescmp.families.gaussian import Normal
 from bayescmp.kernels import kernel, summing_kernel
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
+_TAILS = 1 - 0.89, 0.89  # the quantiles of tail ESS in `az.summary`, at its default `ci_prob`
 
 
 class Diagnostics(NamedTuple):
@@ -56,13 +58,20 @@ def diagnose(
 ) -> Diagnostics:
     """From each part's variables and the sampler's statistics, all shaped (chains · draws, ...)."""
     total, divergences = len(statistics["diverging"]), int(statistics["diverging"].sum())
-    variables = (each for part in draws for each in part if total >= 4 * chains)
-    tables = [convergence(each.reshape(total, -1), chains) for each in variables]
-    table = np.vstack([np.empty((0, 3)), *tables])
-    table = table[~np.isnan(table[:, 0])]
+    parts = list(draws) if total >= 4 * chains else []
+
+    def checked(variables: Iterable[np.ndarray]) -> np.ndarray:
+        tables = [convergence(each.reshape(total, -1), chains) for each in variables]
+        table = np.vstack([np.empty((0, 3)), *tables])
+        return table[~np.isnan(table[:, 0])]
+
+    own = checked(each for part in parts for each in part)
+    # The posterior lists a precision beside each variance, and folding makes their R-hats differ.
+    precisions = checked(1 / part.variance for part in parts if isinstance(part, Normal))
+    table = np.vstack([own, precisions])
     worst = (table[:, 0].max(), *table[:, 1:].min(axis=0)) if len(table) else (1.0, total, total)
     r_hat, bulk, tail = map(float, worst)
-    return Diagnostics(sampler, len(table), total, r_hat, bulk, tail, divergences)
+    return Diagnostics(sampler, len(own), total, r_hat, bulk, tail, divergences)
 
 
 def convergence(draws: np.ndarray, chains: int) -> np.ndarray:
@@ -76,7 +85,13 @@ def convergence(draws: np.ndarray, chains: int) -> np.ndarray:
 
     def check(some: slice) -> None:
         values = np.ascontiguousarray(draws[rows, some].T)
-        _check(values, values.argsort(axis=1), scores, 2 * chains, table[some])
+        order = values.argsort(axis=1)
+        if length % 2:  # each chain's middle draw is in neither half, but counts in a quantile
+            tails = np.quantile(draws[:, some], _TAILS, axis=0).T.copy()
+        else:
+            ranks = np.multiply(_TAILS, len(rows) - 1).astype(int)
+            tails = np.take_along_axis(values, order.take(ranks, axis=1), axis=1)
+        _check(values, order, tails, scores, 2 * chains, table[some])
 
     list(threads.spread(check, [slice(start, start + 32) for start in range(0, len(table), 32)]))
     return table
@@ -84,7 +99,12 @@ def convergence(draws: np.ndarray, chains: int) -> np.ndarray:
 
 @kernel
 def _check(
-    values: np.ndarray, orders: np.ndarray, scores: np.ndarray, halves: int, out: np.ndarray
+    values: np.ndarray,
+    orders: np.ndarray,
+    tails: np.ndarray,
+    scores: np.ndarray,
+    halves: int,
+    out: np.ndarray,
 ) -> None:
     size = values.shape[1]
     work, distance, outwards = np.empty(size), np.empty(size), np.empty(size, orders.dtype)
@@ -106,8 +126,7 @@ def _check(
             distance[at] = abs(x[at] - median)
         _normal_scores(distance, outwards, scores, work)
         out[p, 0], out[p, 2] = max(bulk_r_hat, _mixing(split)[0]), np.inf
-        for share in (0.05, 0.95):
-            bound = x[order[int(share * (size - 1))]]
+        for bound in tails[p]:
             for at in range(size):
                 work[at] = x[at] <= bound
             out[p, 2] = min(out[p, 2], _mixing(split)[1])

@@ -29,7 +29,8 @@ def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
             hyper, statistics = nuts.sample(factors, sampling, effort)
         else:
             hyper, statistics = [], {"diverging": np.zeros(sampling.total, bool)}
-        diagnostics = diagnose("nuts" if factors else "direct", hyper, statistics, sampling.chains)
+        shown = map(np.exp, hyper)  # as the posterior lists them
+        diagnostics = diagnose("nuts" if factors else "direct", shown, statistics, sampling.chains)
         return Sample((), (), [*fixed, *hyper], statistics, diagnostics)
 
     return nuts.patiently(attempt)

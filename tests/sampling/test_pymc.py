@@ -45,24 +45,21 @@ def test_arviz_reads_the_posterior_and_agrees_with_the_diagnostics(fits):
         summary.index
     )
     found = fits[0].diagnostics_
-    assert found.r_hat == approx(summary["r_hat"].max(), abs=1e-4)
-    assert found.ess_bulk == approx(summary["ess_bulk"].min(), rel=0.01)
-    tails = az.ess(fits[0].posterior_, method="tail", prob=(0.05, 0.95))
-    assert found.ess_tail == approx(
-        min(float(each.min()) for each in tails.data_vars.values()), rel=0.01
-    )
+    assert found.r_hat == approx(summary["r_hat"].max(), abs=1e-5)
+    assert found.ess_bulk == approx(summary["ess_bulk"].min())
+    assert found.ess_tail == approx(summary["ess_tail"].min())
     assert az.plot_forest(fits[0].posterior_, var_names=["poisson_rate"], backend="none").viz
 
 
 @pytest.mark.parametrize("stickiness", [-0.5, 0.0, 0.9, 0.999])
-def test_diagnostics_of_sticky_chains_are_arvizs(stickiness):
-    draws = np.random.default_rng(0).normal(size=(4, 500))
-    for at in range(1, 500):
+@pytest.mark.parametrize("length", [500, 251])
+def test_diagnostics_of_sticky_chains_are_arvizs(stickiness, length):
+    draws = np.random.default_rng(0).normal(size=(4, length))
+    for at in range(1, length):
         draws[:, at] += stickiness * draws[:, at - 1]
-    tail = az.ess(draws, method="tail", prob=(0.05, 0.95))
-    assert convergence(draws.reshape(-1, 1), 4)[0] == approx(
-        np.array([az.rhat(draws), az.ess(draws), tail]), rel=0.01
-    )
+    summary = az.summary(az.from_dict({"posterior": {"x": draws}}), round_to="none")
+    expected = summary[["r_hat", "ess_bulk", "ess_tail"]].to_numpy()
+    assert convergence(draws.reshape(-1, 1), 4) == approx(expected)
 
 
 def test_too_few_draws_fail_the_checks():
