@@ -85,6 +85,14 @@ _READ_FLAGS = [
     _flag("presence", bool, "--presence", _TEXT, "Count a word once in each document."),
     _flag("min_df", int, "--min-df", _TEXT, "Training documents that must hold a word.", "N"),
     _flag("ngrams", int, "--ngrams", _TEXT, "Also count runs of up to N words.", "N"),
+    _flag(
+        "stop_words",
+        str,
+        "--stop-words",
+        _TEXT,
+        "Words to leave out: english, a file of words, or a list such as the,a.",
+        "WORDS",
+    ),
 ]
 
 

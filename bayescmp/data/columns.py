@@ -159,9 +159,33 @@ class FrameTable(Table):
             raise UserError(f"Column {self.name(column)!r} must hold numbers: {error}.") from None
 
 
+class Documents(FrameTable):
+    """One column of text that came as a plain sequence of strings."""
+
+
+def as_documents(X: Any) -> pd.Series | None:
+    """A list, Series or 1-D array of strings, of which some may be missing. Else None.
+
+    >>> len(as_documents(["free prize", None])), as_documents([["u"], ["v"]]), as_documents([1, 2])
+    (2, None, None)
+    """
+    if isinstance(X, list | tuple):
+        if not X or not pd.api.types.is_scalar(X[0]):
+            return None
+    elif len(getattr(X, "shape", ())) != 1 or sparse.issparse(X):
+        return None
+    values = X.to_pandas() if hasattr(X, "to_pandas") else X
+    series = pd.Series(values if hasattr(values, "__getitem__") else np.asarray(values))
+    kind = pd.api.types.infer_dtype(series.dropna())
+    return series if kind == "string" or (kind == "empty" and series.dtype == object) else None
+
+
 def as_table(X: Any, names: Sequence[str] | None = None) -> Table:
-    """Wrap an array, nested lists, a sparse matrix, or a pandas or polars frame."""
-    if type(X).__module__.startswith("polars"):
+    """Wrap an array, nested lists, a sparse matrix, a pandas or polars frame, or documents."""
+    if (documents := as_documents(X)) is not None and len(documents):
+        name = documents.name
+        return Documents(documents.to_frame(), [name] if name and isinstance(name, str) else None)
+    if type(X).__module__.startswith("polars") and not hasattr(X, "dtype"):  # a frame
         X = from_polars(X)
     if isinstance(X, pd.DataFrame):
         table = _frame_table(X)

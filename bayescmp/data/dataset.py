@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayescmp.data import labels
-from bayescmp.data.columns import Table, as_table, from_polars
+from bayescmp.data.columns import Table, as_documents, as_table, from_polars
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -45,6 +45,7 @@ class Dataset:
     recipe: "Recipe | None" = None  # reads another file as this one was read
     truth: pd.DataFrame | None = None  # the parameters that simulated the rows
     as_given: "Dataset | None" = None  # the same rows before reading, for a user's own classifier
+    documents: bool = False  # X came as a plain sequence of strings, and is now a frame of them
 
     @classmethod
     def from_arrays(
@@ -56,6 +57,8 @@ class Dataset:
         <Dataset 'data': 2 rows, 2 columns, target 'class'>
         """
         target = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
+        if (texts := as_documents(X)) is not None:
+            X, families = texts.to_frame(texts.name or "text"), text_families(families)
         X, y = _features(X), _vector(y, "y")
         if groups is not None:
             groups = np.asarray(_vector(groups, "groups"))
@@ -72,7 +75,9 @@ class Dataset:
         if objection := labels.objection(classes, len(y)):
             raise UserError(f"The target {target!r} {objection}.")
         labels.check_count(classes, target)
-        return cls(X, y, name, target, families, groups=groups, notes=notes)
+        return cls(
+            X, y, name, target, families, groups=groups, notes=notes, documents=texts is not None
+        )
 
     def __repr__(self) -> str:
         rows, columns = self.X.shape
@@ -83,7 +88,7 @@ class Dataset:
     def digest(self) -> str:
         """A hash of all that a result can depend on: values, names, families and groups."""
         digest = hashlib.sha256(
-            repr((self.X.shape, self.target, self.families, self.columns)).encode()
+            repr((self.X.shape, self.target, self.families, self.columns, self.documents)).encode()
         )
         index = self.as_given and getattr(self.as_given.X, "index", None)
         for values in self.X, self.y, self.groups, index:
@@ -127,6 +132,13 @@ class Dataset:
 def usual_families(table: Table) -> np.ndarray:
     """(width,) each column's family where none is given, as a position in `USUAL_FAMILIES`."""
     return table.holds_numbers() * (2 if table.is_sparse else 1)
+
+
+def text_families(families: Families) -> Families:
+    """What `families` means for a plain sequence of strings: a family of counts is its words'."""
+    if families is None or families == "multinomial":
+        return "text"
+    return Text("bernoulli") if families == "bernoulli" else families
 
 
 def _levels(X: Features, index: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from bayescmp.data.stop_words import GivenWords, read_stop_words
 from bayescmp.errors import UserError
 
 FAMILIES = ("gaussian", "categorical", "bernoulli", "multinomial", "poisson", "binned", "text")
@@ -42,6 +43,7 @@ class ReadOptions:
     presence: bool = False
     min_df: int = 1
     ngrams: int = 1
+    stop_words: GivenWords = ()
 
     stream: bool | None = None  # whether `fit` and `compare` read in chunks; `load` never does
     knobs: Mapping[str, float] = field(default_factory=dict)  # of a simulator
@@ -58,6 +60,7 @@ class ReadOptions:
             if (value := getattr(self, name)) is not None:
                 settle({name: str(value)})
         settle(drop=_texts(self.drop), keep=_texts(self.keep), missing=_marks(self.missing))
+        settle(stop_words=read_stop_words(self.stop_words))
         if isinstance(self.families, str):
             settle(families={"*": self.families})
         if self.sep is not None:

@@ -36,6 +36,7 @@ def load_pair(given: Dataset, **options: Any) -> Dataset:
     }
     y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
     dataset = replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
+    dataset = replace(dataset, documents=given.documents)
     # What was asked for, such as dropping a column, holds for every method.
     return dataset if options else _with_given(dataset, given)
 
@@ -47,7 +48,8 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
         return given
     frame = pd.DataFrame(given.X)
     names = list(map(str, frame.columns))
-    if frame.columns.equals(pd.RangeIndex(len(names))) and not set(names) >= set(recipe.features):
+    unnamed = given.documents or frame.columns.equals(pd.RangeIndex(len(names)))
+    if unnamed and not set(names) >= set(recipe.features):
         offered = [name for name in recipe.names if name not in (recipe.target.name, recipe.groups)]
         names = offered if len(offered) == len(names) else list(recipe.features)
         if len(names) != frame.shape[1]:
@@ -68,7 +70,7 @@ def load_test(source: DataSource, training: Dataset, options: ReadOptions | None
         classes = pd.Series(training.y).drop_duplicates()
         by_word = dict(zip(as_strings(column_of(classes)).to_pylist(), classes, strict=True))
         test = replace(test, y=pd.Series([by_word.get(label, label) for label in test.y]))
-    return replace(test, families=training.families)
+    return replace(test, families=training.families, documents=training.documents)
 
 
 def _with_given(read: Dataset, given: Dataset) -> Dataset:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from bayescmp.data import limits
+from bayescmp.data.stop_words import GivenWords, StopWords, read_stop_words
 from bayescmp.errors import UserError, unknown
 from bayescmp.threads import spread
 
@@ -29,8 +31,10 @@ class Text:
     presence: bool = False  # count a word once per document
     min_df: int = 1  # training documents that must hold a word
     ngrams: int = 1  # longest run of words that counts as a term
+    stop_words: GivenWords = ()  # "english", a list or a file; dropped before runs are formed
 
     def __post_init__(self) -> None:
+        vars(self).update(stop_words=read_stop_words(self.stop_words))
         if self.family not in (families := ("multinomial", "bernoulli")):
             raise unknown("family for text", self.family, families)
         if self.min_df < 1:
@@ -53,7 +57,8 @@ def count_words(
     """
     strings = pa.chunked_array(documents.astype("str")).cast(pa.large_string())
     batches = [strings[start : start + _BATCH] for start in range(0, len(strings) or 1, _BATCH)]
-    parts = list(spread(lambda batch: _count(pa.concat_arrays(batch.chunks), text.ngrams), batches))
+    rules = text.ngrams, _stop_tokens(read_stop_words(text.stop_words))
+    parts = list(spread(lambda batch: _count(pa.concat_arrays(batch.chunks), *rules), batches))
     if vocabulary is None:
         found = pa.chunked_array([terms for _, terms in parts]).unique()
         vocabulary = pd.Index(found.sort(), dtype="str")
@@ -64,11 +69,23 @@ def count_words(
     return counts, vocabulary
 
 
-def _count(documents: pa.Array, ngrams: int) -> tuple[sparse.coo_array, pa.Array]:
+@lru_cache(maxsize=8)
+def _stop_tokens(words: StopWords) -> pa.Array:
+    """Stop words are cut as documents are, so "Don't" drops the "don" that it leaves there."""
+    if words == "english":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        words = tuple(ENGLISH_STOP_WORDS)
+    spaced = _spaced(pa.array([" ".join(words)], pa.large_string()))
+    return pc.ascii_split_whitespace(spaced).flatten()
+
+
+def _count(documents: pa.Array, ngrams: int, stop: pa.Array) -> tuple[sparse.coo_array, pa.Array]:
     """One entry for each occurrence of a term, and the terms in order of appearance."""
     pieces = pc.ascii_split_whitespace(_spaced(documents.fill_null("")))
     tokens = pieces.flatten().dictionary_encode()
     is_word = pc.match_substring_regex(tokens.dictionary, r"..|[\p{Han}\p{Hangul}]")
+    is_word = pc.and_not(is_word, pc.is_in(tokens.dictionary, stop))
     kept = is_word.take(tokens.indices)
     words = tokens.filter(kept)
     row = pieces.value_parent_indices().filter(kept).to_numpy()

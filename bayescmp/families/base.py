@@ -131,6 +131,10 @@ class Family[X, S: Arrays, P: Arrays](ABC):
     def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
         return self.density(self.estimate(stats, rule))
 
+    def common_terms(self, stats: S, rule: Rule) -> list[Scorer[X]]:
+        """Any part of log p(x | class) that `scorer` leaves out, as every class shares it."""
+        return []
+
     @property
     def terms(self) -> int:
         """What can be weighted and explained apart: each column, or a bag of words as a whole."""

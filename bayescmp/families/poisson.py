@@ -113,6 +113,12 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
         intercepts = Intercepts(by_slot(-np.nan_to_num(point.rate)))
         return Sum([intercepts, Linear(by_slot(log_or_zero(point.rate)))])
 
+    def common_terms(self, stats: Events, rule: Rule) -> list[Scorer]:
+        """−log x! = −(log Γ(1 + x) − log Γ(1)), for each column that is not left out."""
+        bayesian = rule.kind in ("mode", "predictive")
+        rate = self.posterior(stats, rule).rate if bayesian else self.estimate(stats, rule).rate
+        return [Rising.of(np.ones(rate.T.shape), None, np.isnan(rate[0]) - 1.0)]
+
     def simulate(
         self, point: Rates, y: np.ndarray, rng: np.random.Generator, like: Counts
     ) -> Counts:

@@ -90,7 +90,7 @@ def fit_rows(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Classifie
     with blamed(f"Fitting to {len(rows):,} rows failed"):
         model = clone(model) if hasattr(model, "predict_proba") else _calibrated(model, piece.y)
         # This package's estimators take a Dataset, which says what its columns are.
-        model.fit(piece if is_ours(model.fit) else _features(model, piece.X), piece.y)
+        model.fit(piece if is_ours(model.fit) else _features(model, piece), piece.y)
     return model
 
 
@@ -98,7 +98,7 @@ def predict_rows(
     model: Classifier, dataset: Dataset, rows: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """(rows, classes) log probabilities. A class that `model` never saw gets its least, or 0."""
-    X = _features(model, _rows_for(model, dataset, rows).X)
+    X = _features(model, _rows_for(model, dataset, rows))
     whole = np.full((len(rows), len(classes)), getattr(model, "least_probability_", 0.0))
     place = {label: column for column, label in enumerate(classes.tolist())}
     with blamed("Predicting failed"), np.errstate(divide="ignore"):
@@ -118,8 +118,10 @@ def _rows_for(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Dataset:
     return (dataset if as_read else dataset.as_given or dataset).take(rows)
 
 
-def _features(model: Classifier, X: Features) -> Features | pd.Series:
-    if isinstance(X, pd.DataFrame) and X.shape[1] == 1 and _reads_documents(model):
+def _features(model: Classifier, rows: Dataset) -> Features | pd.Series:
+    X = rows.X
+    wanted = _reads_documents(model) or (rows.documents and not is_ours(type(model)))
+    if isinstance(X, pd.DataFrame) and X.shape[1] == 1 and wanted:
         return X.iloc[:, 0].fillna("")
     return X
 

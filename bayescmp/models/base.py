@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from bayescmp.data.columns import Table, as_table
-from bayescmp.data.dataset import Dataset, Families
+from bayescmp.data.columns import Documents, Table, as_table
+from bayescmp.data.dataset import Dataset, Families, text_families
 from bayescmp.errors import UserError
 from bayescmp.families.base import Rule
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
+from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.labels import all_classes, check_weights, encode_labels, fixed_prior
 from bayescmp.models.schema import Schema, Statistics, named
 
@@ -31,6 +32,8 @@ class Batch(NamedTuple):
     def of(cls, X: Any, y: Any, families: Families, weights: Any = None, known: Any = ()) -> Self:
         """`X` may be a `Dataset`, which brings its own labels and families."""
         table = table_of(X)
+        if isinstance(table, Documents) or (isinstance(X, Dataset) and X.documents and families):
+            families = text_families(families)
         if isinstance(X, Dataset):
             y = X.y if y is None else y
             both = isinstance(families, dict) and isinstance(X.families, dict)
@@ -100,7 +103,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self.solve(design.schema, statistics, split)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to an array, a sparse matrix, a pandas or polars frame, or a `Dataset`."""
+        """Fit to an array, a sparse matrix, a pandas or polars frame, strings or a `Dataset`."""
         self._fit(Batch.of(X, y, self.families, sample_weight))
         self.recipe_ = X.recipe if isinstance(X, Dataset) else None
         _ = self.fit_.predictor
@@ -163,17 +166,30 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def encode(self, X: Any) -> Design:
         """Rows in the form that the fitted model reads. Columns are matched by name."""
         schema, table = self.fitted.schema, table_of(X)
+        if isinstance(table, Documents):
+            if schema.width != 1:
+                raise UserError(
+                    f"A plain list of strings is one column of text, but the model has "
+                    f"{schema.width:,} columns. For a single row, give a list of one list."
+                )
+            table = Documents(table.values, schema.names)
         self._warn_of_names(table)
         return Design.read(schema, table, type(self).__name__)
 
     def _warn_of_names(self, table: Table) -> None:
         """As scikit-learn does, where a column out of order could not be noticed."""
-        if named(self.fitted.schema.names) and not named(table.names):
+        if named(self.fitted.schema.names) and not (
+            named(table.names) or isinstance(table, Documents)
+        ):
             warnings.warn(
                 f"X does not have valid feature names, but {type(self).__name__} was fitted with "
                 "feature names. Its columns are matched by position.",
                 stacklevel=4,
             )
+
+    def predict_joint_log_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes) log p(x, class). Multinomial counts are one sequence of their tokens."""
+        return joint_log_proba(self.fitted, self.encode(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """(rows, classes) log p(class | x), in the order of `classes_`."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
+from bayescmp.data.stop_words import read_stop_words
 from bayescmp.errors import UserError, listing
 from bayescmp.methods.table import DEFAULT_METHODS, METHODS
 from bayescmp.runner.analyses import ANALYSES, named_analyses
@@ -179,6 +180,8 @@ class _Checker:
 
                     found = find_one(str(value), self._folder_of(prefix + key))
                     value = read_costs(Path(str(found.content)))
+                elif key == "stop_words":
+                    value = read_stop_words(value, self._folder_of(prefix + key))
                 given = key in ("source", "test") and isinstance(value, Origin)
                 read[key] = value if given else read_setting(key, value, others)
         return read

@@ -14,6 +14,7 @@ from msgspec import Meta, ValidationError, convert
 
 from bayescmp.data.catalog import KNOBS, Knobs
 from bayescmp.data.options import ReadOptions
+from bayescmp.data.stop_words import read_stop_words
 from bayescmp.errors import UserError, unknown
 
 MOST_CELLS = 200_000
@@ -41,6 +42,7 @@ READING: dict[str, Kind] = {
     **dict.fromkeys(("drop", "keep"), Annotated[list[str], "a list of columns"]),
     **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _FLAG),
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
+    "stop_words": Annotated[str | list[str], "'english', a file or a list of words"],
 }
 SIMULATION: dict[str, Kind] = {f"knobs.{name}": _REAL for name in KNOBS}
 PROTOCOL: dict[str, Kind] = {
@@ -88,6 +90,8 @@ def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> An
             raise UserError(f"Unknown key {key!r}. Did you mean {meant[0]!r}?")
         raise unknown("key", key, kinds)
     value = converted(given, kinds[key])
+    if key == "stop_words":
+        return converted(read_stop_words(value), kinds[key])
     if key in READING:
         ReadOptions(**{key: value})  # raises if the value is not allowed
     elif key in SIMULATION:

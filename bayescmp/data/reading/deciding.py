@@ -85,7 +85,13 @@ def decide(
         columns=tuple(columns),
         sparse_family=sparse_family,
         ignored={name: ignored[name] for name in names if name in ignored},
-        text=Text(options.text_family, options.presence, options.min_df, options.ngrams),  # type: ignore[arg-type]
+        text=Text(
+            options.text_family,  # type: ignore[arg-type]
+            options.presence,
+            options.min_df,
+            options.ngrams,
+            options.stop_words,
+        ),
     )
     guessed = [] if wishes.target else [f"Took {label!r} as the target; --target names another."]
     return Decision(recipe, table, cells, (*guessed, *_ignored_notes(recipe.ignored), *lost))
