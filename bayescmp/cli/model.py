@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -76,6 +77,9 @@ def predict(
     contributions: Annotated[
         bool, Option("--contributions", help="Add each column's share of the log odds.")
     ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Print each row's working instead: a line for each factor.")
+    ] = False,
     costs: Costs = None,
     seed: Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")] = 0,
 ) -> None:
@@ -85,18 +89,25 @@ def predict(
     Examples:
       bayescmp predict penguins.nc new.csv > predictions.csv
       bayescmp predict penguins.nc new.csv --intervals --contributions
+      bayescmp predict penguins.nc new.csv --explain
     """
+    if explain and (intervals or level is not None or contributions or costs):
+        raise UserError(
+            "--explain prints a table of its own, so give no --intervals, --level, "
+            "--contributions or --costs."
+        )
     if intervals or level is not None:
         level = _setting("level", 0.95 if level is None else level)
     from bayescmp.analysis.costs import read_costs
-    from bayescmp.cli.predictions import PredictionTable
+    from bayescmp.cli.predictions import PredictionTable, write_explanations
     from bayescmp.models.saving import load_model
 
     fitted = load_model(model)
     _warn_of_sampler(fitted)
     table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
     try:
-        _notes(table.write(data, options, sys.stdout.buffer))
+        write = partial(write_explanations, fitted) if explain else table.write
+        _notes(write(data, options, sys.stdout.buffer))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

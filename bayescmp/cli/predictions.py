@@ -1,5 +1,8 @@
 """What `predict` prints, a chunk of rows at a time, so that a file of any size fits in memory."""
 
+import io
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,6 +12,7 @@ from bayescmp import threads
 from bayescmp.analysis.costs import cost_matrix, decide
 from bayescmp.cli.rows import csv_header, csv_rows
 from bayescmp.data.columns import chunks as slices
+from bayescmp.data.dataset import Dataset
 from bayescmp.data.labels import counted
 from bayescmp.data.large import merged_notes
 from bayescmp.data.loading import chunks
@@ -18,7 +22,9 @@ from bayescmp.models import explain
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
+from bayescmp.models.factors import explain as explain_row
 from bayescmp.models.reading import recipe_of, silence_notes
+from bayescmp.reporting.escape import write_csv
 
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together
 
@@ -35,12 +41,11 @@ class PredictionTable:
 
     def write(self, source: str, options: ReadOptions, out: BinaryIO) -> list[str]:
         """Returns the notes."""
-        model, notes, started = self._model, [], False
+        model, started = self._model, False
+        notes: list[str] = []
         step = max(_MOST_CELLS // len(model.classes_), 1)
-        for chunk in chunks(source, recipe_of(model), options, labelled=False):
-            notes += [*chunk.notes, *silence_notes(model.fitted.schema, chunk)]
-            rows = chunk.X.shape[0]
-            design: Any = rows and model.encode(chunk)
+        for chunk in _new_rows(model, source, options, notes):
+            rows, design = chunk.X.shape[0], model.encode(chunk)
             for start in range(0, rows, step):
                 some = (
                     design.take(np.arange(start, min(start + step, rows)))
@@ -52,8 +57,6 @@ class PredictionTable:
                 pieces = [table.iloc[each] for each in slices(*table.shape)]
                 out.writelines(threads.spread(csv_rows, pieces))
                 started = True
-        if not started:
-            raise UserError("There are no rows to predict.")
         out.flush()
         return merged_notes(notes)
 
@@ -75,3 +78,34 @@ class PredictionTable:
         if self._contributions:
             tables.append(explain.split_log_odds(self._model, design))
         return pd.concat(tables, axis=1)
+
+
+def write_explanations(
+    model: NaiveBayes, source: str, options: ReadOptions, out: BinaryIO
+) -> list[str]:
+    """Each row's `explain`, under the row's number from 1. Returns the notes."""
+    notes: list[str] = []
+    number = 0
+    for chunk in _new_rows(model, source, options, notes):
+        for at in range(chunk.X.shape[0]):
+            X = chunk.X.iloc[[at]] if isinstance(chunk.X, pd.DataFrame) else chunk.X[[at]]
+            table = explain_row(model, replace(chunk, X=X))
+            table.insert(0, "row", number := number + 1)
+            write_csv(table, text := io.StringIO(), header=number == 1)
+            out.write(text.getvalue().encode())
+    out.flush()
+    return merged_notes(notes)
+
+
+def _new_rows(
+    model: NaiveBayes, source: str, options: ReadOptions, notes: list[str]
+) -> Iterator[Dataset]:
+    """The chunks that hold any rows. Adds to `notes`."""
+    empty = True
+    for chunk in chunks(source, recipe_of(model), options, labelled=False):
+        notes += [*chunk.notes, *silence_notes(model.fitted.schema, chunk)]
+        if chunk.X.shape[0]:
+            empty = False
+            yield chunk
+    if empty:
+        raise UserError("There are no rows to predict.")

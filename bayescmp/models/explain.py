@@ -91,12 +91,17 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
     return pd.DataFrame(front | {f"log_odds_{name}": odds[place[name]] for name in names})
 
 
+def block_name(family: Family) -> str:
+    """Of a block taken as a whole."""
+    names = family.encoding.names
+    return names[0] if len(names) == 1 else f"{len(names):,} {family.name} columns"
+
+
 def _terms(family: Family, scorer: Scorer) -> Iterator[tuple[int, str, Scorer]]:
     """Each term's position among the columns, its name, and a scorer of that term alone."""
     columns, names = family.encoding.columns, family.term_names()
     if family.tied or family.terms == 1:
-        whole = names[0] if len(columns) == 1 else f"{len(columns):,} {family.name} columns"
-        yield int(columns[0]), whole, scorer
+        yield int(columns[0]), block_name(family), scorer
     else:
         for column, name, alone in zip(columns.tolist(), names, np.eye(family.terms), strict=True):
             yield column, name, scorer.scaled(alone)

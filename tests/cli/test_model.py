@@ -210,3 +210,16 @@ def test_sampling_agrees_with_the_closed_form_on_public_files(name, public_data)
         BayesianNB(method).fit(dataset).predict_proba(dataset.X) for method in ("exact", "pymc")
     )
     assert np.abs(exact - sampled).mean() < 0.01
+
+
+def test_explain_prints_each_rows_working_and_keeps_text_as_text(run):
+    Path("mail.csv").write_text("text,kind\nthe free prize,=spam\nthe lunch,ham\nat lunch,ham\n")
+    run("fit mail.csv --target kind --family text=text --stop-words english --out mail.nc")
+    Path("new.csv").write_text("text\nthe free zebra\nlunch\n")
+    table = frame(run("predict mail.nc new.csv --explain"))
+    assert table.query("row == 1")["value"].dropna().tolist() == ["free", "zebra"]
+    found = table.query("factor == '(probability)'")["p_ham"].tolist()
+    assert found == pytest.approx(frame(run("predict mail.nc new.csv"))["p_ham"].tolist())
+    Path("new.csv").write_text(Path("rows.csv").read_text()[:400].replace("Torgersen", "=1+1"))
+    assert ",'=1+1," in run("predict model.nc new.csv --explain").out
+    assert "table of its own" in run("predict model.nc new.csv --explain --intervals", 2).err
