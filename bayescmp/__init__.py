@@ -25,12 +25,14 @@ _HOMES = {
     "correlated_t_test": "analysis.gaps",
     "credible_intervals": "models.explain",
     "entropy_split": "evaluation.uncertainty",
+    "explain": "models.factors",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
     "load_model": "models.saving",
     "open_results": "store.results",
     "save_model": "models.saving",
     "signed_rank_test": "analysis.ranks",
+    "to_arviz": "evaluation.inference_data",
     "with_log_likelihood": "evaluation.pointwise",
 }
 __all__ = list(_HOMES)
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from bayescmp.data.loading import load as load
     from bayescmp.data.text import Text as Text
     from bayescmp.errors import UserError as UserError
+    from bayescmp.evaluation.inference_data import to_arviz as to_arviz
     from bayescmp.evaluation.loo import leave_one_out as leave_one_out
     from bayescmp.evaluation.parameters import compare_parameters as compare_parameters
     from bayescmp.evaluation.pointwise import with_log_likelihood as with_log_likelihood
@@ -55,6 +58,7 @@ if TYPE_CHECKING:
     from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
     from bayescmp.models.explain import contributions as contributions
     from bayescmp.models.explain import credible_intervals as credible_intervals
+    from bayescmp.models.factors import explain as explain
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
     from bayescmp.models.saving import load_model as load_model

@@ -7,13 +7,21 @@ quantity that `leave_one_out` gives exactly. They differ only in that a prior sc
 and the levels seen, are here those of all the rows.
 """
 
+import warnings
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
+from bayescmp.data.columns import chunks
 from bayescmp.errors import UserError
+from bayescmp.families.base import Arrays, mapped
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.draws import Draws
+from bayescmp.models.design import Design
+from bayescmp.models.draws import Draws, joint_by_draw
+from bayescmp.models.fit import Fit
 from bayescmp.models.labels import encode_labels
 
 if TYPE_CHECKING:
@@ -25,8 +33,6 @@ _JITTER = 1e-7
 
 def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     """`model.posterior_` with a `log_likelihood` group for X and y, some or all of its own rows."""
-    import xarray as xr
-
     if not isinstance(model, BayesianNB):
         raise UserError("Only a BayesianNB has a pointwise log-likelihood. Use leave_one_out.")
     sampling = model.fitted.sampling
@@ -36,14 +42,72 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
             "This model is too large to keep every draw. Use leave_one_out: it is exact."
         )
     design = model.encode(X)
-    classes, codes = encode_labels(y, design.rows, model.classes_)
-    if len(classes) > len(model.classes_):
-        raise UserError("y holds classes that the model was not fitted to.")
+    codes = class_codes(model, y, design.rows)
     values = np.random.default_rng(0).uniform(-_JITTER, 0, (sampling.total, design.rows))
     for rows, logs in Draws(fit, count=sampling.total).log_probs(design):
         values[:, rows] += logs[np.arange(len(rows)), codes[rows]].T
     tree = model.posterior_
-    pointwise = ("chain", "draw", "row"), values.reshape(sampling.chains, sampling.draws, -1)
-    coords = {name: tree["posterior"][name] for name in ("chain", "draw")}
-    tree["log_likelihood"] = xr.Dataset({"y": pointwise}, coords | {"row": range(design.rows)})
+    tree["log_likelihood"] = _group(values, tree["posterior"].to_dataset())
     return tree
+
+
+def class_codes(model: BayesianNB, y: Any, rows: int) -> np.ndarray:
+    classes, codes = encode_labels(y, rows, model.classes_)
+    if len(classes) > len(model.classes_):
+        raise UserError("y holds classes that the model was not fitted to.")
+    return codes
+
+
+def joint_log_likelihood(
+    fit: Fit, points: Sequence[Arrays], design: Design, y: np.ndarray, posterior: "xr.Dataset"
+) -> "xr.Dataset":
+    """log p(xᵢ, yᵢ | θ) − log p(xᵢ | the other rows), which serves power-scaling and `loo` alike.
+
+    Power-scaling needs the likelihood that made the posterior, which is the joint, and is blind to
+    a constant for each row. With this one, `loo`'s p(xᵢ, yᵢ | the others) becomes the classifier's
+    p(yᵢ | xᵢ, the others). The constant is the ratio of PSIS's estimates of those two.
+    """
+    draws, rng = len(points[0][0]), np.random.default_rng(0)
+    values, efficiency = np.empty((draws, design.rows)), _efficiency(posterior)
+    parameters = sum(point[0][0].size for point in points)
+    for rows in chunks(design.rows, draws / 8):
+        held = design.take(np.arange(rows.start, rows.stop)).held()
+        joint, given_x = values[:, rows], np.empty((draws, held.rows))
+        for some in chunks(draws, parameters + held.rows * len(fit.schema.classes)):
+            batch = [mapped(point, itemgetter(some)) for point in points]
+            by_class = joint_by_draw(fit, batch, held)
+            joint[some] = by_class[np.arange(held.rows), :, y[rows]].T
+            if not np.isfinite(joint[some]).all():
+                raise UserError("Some draws give a row no probability, so it has no likelihood.")
+            given_x[some] = joint[some] - special.logsumexp(by_class, axis=2).T
+        joint += (jitter := rng.uniform(-_JITTER, 0, joint.shape))
+        joint += _loo(given_x + jitter, posterior, efficiency) - _loo(joint, posterior, efficiency)
+    return _group(values, posterior)
+
+
+def _efficiency(posterior: "xr.Dataset") -> float:
+    """The relative efficiency that `az.loo` works out for itself."""
+    from arviz_stats import ess
+
+    if posterior.sizes["chain"] == 1:
+        return 1.0
+    sizes = ess(posterior, method="mean", relative=True).data_vars.values()
+    return float(np.hstack([each.to_numpy().ravel() for each in sizes]).mean())
+
+
+def _loo(values: np.ndarray, posterior: "xr.Dataset", efficiency: float) -> np.ndarray:
+    import xarray as xr
+    from arviz_stats import loo
+
+    tree = xr.DataTree.from_dict({"log_likelihood": _group(values, posterior)})
+    with warnings.catch_warnings(action="ignore"):  # the user's own `loo` gives them
+        return loo(tree, pointwise=True, reff=efficiency).elpd_i.to_numpy()
+
+
+def _group(values: np.ndarray, posterior: "xr.Dataset") -> "xr.Dataset":
+    """From (draws, rows)."""
+    import xarray as xr
+
+    coords = {name: posterior[name] for name in ("chain", "draw")}
+    pointwise = (*coords, "row"), values.reshape(posterior.sizes["chain"], -1, values.shape[1])
+    return xr.Dataset({"y": pointwise}, coords | {"row": range(values.shape[1])})

@@ -27,6 +27,13 @@ def as_classes[P: Arrays](point: P) -> P:
 
 def log_prob_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.ndarray:
     """(rows, draws, classes) log p(class | x, θ), given (draws, classes, slots) for each part."""
+    joint = joint_by_draw(fit, points, design)
+    normalise(joint.reshape(-1, joint.shape[2]), fit.predictor.log_prior, True)
+    return joint
+
+
+def joint_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.ndarray:
+    """The same for log p(x, class | θ), up to a term that depends on x alone."""
     learnt = fit.class_prior is None
     shares = points[0][0][:, 0] if fit.class_prior is None else fit.class_prior
     joint = np.empty((design.rows, len(points[0][0]) if points else 1, len(fit.schema.classes)))
@@ -37,7 +44,6 @@ def log_prob_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.n
     joint[:] = each_draw.log_prior
     for scorer, read in zip(each_draw.scorers, design.readers, strict=True):
         scorer.add(read(slice(None)), joint.reshape(design.rows, -1))
-    normalise(joint.reshape(-1, joint.shape[2]), fit.predictor.log_prior, True)
     return joint
 
 
