@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.errors import UserError
+from bayescmp.errors import UserError, check_number
 from bayescmp.evaluation.pointwise import class_codes, joint_log_likelihood
 from bayescmp.evaluation.replicates import Replicates, cells_per_row, with_integers
 from bayescmp.families.base import Arrays, mapped
@@ -30,6 +30,7 @@ def to_arviz(model: BayesianNB, X: Any, y: Any = None, seed: int = 0) -> xr.Data
     """
     if not isinstance(model, BayesianNB):
         raise UserError(f"to_arviz takes a BayesianNB, not a {type(model).__name__}.")
+    check_number("seed", seed, 0, 2**63)
     from bayescmp.sampling.prior_groups import draw_prior, log_prior
 
     fit, design, rng = model.fitted, model.encode(X), np.random.default_rng(seed)

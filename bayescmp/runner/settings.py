@@ -91,7 +91,7 @@ def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> An
         raise unknown("key", key, kinds)
     value = converted(given, kinds[key])
     if key == "stop_words":
-        return converted(read_stop_words(value), kinds[key])
+        return converted(read_stop_words(value) or "none", kinds[key])
     if key in READING:
         ReadOptions(**{key: value})  # raises if the value is not allowed
     elif key in SIMULATION:

@@ -12,6 +12,7 @@ from scipy import special
 
 from bayescmp import threads
 from bayescmp.families.gaussian import Normal
+from bayescmp.families.lognormal import NormalOfLog
 from bayescmp.kernels import kernel, summing_kernel
 
 MOST_R_HAT = 1.01
@@ -67,7 +68,7 @@ def diagnose(
 
     own = checked(each for part in parts for each in part)
     # The posterior lists a precision beside each variance, and folding makes their R-hats differ.
-    precisions = checked(1 / part.variance for part in parts if isinstance(part, Normal))
+    precisions = checked(1 / part[1] for part in parts if isinstance(part, Normal | NormalOfLog))
     table = np.vstack([own, precisions])
     worst = (table[:, 0].max(), *table[:, 1:].min(axis=0)) if len(table) else (1.0, total, total)
     r_hat, bulk, tail = map(float, worst)

@@ -24,8 +24,12 @@ _INTERPRETED = pytensor.compile.Mode(linker="py", optimizer="None")
 def draw_prior(model: pm.Model, draws: int, seed: int) -> xr.Dataset:
     """The free and derived variables, in one chain."""
     variables = model.unobserved_RVs
-    with np.errstate(all="ignore"):  # a vague prior draws precisions of 0, and so unbounded means
-        drawn = pm.draw(variables, draws, random_seed=seed, mode=_INTERPRETED)
+    try:
+        with np.errstate(all="ignore"):
+            drawn = pm.draw(variables, draws, random_seed=seed, mode=_INTERPRETED)
+    except NotImplementedError as error:  # as for a flat prior
+        raise UserError(f"The prior has no draws. {error}.") from None
+    # A vague prior draws precisions of 0, and so means without bound.
     values = (np.nan_to_num(each, nan=_LARGEST).clip(-_LARGEST, _LARGEST) for each in drawn)
     return _labelled(model, {v.name: each[None] for v, each in zip(variables, values, strict=True)})
 

@@ -14,9 +14,11 @@ from bayescmp import (
     Prior,
     Text,
     UserError,
+    explain,
     leave_one_out,
     load,
     to_arviz,
+    with_log_likelihood,
 )
 from bayescmp.evaluation import inference_data
 
@@ -60,6 +62,10 @@ def fitted(request, X):
 def test_the_posterior_is_the_models_and_the_log_prior_is_pymcs(fitted):
     model, tree = fitted
     xr.testing.assert_allclose(tree["posterior"].dataset, model.posterior_["posterior"].dataset)
+    assert_log_prior_is_pymcs(model, tree)
+
+
+def assert_log_prior_is_pymcs(model, tree):
     few = tree.isel(draw=slice(3))
     expected = pm.stats.compute_log_prior(
         few,
@@ -152,6 +158,30 @@ def test_a_learnt_priors_diagnostics_are_those_of_arvizs_summary(X):
     worst = summary["r_hat"].max(), summary["ess_bulk"].min(), summary["ess_tail"].min()
     found = model.diagnostics_
     assert (found.r_hat, found.ess_bulk, found.ess_tail) == approx(worst)
+
+
+def test_families_with_no_conjugate_have_every_group():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "student": Y + rng.standard_t(4, ROWS),
+            "negative_binomial": rng.negative_binomial(3, 0.5 - Y / 5),
+            "ordinal": 10 * rng.binomial(3, 0.4 + Y / 5),
+            "lognormal": rng.lognormal(Y),
+        }
+    )
+    X = X.mask(rng.random(X.shape) < 0.1)
+    model = BayesianNB(families={name: name for name in X}, draws=100, random_state=0).fit(X, Y)
+    tree = to_arviz(model, X, Y)
+    assert_log_prior_is_pymcs(model, tree)
+    assert set(tree["prior"].data_vars) == set(tree["posterior"].data_vars)
+    assert az.loo(tree).elpd == approx(az.loo(with_log_likelihood(model, X, Y)).elpd)
+    for name in X:
+        copies = tree["posterior_predictive"][name].to_numpy()
+        assert copies.mean() == approx(X[name].mean(), abs=0.25 * X[name].std())
+    table = explain(model, X.dropna().iloc[0])
+    assert table["factor"][1:-2].tolist() == list(X)
+    assert table["p_0"][:-2].prod() == approx(table["p_0"].iloc[-2], rel=1e-9, abs=0)
 
 
 def test_other_models_and_other_rows_are_refused():

@@ -177,6 +177,12 @@ def test_the_joint_is_scikit_learns(ours, theirs):
     assert_allclose(ours.fit(X, y).predict_joint_log_proba(X), expected)
 
 
+def test_the_joint_of_a_lognormal_is_a_density_of_the_value_itself():
+    model = FrequentistNB(families="lognormal").fit(np.exp([[0], [2], [4], [6]]), [0, 0, 1, 1])
+    expected = np.log(0.5) + stats.lognorm.logpdf(7.0, 1, scale=np.exp([1, 5]))
+    assert_allclose(model.predict_joint_log_proba([[7.0]])[0], expected)
+
+
 def test_the_joint_of_counts_has_their_factorials():
     X, y, new = [[1, 0], [3, 0], [8, 0]], [0, 0, 1], [[40, 5], [np.nan, 5]]
     prior = np.log([2 / 3, 1 / 3])
