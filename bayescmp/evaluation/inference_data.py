@@ -53,7 +53,7 @@ def to_arviz(model: BayesianNB, X: Any, y: Any = None, seed: int = 0) -> xr.Data
         "log_likelihood": joint_log_likelihood(fit, sample.points, design, codes, posterior),
     }
     copies, rows = _predictive_size(fit, design.rows, rng)
-    replicates = Replicates(fit, design, codes, rows, sample.points)
+    replicates = Replicates(fit, design, codes, rows)
     before = model.with_posterior(xr.DataTree.from_dict({"posterior": prior})).fitted
     prior_points = before.points(np.arange(prior.sizes["draw"]), rng)
     by_row = {

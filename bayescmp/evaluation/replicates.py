@@ -20,6 +20,7 @@ from bayescmp.data.encoding import Words
 from bayescmp.data.levels import Levels
 from bayescmp.families.base import Arrays, Family, largest, mapped
 from bayescmp.families.bernoulli import Bernoulli
+from bayescmp.families.part import Part
 from bayescmp.models.design import Design
 from bayescmp.models.draws import as_classes, log_prob_by_draw
 from bayescmp.models.fit import Fit
@@ -35,8 +36,8 @@ class _View(NamedTuple):
     used: np.ndarray  # False for each that the model leaves out
 
     @classmethod
-    def of(cls, family: Family, x: np.ndarray | Counts, point: Arrays) -> "_View":
-        used = ~np.isnan(point[-1][0, 0])
+    def of(cls, part: Part, x: np.ndarray | Counts) -> "_View":
+        family, used = part.family, part.family.in_use(part.stats, part.rule)
         if isinstance(family.encoding, Levels | Bins):
             columns = np.split(used, family.encoding.sizes.cumsum()[:-1])
             used = np.array([levels.any() for levels in columns])
@@ -75,16 +76,13 @@ class _View(NamedTuple):
 
 
 class Replicates:
-    """Of some `rows` of a design with class codes `y`. `points` shows what the model leaves out."""
+    """Of some `rows` of a design with class codes `y`."""
 
-    def __init__(
-        self, fit: Fit, design: Design, y: np.ndarray, rows: np.ndarray, points: Sequence[Arrays]
-    ) -> None:
+    def __init__(self, fit: Fit, design: Design, y: np.ndarray, rows: np.ndarray) -> None:
         self._fit, self._design, self._y, self._rows = fit, design.take(rows).held(), y[rows], rows
         blocks = [read(slice(None)) for read in self._design.readers]
         self._label = len(fit.parts) - len(blocks)  # 0 where the class prior is fixed
-        families = [part.family for part in fit.parts[self._label :]]
-        self._views = list(map(_View.of, families, blocks, points[self._label :]))
+        self._views = list(map(_View.of, fit.parts[self._label :], blocks))
         self._observed = [
             ("y", 1.0 * self._y, list(map(str, fit.schema.classes.tolist()))),
             *(each for v, x in zip(self._views, blocks, strict=True) for each in v.variables(x)),

@@ -115,9 +115,7 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
 
     def common_terms(self, stats: Events, rule: Rule) -> list[Scorer]:
         """−log x! = −(log Γ(1 + x) − log Γ(1)), for each column that is not left out."""
-        bayesian = rule.kind in ("mode", "predictive")
-        rate = self.posterior(stats, rule).rate if bayesian else self.estimate(stats, rule).rate
-        return [Rising.of(np.ones(rate.T.shape), None, np.isnan(rate[0]) - 1.0)]
+        return [Rising.of(np.ones(stats.count.T.shape), None, -1.0 * self.in_use(stats, rule))]
 
     def simulate(
         self, point: Rates, y: np.ndarray, rng: np.random.Generator, like: Counts
