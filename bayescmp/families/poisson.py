@@ -113,6 +113,10 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
         intercepts = Intercepts(by_slot(-np.nan_to_num(point.rate)))
         return Sum([intercepts, Linear(by_slot(log_or_zero(point.rate)))])
 
+    def common_terms(self, stats: Events, rule: Rule) -> list[Scorer]:
+        """−log x! = −(log Γ(1 + x) − log Γ(1)), for each column that is not left out."""
+        return [Rising.of(np.ones(stats.count.T.shape), None, -1.0 * self.in_use(stats, rule))]
+
     def simulate(
         self, point: Rates, y: np.ndarray, rng: np.random.Generator, like: Counts
     ) -> Counts:

@@ -132,7 +132,7 @@ def cells_of(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
 
 
 def _ordinary(own: Points, quartiles: float) -> np.ndarray:
-    """Neither a lone outlier, which would widen every kernel, nor a spike, which would narrow it."""
+    """Neither a lone outlier, which would widen the kernel, nor a spike, which would narrow it."""
     gaps, weights = np.diff(own.values), own.weights
     nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
     heavier = np.maximum(np.r_[1, weights[:-1]], np.r_[weights[1:], 1])
@@ -191,12 +191,13 @@ class Kernel(Counted[Bandwidths]):
     def sample(self, stats: ValueCounts, sampling: Sampling) -> Sample:
         self.check_room(stats, sampling)
         rng = np.random.default_rng(sampling.seed)
-        h = np.full((sampling.total, *stats.count.shape), np.nan)
-        for k, j, cell in cells_of(stats):
-            h[:, k, j] = np.exp(cell.curve(cell.log_posterior).quantile(rng.random(len(h))))
-        point, statistics = Bandwidths(h), {"diverging": np.zeros(sampling.total, bool)}
+        point = _drawn(stats, sampling.total, rng, KernelCell.log_posterior)
+        statistics = {"diverging": np.zeros(sampling.total, bool)}
         diagnostics = diagnose("grid", [point], statistics, sampling.chains)
         return Sample([np.arange(self.terms)], [point], [None], statistics, diagnostics)
+
+    def prior_draws(self, stats: ValueCounts, draws: int, rng: np.random.Generator) -> Bandwidths:
+        return _drawn(stats, draws, rng, KernelCell.log_prior)
 
     def density(self, point: Bandwidths) -> Scorer:
         """The point may hold several draws, each of every class in turn."""
@@ -237,6 +238,19 @@ class Kernel(Counted[Bandwidths]):
 
         used = [partial(once_each, j) if j in self.sources else None for j in range(self.terms)]
         return Columns(used, np.ones(self.terms))
+
+
+def _drawn(
+    stats: ValueCounts,
+    draws: int,
+    rng: np.random.Generator,
+    height: Callable[[KernelCell, np.ndarray], np.ndarray],
+) -> Bandwidths:
+    """Independent draws from each cell's density of log h, by inverting its distribution."""
+    h = np.full((draws, *stats.count.shape), np.nan)
+    for k, j, cell in cells_of(stats):
+        h[:, k, j] = np.exp(cell.curve(partial(height, cell)).quantile(rng.random(draws)))
+    return Bandwidths(h)
 
 
 def _nodes(draws: np.ndarray) -> Points:

@@ -129,6 +129,7 @@ def test_other_columns_are_untouched(tmp_path):
     assert described["colour"] == "categorical"
     some = FrequentistNB(families={"skewed": "auto", "colour": "auto"}).fit(X, y)
     assert some.chosen_families_ == {"skewed": "lognormal"}
+    assert auto("exact").fit(["a cat", "a dog"], [0, 1]).predict(["dog"]) == [1]
     assert auto("exact").fit(sparse.eye(600, format="csr"), y).chosen_families_ == {}
 
 

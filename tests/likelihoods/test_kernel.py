@@ -85,6 +85,14 @@ def test_draws_follow_the_prior_times_the_likelihood_and_predictions_average_the
     assert model.diagnostics_.sampler == "grid"
 
 
+def test_prior_draws_are_lognormal_around_scotts_rule():
+    X, y = rows()
+    part = METHODS["map"]().fit(X, y).fitted.parts[1]
+    draws = part.family.prior_draws(part.stats, 2000, np.random.default_rng(0)).bandwidth[:, 0, 0]
+    prior = stats.lognorm(1, scale=stats.iqr(X[:, 0]) / 1.349 * 60**-0.2)
+    assert stats.kstest(draws, prior.cdf).pvalue > 0.01
+
+
 def test_predictions_follow_the_draws_that_they_are_given():
     X, y = rows()
     model, x = METHODS["pymc"]().fit(X[:, :1], y), np.linspace(-5, 5, 11)
