@@ -8,6 +8,7 @@ import numpy as np
 import nutpie
 import pymc as pm
 from scipy import stats
+from sklearn.neighbors import KernelDensity
 
 from bayescmp import BayesianNB, FrequentistNB
 from bayescmp.sampling import nuts
@@ -62,3 +63,19 @@ def run() -> Iterator[Result]:
         ours = seconds(lambda X=X, y=y: FrequentistNB(families="student").fit(X, y))
         theirs = seconds(lambda X=X, y=y: [stats.t.fit(x[y == k]) for x in X.T for k in range(3)])
         yield Result(f"`student`: `mle` fit, {len(y):,} x 8", "scipy.stats.t.fit", ours, theirs, 1)
+    yield _kernel(*heavy_tailed(10_000))
+
+
+def _kernel(X: np.ndarray, y: np.ndarray) -> Result:
+    """scikit-learn is handed the bandwidths, which `fit` has to search for."""
+    model = FrequentistNB(families="kernel")
+    ours = seconds(lambda: model.fit(X, y).predict_proba(X))
+    part = model.fitted.parts[1]
+    (h,) = part.family.estimate(part.stats, part.rule)
+
+    def by_sklearn() -> None:
+        for k, j in np.ndindex(h.shape):
+            KernelDensity(bandwidth=h[k, j]).fit(X[y == k][:, [j]]).score_samples(X[:, [j]])
+
+    work = f"`kernel`: `mle` fit and predict_proba, {len(y):,} x 8"
+    return Result(work, "KernelDensity, given the bandwidths", ours, seconds(by_sklearn), 10)

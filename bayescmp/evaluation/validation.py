@@ -252,7 +252,7 @@ class Validation(Validator):
 
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = map(estimator.prepare, self._encoded())
-        if self._by_row and not design.undecided:
+        if self._by_row and not design.schema.undecided:
             for rows, log_prob, impossible in loo.predict_each(estimator, design, self.y):
                 yield HeldOut(0, rows, self.y[rows], log_prob, impossible)
             return

@@ -32,6 +32,7 @@ class Auto(Gaussian):
 
     name = "auto"
     encoder = Undecided
+    prior_fields = ()  # a column's prior means something only under a family that is known
 
     def for_learning(self) -> Self:
         return self

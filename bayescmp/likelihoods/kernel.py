@@ -26,7 +26,7 @@ from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, Sampling
 
 PRIOR_SD = 1.0  # of log h
-_APART = 10  # an outlier's gap in interquartile ranges, and a spike's weight over its neighbours'
+_OUTLYING = 10  # L skips a lone value this many interquartile ranges from any other
 _RESOLVED = 256  # a class's values may have been condensed, so no more are told apart than this
 _KNOTS, _ZOOMS, _DROP, _FINE = 33, 8, 16.0, 513
 _ALIKE = 0.125  # draws of log h within this of one another are averaged by two Gauss points
@@ -125,20 +125,12 @@ def cells_of(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
         quartiles = np.ptp(np.quantile(column.values, [0.25, 0.75]))
         for k, count in enumerate(stats.count[:, j]):
             own = stats.cell(k, j) if count else column
-            scored, gaps = _ordinary(own, quartiles) & (count > 0), np.diff(own.values)
+            gaps = np.diff(own.values)
+            nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
+            scored = ((own.weights > 1 + 1e-9) | (nearest < _OUTLYING * quartiles)) & (count > 0)
             resolved = np.median(gaps) * len(gaps) / _RESOLVED if len(gaps) > 8 else 0.0
             floor, spread = max(rounding / 2, resolved), quartiles / 1.349
             yield k, j, KernelCell(own, scored, floor, spread, spread * max(count, 1) ** -0.2)
-
-
-def _ordinary(own: Points, quartiles: float) -> np.ndarray:
-    """Neither a lone outlier, which would widen the kernel, nor a spike, which would narrow it."""
-    gaps, weights = np.diff(own.values), own.weights
-    nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
-    heavier = np.maximum(np.r_[1, weights[:-1]], np.r_[weights[1:], 1])
-    lone = (weights <= 1 + 1e-9) & (nearest >= _APART * quartiles)
-    spike = (weights > _APART * np.maximum(heavier, 1)) & (len(weights) > _APART)
-    return ~(lone | spike)
 
 
 class Kernel(Counted[Bandwidths]):

@@ -164,6 +164,16 @@ class BayesianNB(PosteriorNB):
     def refusal(self, schema: Schema) -> str | None:
         if self.hierarchical:
             return learning_refusal(schema)
+        prior = self.prior or _DEFAULT_PRIOR
+        if (
+            schema.undecided
+            and isinstance(prior, Prior)
+            and (prior.mean, prior.rate) != (None, None)
+        ):
+            return (
+                "The prior's mean and rate depend on a column's family, which auto leaves open. "
+                "Name the families, or leave those two unset."
+            )
         kinds = Conjugate if self.inference == "exact" else (Conjugate, NonConjugate)
         for block in schema.blocks:
             if not isinstance(block, kinds):

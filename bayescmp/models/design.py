@@ -92,15 +92,11 @@ class Design:
         weights = np.ones(self.rows) if weights is None else weights
         return self.having([(block.adapted(read, weights), read) for block, read in self.blocks])
 
-    @property
-    def undecided(self) -> bool:
-        return any(isinstance(block, Auto) for block in self.schema.blocks)
-
     def decided(
         self, y: np.ndarray, weights: np.ndarray | None, prepare: Callable[["Design"], "Design"]
     ) -> Self:
         """With the `auto` block replaced by those that these rows choose, after `prepare`."""
-        if not self.undecided:
+        if not self.schema.undecided:
             return self
         at = [type(block) for block in self.schema.blocks].index(Auto)
         (auto, read), weights = self.blocks[at], np.ones(self.rows) if weights is None else weights
@@ -119,7 +115,7 @@ class Design:
 
     def following(self, schema: Schema) -> Self:
         """These rows for a fit's `schema`, in which other blocks may have replaced `auto`."""
-        if not self.undecided:
+        if not self.schema.undecided:
             return self
         at = [type(block) for block in self.schema.blocks].index(Auto)
         (auto, read), readers = self.blocks[at], list(self.readers)

@@ -70,6 +70,11 @@ class Schema:
     def mergeable(self) -> bool:
         return not self.chosen and all(block.encoding.mergeable for block in self.blocks)
 
+    @property
+    def undecided(self) -> bool:
+        """Whether some columns' families are still to be chosen from the training rows."""
+        return any(isinstance(block, Auto) for block in self.blocks)
+
     def merge(self, a: Statistics, b: Statistics) -> Statistics:
         pairs = zip(self.blocks, a.blocks, b.blocks, strict=True)
         return Statistics(a.rows + b.rows, tuple([block.merge(p, q) for block, p, q in pairs]))

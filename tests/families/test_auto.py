@@ -140,6 +140,11 @@ def test_awkward_columns_stay_gaussian_and_infinity_is_refused():
         auto("exact").fit(X.fillna({"lone": np.inf}), [0, 1, 1])
 
 
+def test_a_prior_whose_scale_depends_on_the_choice_is_refused():
+    with pytest.raises(UserError, match="auto leaves open"):
+        auto("exact").set_params(prior__mean=240).fit(*rows())
+
+
 def test_the_command_line_shows_the_choices(tmp_path):
     data, out = [str(written(tmp_path)), "--family", "auto"], tmp_path / "out"
     fitted = CliRunner().invoke(app, ["fit", *data, "--out", str(tmp_path / "model.nc")])

@@ -123,7 +123,7 @@ def no_leave_one_out(context: Context) -> str | None:
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
     if loo.needs_refits(context.estimator(), context.validation.design):
-        return "leave-one-out has no closed form for learnt bins or for these families."
+        return "leave-one-out has no closed form for these columns' families."
     return None
 
 
