@@ -58,4 +58,4 @@ def test_the_reference_has_every_public_name():
 
 
 def test_the_command_line_offers_every_family():
-    assert set(options.FAMILIES) == {*FAMILIES, *SHIPPED, "text"}
+    assert set(options.FAMILIES) == {*FAMILIES, *SHIPPED, "kernel", "auto", "text"}
