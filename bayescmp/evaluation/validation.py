@@ -228,8 +228,8 @@ class Validation(Validator):
             fit = estimator.train(design.take(train), self.y[train], split=split)
             held = (design if inner else tested).following(fit.schema).take(rows)
             batches = Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
-            yield next(batches)._replace(families=fit.schema.chosen)
-            yield from batches
+            for at, batch in enumerate(batches):
+                yield batch if at else batch._replace(families=fit.schema.chosen)
             return
         model = fit_rows(seeded(estimator, self.protocol.seed), self.dataset, train)
         source = self.dataset if inner else self.test or self.dataset
