@@ -122,10 +122,15 @@ class Comparison:
 
     def __init__(self, study: Study) -> None:
         self._study, self._computer = study, CellComputer()
-        plan = self._plan(["scores"])
+        plan = Plan(replace(study, analyses=["scores"]), with_baseline=False)
         self._computer.check(plan)
         self._outcomes: dict[str, Record | str] = {}
-        self.scores = self._computed(plan)
+        self._asked = self._computed(plan)
+
+    @cached_property
+    def scores(self) -> Results:
+        """The methods' scores, with the base rate as their baseline."""
+        return self.analysis("scores")
 
     def __repr__(self) -> str:
         header, *rows = score_table(self.scores)
@@ -139,7 +144,7 @@ class Comparison:
     @property
     def summary(self) -> pd.DataFrame:
         """Columns `dataset, method, metric, mean, se`."""
-        return self.scores.summary
+        return self._asked.summary
 
     @property
     def gaps(self) -> pd.DataFrame:
@@ -216,7 +221,7 @@ class Comparison:
             Entry(place, error=each) if isinstance(each, str) else Entry(place, each)
             for place, each in outcomes
         ]
-        return Results(entries, self._study.grid, lambda: self._manifest(plan))
+        return Results(entries, self._study.grid, lambda: self._manifest(plan), plan.unasked)
 
     def _manifest(self, plan: Plan) -> Manifest:
         study = self._study

@@ -130,7 +130,7 @@ def _publish(folder: Folder, manifest: Manifest) -> Outcome:
         score_table(results),
         answer(results),
         [f"{dataset}: {note}" if several else note for dataset, note in notes],
-        [f"{entry.place}: {entry.error}" for entry in results.entries if entry.error] + faults,
+        [f"{entry.place}: {entry.error}" for entry in results.failed] + faults,
     )
 
 
@@ -138,10 +138,11 @@ def score_table(results: "Results") -> list[list[str]]:
     """The main metrics as text, with a row for each dataset, method and point of the grid."""
     from bayescmp.reporting.wording import count
 
+    summary = results.with_baseline.summary
     keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
-    if "train_rows" in results.summary:
+    if "train_rows" in summary:
         keys[keys.index("train_size")] = "train_rows"
-    scores = results.summary[results.summary["metric"].isin(_SHOWN_METRICS)]
+    scores = summary[summary["metric"].isin(_SHOWN_METRICS)]
     rows: dict[tuple[str, ...], dict[str, str]] = {}
     for *where, metric, mean, se in scores[[*keys, "metric", "mean", "se"]].to_numpy(object):
         texts = (

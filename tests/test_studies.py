@@ -54,11 +54,14 @@ def no_figures(monkeypatch):
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The cells that are computed in this process."""
+    """The cells that are computed in this process, other than the baseline's."""
     cells, compute = [], CellComputer.compute
-    monkeypatch.setattr(
-        CellComputer, "compute", lambda b, cell: cells.append(cell) or compute(b, cell)
-    )
+
+    def noting(computer, cell):
+        cells.extend([cell] * (cell.label != "base_rate"))
+        return compute(computer, cell)
+
+    monkeypatch.setattr(CellComputer, "compute", noting)
     return cells
 
 
@@ -120,7 +123,7 @@ def test_data_that_changes_after_it_was_hashed_is_refused(tmp_path):
 def test_a_damaged_cell_and_a_deleted_summary_are_made_again(tmp_path, computed):
     run(tmp_path, methods="mle,smoothed")
     before = summary(tmp_path)
-    cell = next(tmp_path.glob("cells/*.zip"))
+    cell = tmp_path / f"cells/{open_results(tmp_path).manifest['cells'][0]['key']}.zip"
     cell.write_bytes(cell.read_bytes()[:-30])
     assert "damaged" in open_results(tmp_path).failures["error"].item()
     run(tmp_path, methods="mle,smoothed")
@@ -191,7 +194,7 @@ def test_a_report_is_not_rebuilt_from_lost_cells(tmp_path, loss):
     if loss == "all":
         shutil.rmtree(tmp_path / "cells")
     before = contents(tmp_path)
-    with pytest.raises(UserError, match="of the 2 cells"):
+    with pytest.raises(UserError, match="of the 3 cells"):
         rebuild_report(tmp_path, Silent())
     assert contents(tmp_path) == before
     assert run(tmp_path, methods="mle,smoothed") == first

@@ -166,11 +166,20 @@ class StreamedValidation(Validator):
         folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
         fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws
-        for chunk, rows in self._chunks():
-            if not len(chunk.y):
-                continue
-            design = estimator.prepare(Design.read(schema, table_of(chunk))).held()
+        for design, rows in self._designs(estimator, schema):
             truth = folds.y[rows].astype(np.int32)
             for split, fit in enumerate(fitted):
                 at = np.flatnonzero(folds.fold[split // folds.k][rows] == split % folds.k)
                 yield from fit.held_out(split, design.take(at), rows.start + at, truth[at])
+
+    def _designs(self, estimator: NaiveBayes, schema: Schema) -> Iterator[tuple[Design, slice]]:
+        """The rows as the estimator sees them. For one that reads no columns, no file is read."""
+        if estimator.reads_columns:
+            for chunk, rows in self._chunks():
+                if len(chunk.y):
+                    yield estimator.prepare(Design.read(schema, table_of(chunk))).held(), rows
+            return
+        size, bare = len(self._folds.y), replace(schema, blocks=())
+        for start in range(0, size, MOST_KEPT):
+            stop = min(start + MOST_KEPT, size)
+            yield Design(bare, [], stop - start, 1), slice(start, stop)

@@ -112,7 +112,7 @@ _TABLE = (
         "base_rate",
         "the classes' shares of the training rows, whatever the columns say",
         "reference",
-        Ability.FROM_STATISTICS,
+        Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT,
         (),
         "bayescmp.models.base_rate:BaseRate",
     ),

@@ -23,6 +23,7 @@ METHOD_LOOKS = {
     "hierarchical": Look("#332288", "P", (0, (5, 1.5, 1, 1.5))),
     "weighted": Look("#009e73", "X"),
     "complement": Look("#666666", "<", (0, (1, 1))),
+    "base_rate": Look("#8c8c8c", ".", (0, (6, 2))),
 }
 _SPARE = (
     Look("#882255", ">"),

@@ -54,9 +54,19 @@ class StudyView:
         """Label -> the method behind it."""
         return {label: each["method"] for label, each in self.described.items()}
 
+    @property
+    def baseline(self) -> str | None:
+        """The base rate's label, whether or not it is among the methods. Format 1 has none."""
+        return self.results.manifest.get("baseline")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What a table of scores lists: the methods, and the base rate once."""
+        return list(self.looks)
+
     @cached_property
     def looks(self) -> Looks:
-        return method_looks(self.methods)
+        return method_looks(self.methods | ({self.baseline: "base_rate"} if self.baseline else {}))
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -83,7 +93,12 @@ class StudyView:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """The summary, with each row's `point` as a position in `points`."""
-        summary = self.results.summary
+        scores = self.scores_with_baseline
+        return scores[scores["method"].isin(self.methods)]
+
+    @cached_property
+    def scores_with_baseline(self) -> pd.DataFrame:
+        summary = self.results.with_baseline.summary
         places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
         scores = summary.assign(point=places)
         if "train_size" not in self.keys or "train_rows" not in scores:
@@ -118,15 +133,20 @@ class StudyView:
         return named({self.title(key): self.shown[at][key] for key in keys or self.keys})
 
     @_remembered
-    def wide(self, metric: str) -> pd.DataFrame:
+    def wide(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Datasets x (point, method), in the plan's order."""
-        rows = self.scores[self.scores["metric"] == metric]
+        scores = self.scores_with_baseline if baseline else self.scores
+        rows = scores[scores["metric"] == metric]
         return rows.set_index(["dataset", "point", "method"])["mean"].pipe(_unstacked)
 
     @_remembered
-    def profile(self, metric: str) -> pd.DataFrame:
+    def profile(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Points x methods, averaged over the same datasets throughout."""
         table = comparable(self.wide(metric))
+        if baseline and self.baseline not in self.methods:
+            whole = self.wide(metric, True).loc[table.index]
+            beside = [(point, self.baseline) for point in table.columns.unique("point")]
+            table = whole.loc[:, whole.columns.isin([*table.columns, *beside])].dropna(axis=1)
         means = geometric_mean(table) if metric == "log_loss" else table.mean()
         present = list(dict.fromkeys(means.index.get_level_values("method")))
         return means.unstack("method")[present]
@@ -162,14 +182,18 @@ class StudyView:
     def best_setting(self) -> str:
         return self.named(self.best_point)
 
-    def board(self, metric: str) -> pd.DataFrame:
+    def board(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Datasets x methods at the focus."""
-        return self.wide(metric)[self.best_point].dropna(how="all")
+        return self.wide(metric, baseline)[self.best_point].dropna(how="all")
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        """The log losses that can be ranked across datasets: best mean rank first."""
-        losses = comparable(self.board("log_loss"))
+        """The log losses that can be ranked across datasets: best mean rank first.
+
+        The base rate is left out: coming last everywhere, it would make any ranking look real.
+        """
+        board = self.board("log_loss")
+        losses = comparable(board.loc[:, (board.columns != self.baseline) | (board.shape[1] == 1)])
         return losses[losses.round(10).rank(axis=1).mean().sort_values(kind="stable").index]
 
     @_remembered
@@ -228,9 +252,9 @@ class Case:
         return self.about.get("title") or self.dataset
 
     @_remembered
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, baseline: bool = False) -> pd.DataFrame:
         """A table from the first seed that has it, without the columns that say where it is."""
-        table = self.results.table(name)
+        table = (self.results.with_baseline if baseline else self.results).table(name)
         if len(table):
             table = table[table["seed"] == table["seed"].iloc[0]].reset_index(drop=True)
         shared = ["method"] if table["method"].isna().all() else []
@@ -239,11 +263,26 @@ class Case:
     @cached_property
     def runs(self) -> dict[str, Scored]:
         """Each method's predictions, over the seeds at which the most methods have them."""
-        seeds = [self.results.runs(seed=seed) for seed in self.results.manifest["seeds"]]
-        fullest = max(seeds, key=len)
-        whole = [runs for runs in seeds if runs.keys() == fullest.keys()]
-        fresh = self.about["simulated"]
-        return {label: _pooled([runs[label] for runs in whole], fresh) for label in fullest}
+        whole, fresh = list(self._by_seed.values()), self.about["simulated"]
+        return {label: _pooled([runs[label] for runs in whole], fresh) for label in whole[0]}
+
+    @cached_property
+    def baseline(self) -> Scored | None:
+        """The base rate's predictions for the same rows as `runs`, if the results hold them."""
+        found = [run for seed in self._by_seed if (run := self.results.baseline(seed=seed))]
+        whole = len(found) == len(self._by_seed)
+        return _pooled(found, self.about["simulated"]) if whole else None
+
+    @cached_property
+    def runs_with_baseline(self) -> dict[str, Scored]:
+        label, run = self.study.baseline, self.baseline
+        return self.runs | ({label: run} if label and run and self.runs else {})
+
+    @cached_property
+    def _by_seed(self) -> dict[int, dict[str, Scored]]:
+        seeds = {seed: self.results.runs(seed=seed) for seed in self.results.manifest["seeds"]}
+        fullest = max(seeds.values(), key=len)
+        return {seed: runs for seed, runs in seeds.items() if runs.keys() == fullest.keys()}
 
     @cached_property
     def distinct(self) -> dict[str, Scored]:

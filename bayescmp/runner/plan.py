@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Method
+from bayescmp.methods.table import METHODS
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import Study
+from bayescmp.runner.contenders import Contender
 from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
 from bayescmp.runner.sources import Source
 from bayescmp.store.manifest import FORMAT, Manifest, Place
@@ -27,6 +29,8 @@ _LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba"),
     *("pymc", "pytensor", "nutpie", "arviz", "xarray", "matplotlib"),
 )
+_BASE_RATE = METHODS["base_rate"]
+_BESIDE_BASE_RATE = ("scores", "learning_curve", "elpd")  # analyses that it joins unasked
 
 
 def digest(value: object) -> str:
@@ -80,9 +84,12 @@ class Cell:
 
 
 class Plan:
-    """`places` lists every result that the study asks for, and `cells` the work, each once."""
+    """`places` lists every result that the study asks for, and `cells` the work, each once.
 
-    def __init__(self, study: Study) -> None:
+    Unless `with_baseline` is false, the base rate is scored beside the methods.
+    """
+
+    def __init__(self, study: Study, with_baseline: bool = True) -> None:
         points = math.prod(map(len, study.grid.values()))
         size = len(study.sources) * len(study.seeds) * points * len(study.contenders)
         if size > MOST_CELLS:
@@ -91,7 +98,10 @@ class Plan:
         self.places: list[tuple[Place, Cell]] = []
         cells: dict[str, Cell] = {}
         seen = set()
-        for place, cell in _expand(study):
+        self.baseline = _baseline_label(study)
+        asked = any(each.label == self.baseline for each in study.contenders)
+        self.unasked = self.baseline if with_baseline and not asked else None
+        for place, cell in _expand(study, self.unasked):
             if (name := repr(place)) not in seen:
                 seen.add(name)
                 self.places.append((place, cells.setdefault(cell.work, cell)))
@@ -122,6 +132,7 @@ class Plan:
                 }
                 for each in study.contenders
             },
+            "baseline": self.baseline,
             "analyses": study.analyses,
             "settings": {k: v for k, v in study.settings.items() if k not in unused},
             "grid": study.grid,
@@ -151,15 +162,43 @@ def _described(source: Source) -> dict[str, Any]:
     }
 
 
-def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
+def _baseline_label(study: Study) -> str:
+    """The user's own for the base rate, or else one that no method has."""
+    for each in study.contenders:
+        if each.method.key == _BASE_RATE.key and not each.settings:
+            return each.label
+    label = _BASE_RATE.name
+    while any(each.label == label for each in study.contenders):
+        label += " (baseline)"
+    return label
+
+
+def _turns(study: Study, unasked: str | None) -> list[tuple[Contender | None, list[str]]]:
+    """Who is analysed, and how. None stands for the dataset as a whole."""
+    turns: list[tuple[Contender | None, list[str]]] = [
+        (each, study.analyses) for each in study.contenders
+    ]
+    if unasked:
+        shared = [
+            name
+            for name in study.analyses
+            if name in _BESIDE_BASE_RATE
+            and any(ANALYSES[name].suits(each.method) for each in study.contenders)
+        ]
+        turns.append((Contender(unasked, _BASE_RATE, {}), shared))
+    return [*turns, (None, study.analyses)]
+
+
+def _expand(study: Study, unasked: str | None) -> Iterator[tuple[Place, Cell]]:
+    turns = _turns(study, unasked)
     for source, seed, values in product(study.sources, study.seeds, product(*study.grid.values())):
         point = dict(zip(study.grid, values, strict=True))
         common = study.settings | point | source.settings
         options = source.options(common, seed)
-        for contender in [*study.contenders, None]:
+        for contender, analyses in turns:
             label, method, own = contender[:3] if contender else (None, None, {})
             settings = common | own
-            for name in study.analyses:
+            for name in analyses:
                 if (keys := _keys_read(name, method)) is None:
                     continue
                 # Scores stand at every point, so that methods can be paired at each.

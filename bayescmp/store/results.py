@@ -32,12 +32,21 @@ class Results:
 
     Methods that take `**where` narrow it by `dataset`, `method`, `seed`, `analysis` or a swept
     key, as in `results.table("summary", dataset="iris", **{"prior.alpha": 1.0})`.
+
+    The base rate is scored even if it was not asked for. It then has the label `unasked`, and only
+    `with_baseline` shows it.
     """
 
     def __init__(
-        self, entries: Sequence[Entry], swept: Iterable[str], describe: Callable[[], Manifest]
+        self,
+        entries: Sequence[Entry],
+        swept: Iterable[str],
+        describe: Callable[[], Manifest],
+        unasked: str | None = None,
     ) -> None:
-        self.entries, self.swept, self._describe = entries, tuple(swept), describe
+        self.entries = [each for each in entries if not unasked or each.place.method != unasked]
+        self.swept, self._describe = tuple(swept), describe
+        self._every, self._unasked = entries, unasked
 
     def __repr__(self) -> str:
         return f"Results(datasets={self.datasets}, methods={self.methods}, swept={self.swept})"
@@ -46,6 +55,18 @@ class Results:
     def manifest(self) -> Manifest:
         """The resolved config, seeds, data hashes and library versions."""
         return self._describe()
+
+    @cached_property
+    def with_baseline(self) -> "Results":
+        """The same results, with the base rate among the methods."""
+        if len(self.entries) == len(self._every):
+            return self
+        return Results(self._every, self.swept, lambda: self.manifest)
+
+    def baseline(self, **where: Any) -> Scored | None:
+        """The base rate's predictions for the same rows as `runs`. Format 1 has none."""
+        label = self.manifest.get("baseline", "")
+        return self.with_baseline.runs(method=label, **where).get(label)
 
     @property
     def datasets(self) -> list[str]:
@@ -65,8 +86,8 @@ class Results:
         known = ["dataset", "method", "seed", "analysis", *self.swept]
         for key in where.keys() - known:
             raise unknown("key", key, known)
-        chosen = [entry for entry in self.entries if entry.place.matches(where)]
-        return Results(chosen, self.swept, lambda: self.manifest)
+        chosen = [entry for entry in self._every if entry.place.matches(where)]
+        return Results(chosen, self.swept, lambda: self.manifest, self._unasked)
 
     def table(self, name: str, **where: Any) -> pd.DataFrame:
         """That table from every cell, after its dataset, method, seed and swept keys."""
@@ -137,9 +158,15 @@ class Results:
         return self.summary.set_index(["dataset", "method", "metric", *self.swept]).to_xarray()
 
     @property
+    def failed(self) -> list[Entry]:
+        """With the baseline's, unless they only repeat a method's error."""
+        asked = [entry for entry in self.entries if entry.error]
+        known = {None, *(entry.error for entry in asked)}
+        return asked + [entry for entry in self._every if entry.error not in known]
+
+    @property
     def failures(self) -> pd.DataFrame:
-        failed = [entry for entry in self.entries if entry.error]
-        return self._listing(failed, "error", [entry.error for entry in failed])
+        return self._listing(self.failed, "error", [entry.error for entry in self.failed])
 
     @property
     def timings(self) -> pd.DataFrame:
@@ -218,4 +245,5 @@ def stored_results(folder: Path, manifest: Manifest) -> Results:
             entries.append(Entry(place, records[key]))
         except UserError as error:
             entries.append(Entry(place, error=str(error)))
-    return Results(entries, manifest["grid"], lambda: manifest)
+    unasked = None if manifest.get("baseline") in manifest["methods"] else manifest.get("baseline")
+    return Results(entries, manifest["grid"], lambda: manifest, unasked)

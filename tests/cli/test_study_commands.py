@@ -105,7 +105,7 @@ def test_a_mistake_exits_with_2_and_writes_nothing(bayescmp, tmp_path, line, mes
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(bayescmp, tmp_path):
     line = "sweep iris --methods mle,smoothed --analyses scores --grid smoothing=1,2,3 --dry-run"
-    assert "4 cells: 4 to run" in bayescmp(line)[1]
+    assert "5 cells: 5 to run" in bayescmp(line)[1]
     assert not list(tmp_path.iterdir())
 
 

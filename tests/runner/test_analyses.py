@@ -53,7 +53,7 @@ def test_the_default_analyses_give_plain_tables_for_any_data(dataset):
 @pytest.mark.parametrize("protocol", [Protocol("loo"), Protocol(holdout=0.3, repeats=3)])
 @pytest.mark.parametrize("name", ["scores", "learning_curve", "sensitivity"])
 def test_a_single_split_still_gives_standard_errors(name, protocol):
-    [table] = run(name, load("iris"), "exact", protocol).tables.values()
+    table = run(name, load("iris"), "exact", protocol).tables[{"scores": "summary"}.get(name, name)]
     assert (table.loc[table["metric"] == "log_loss", "se"] > 0).all()
 
 

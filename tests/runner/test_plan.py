@@ -13,7 +13,9 @@ from bayescmp.runner.settings import SETTINGS
 
 
 def plan(**declared):
-    return Plan(make_study({"datasets": "iris", "analyses": "scores"} | declared))
+    return Plan(
+        make_study({"datasets": "iris", "analyses": "scores"} | declared), with_baseline=False
+    )
 
 
 def keys(**declared):

@@ -38,6 +38,11 @@ def _scores(case: Case) -> Iterator[Block]:
         "the probabilities, and lower is better. A row is impossible if its own class was given a "
         "probability under 1e-15, where log loss is clipped."
     )
+    if case.study.baseline:
+        yield Paragraph(
+            f"{case.study.baseline} ignores the columns, and gives each class its share of the "
+            "training rows. A method that does not beat it has learnt nothing of use."
+        )
     caption = "Scores ± one standard error, with the best in bold."
     yield _score_table(case, "scores", caption, _FIRST_METRICS)
     others = [name for name in summary["metric"].unique() if name not in _FIRST_METRICS]
@@ -62,9 +67,9 @@ def _protocol(case: Case) -> str:
 
 
 def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) -> Block:
-    summary, failures = case.results.summary, case.results.failures
+    summary, failures = case.results.with_baseline.summary, case.results.failures
     failed = set(failures.loc[failures["analysis"] == "scores", "method"]) - set(summary["method"])
-    labels = [x for x in case.study.methods if x in failed or x in set(summary["method"])]
+    labels = [x for x in case.study.labels if x in failed or x in set(summary["method"])]
     numbers, bold = {}, {}
     for metric in metrics:
         rows = summary[summary["metric"] == metric].set_index("method").reindex(labels)
@@ -186,7 +191,8 @@ def _confusion(case: Case) -> Iterator[Block]:
 
 
 def _learning_curves(case: Case) -> Iterator[Block]:
-    if (table := case.table("learning_curve")).empty or table["train_rows"].nunique() < 2:
+    table = case.table("learning_curve", baseline=True)
+    if table.empty or table["train_rows"].nunique() < 2:
         return
     for metric in HEADLINE_METRICS:
         rows, title = table[table["metric"] == metric], METRICS[metric].title
@@ -222,9 +228,10 @@ def _recalls(case: Case) -> Iterator[Block]:
 
 
 def _elpd(case: Case) -> Iterator[Block]:
-    if (exact := case.table("elpd")).empty:
+    if case.table("elpd").empty:
         return
-    pointwise = {x: case.results.array("pointwise", method=x) for x in exact["method"]}
+    exact, results = case.table("elpd", baseline=True), case.results.with_baseline
+    pointwise = {x: results.array("pointwise", method=x) for x in exact["method"]}
     table = compare_elpd({label: each for label, each in pointwise.items() if each is not None})
     table = table.merge(exact[["method", "log_marginal_likelihood"]])
     yield tabulate(

@@ -82,7 +82,7 @@ def _boards(study: StudyView) -> Iterator[Block]:
     failures = study.results.select(analysis="scores", **study.focus).failures
     failed = set(zip(failures["dataset"], failures["method"], strict=True))
     for metric in HEADLINE_METRICS:
-        board = study.board(metric).reindex(study.results.datasets, columns=list(study.methods))
+        board = study.board(metric, True).reindex(study.results.datasets, columns=study.labels)
         shown, names = board, list(board.index)
         if len(complete := board.loc[study.ranked.index]) > 1:
             complete = complete.loc[:, complete.notna().all()]

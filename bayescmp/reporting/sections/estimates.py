@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
-from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
+from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS, NEUTRAL, other_looks
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import count, fixed, top
@@ -136,7 +136,11 @@ def _shrinkage(case: Case) -> Iterator[Block]:
 
 def _sensitivity(case: Case) -> Iterator[Block]:
     if len(table := case.table("sensitivity")):
-        rows = table[table["metric"] == "log_loss"].assign(series="")
+        rows = table.assign(series="exact")
+        if len(baseline := case.table("sensitivity_baseline")):
+            level = table[["strength", "metric"]].merge(baseline).assign(series="base_rate")
+            rows = pd.concat([rows, level])
+        rows = rows[rows["metric"] == "log_loss"]
         yield Figure(
             "prior-sensitivity",
             "The posterior predictive's log loss ± one standard error as the prior is weakened or "
@@ -144,10 +148,10 @@ def _sensitivity(case: Case) -> Iterator[Block]:
             partial(
                 charts.curves,
                 charts.barred(rows, x="strength", series="series"),
-                {"": BAYESIAN},
+                METHOD_LOOKS,
                 "Strength of the prior, as a multiple of the one used",
                 "Log loss",
-                log="x",
+                log="xy",
             ),
         )
 

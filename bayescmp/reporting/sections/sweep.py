@@ -47,12 +47,13 @@ def _introduction(study: StudyView) -> Iterator[Block]:
 def _points(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     if len(study.cases) == 1:
         return _by_dataset(study, metric, key).drop(columns="panel")
-    means = study.profile(metric).stack().rename("y").rename_axis(["point", "series"]).reset_index()
+    means = study.profile(metric, baseline=True).stack()
+    means = means.rename("y").rename_axis(["point", "series"]).reset_index()
     return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
 
 
 def _by_dataset(study: StudyView, metric: str, key: str) -> pd.DataFrame:
-    scores = study.scores
+    scores = study.scores_with_baseline
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
     x = "train_rows" if key == "train_size" and "train_rows" in rows else key
     return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
@@ -98,7 +99,8 @@ def _heat_maps(study: StudyView) -> Iterator[Block]:
         points = study.along(down, across)
         index = pd.MultiIndex.from_frame(points)
         for metric in HEADLINE_METRICS:
-            means = study.profile(metric).reindex(points.index).set_axis(index)
+            means = study.profile(metric, baseline=True).reindex(points.index).set_axis(index)
+            level = _base_rate(study, means)
             # One flat panel, often far worse, would use up the whole colour scale.
             means = means.loc[:, means.round(9).nunique() > 1]
             title = METRICS[metric].title
@@ -107,7 +109,7 @@ def _heat_maps(study: StudyView) -> Iterator[Block]:
                 yield Figure(
                     f"{title}-by-{down}-and-{across}",
                     f"{sentence(title)} of each method that {down} or {across} affects. Darker is "
-                    f"{'better' if METRICS[metric].higher_is_better else 'worse'}.",
+                    f"{'better' if METRICS[metric].higher_is_better else 'worse'}.{level}",
                     partial(
                         maps.heat,
                         grids,
@@ -119,15 +121,22 @@ def _heat_maps(study: StudyView) -> Iterator[Block]:
                 )
 
 
+def _base_rate(study: StudyView, means: pd.DataFrame) -> str:
+    """Its score in words, where it is the same throughout and so gets no panel."""
+    if study.baseline not in means or means[study.baseline].round(9).nunique() != 1:
+        return ""
+    return f" {study.baseline} scores {number(means[study.baseline].mean())} throughout."
+
+
 def _losses(study: StudyView) -> Iterator[Block]:
-    if (losses := study.profile("log_loss")).empty:
+    if (losses := study.profile("log_loss", baseline=True)).empty:
         return
     shown = losses.head(_MOST_ROWS)
     numbers, bold = grid(shown, "log_loss")
     yield tabulate(
         "sweep",
         f"Log loss at each setting, with each row's best in bold.{cut(shown, losses)}",
-        study.results.summary,
+        study.results.with_baseline.summary,
         {
             study.title(key): [study.shown[point][key] for point in shown.index]
             for key in study.keys

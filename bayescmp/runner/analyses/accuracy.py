@@ -66,12 +66,15 @@ def learning_curve(context: Context) -> Output:
 
 
 def sensitivity(context: Context) -> Output:
-    """sensitivity: strength (a multiple of the prior's), metric, mean, se"""
+    """sensitivity: strength (a multiple of the prior's), metric, mean, se
+    sensitivity_baseline: metric, mean, se of the base rate on the same folds
+    """
     validation, notes = _bounded(context, "The check of the prior's strength")
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
     table = learning_curves.prior_sensitivity(context.estimator(), validation)
-    return Output({"sensitivity": table}, notes=notes)
+    baseline = score(validation.predict(context.estimator("base_rate"), bounded=True))
+    return Output({"sensitivity": table, "sensitivity_baseline": baseline}, notes=notes)
 
 
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
@@ -104,15 +107,16 @@ def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
-    if loo.needs_refits(context.estimator(), context.validation.design):
+    model = context.estimator()
+    if loo.needs_refits(model, model.prepare(context.validation.design)):
         return "leave-one-out has no closed form for learnt bins."
     return None
 
 
 def left_out(context: Context) -> np.ndarray:
     """Each row's exact log p(y | x, the other rows)."""
-    design, y = context.validation.design, context.validation.y
-    pieces = loo.predict_each(context.estimator(), design, y)
+    model, y = context.estimator(), context.validation.y
+    pieces = loo.predict_each(model, model.prepare(context.validation.design), y)
     return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 
