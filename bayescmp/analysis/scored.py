@@ -59,6 +59,7 @@ class Scored:
     summaries: Outcomes | None = None  # with a `sample`, what is known of every prediction
     totals: Tally | None = None  # of a large file's predictions, if these are only some of them
     diagnostics: "tuple[Diagnostics, ...]" = ()  # for each split, if a sampler was run
+    group_names: np.ndarray | None = None  # of the codes in `group`
 
     @classmethod
     def of(cls, predictions: Self, classes: np.ndarray) -> Self:

@@ -68,6 +68,7 @@ class _Folds(NamedTuple):
     groups: np.ndarray | None
     fold: list[np.ndarray]  # for each repeat
     k: int
+    group_names: pd.Index
 
 
 class _Training(NamedTuple):
@@ -111,7 +112,7 @@ class StreamedValidation(Validator):
         del labels, groups
         repeats = range(self.protocol.repeats)
         fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]
-        return _Folds(y, group, fold, int(fold[0].max()) + 1)
+        return _Folds(y, group, fold, int(fold[0].max()) + 1, seen)
 
     def _chunks(self) -> Iterator[tuple[Dataset, slice]]:
         """Each chunk, and where its rows stand in the file."""
@@ -143,11 +144,15 @@ class StreamedValidation(Validator):
 
     @cached_property
     def layout(self) -> Layout:
-        (y, groups, folds, k), seed = self._folds, self.protocol.seed
+        (y, groups, folds, k, names), seed = self._folds, self.protocol.seed
         kept = spread_sample(len(y), MOST_KEPT // len(folds), seed)
         splits = np.concatenate([fold[kept] + np.intp(k * at) for at, fold in enumerate(folds)])
         order = splits.argsort(kind="stable")
         row = kept[order % len(kept)]
+        group = group_names = None
+        if groups is not None:  # only the kept rows' groups are named
+            present, group = np.unique(groups[row], return_inverse=True)
+            group_names = np.array(list(map(str, names[present])), object)
         listed = Scored(
             np.empty(0),
             y[row].astype(np.int32),
@@ -156,8 +161,9 @@ class StreamedValidation(Validator):
             self.classes.astype(str),
             len(folds),
             1 / k,
-            None if groups is None else groups[row],
+            group,
             len(y) * (1 - 1 / k),
+            group_names=group_names,
         )
         return Layout(listed, len(y) * len(folds), k * len(folds))
 

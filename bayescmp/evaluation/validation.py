@@ -81,9 +81,10 @@ class Validation(Validator):
         self._truth = self.y
         if test is not None:
             self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
-        self._groups = None
+        self._groups = self._group_names = None
         if dataset.groups is not None and test is None:
-            self._groups = pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+            self._groups, names = pd.factorize(dataset.groups, use_na_sentinel=False)
+            self._group_names = np.array(list(map(str, names)), object)
         self._kept: dict[int, list[Statistics]] = {}
         if self._by_row and protocol.train_size is not None:
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
@@ -206,6 +207,7 @@ class Validation(Validator):
             (1 if self._by_row else len(rows) / splits) / everything,
             None if self._groups is None else self._groups[rows],
             sum(map(self.protocol.used, self._available)) / splits,
+            group_names=self._group_names,
         )
         return Layout(listed, len(rows), splits)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bayescmp.analysis.binary import named_class
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, is_large
@@ -70,6 +71,8 @@ class CellComputer:
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
+            if "positive" in cell.settings:
+                named_class(context.validation.classes, cell.settings["positive"])
             if (refusal := self._refusal(cell, context)) and plan.study.chosen:
                 raise UserError(f"{cell.label}: {refusal}")
         if pair := first.settings.get("pair"):

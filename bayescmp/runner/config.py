@@ -114,7 +114,7 @@ def _toml_value(typed: str) -> object:
 def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     """A setting that nothing reads would look like a finding that it does not matter."""
     methods = [each.method for each in study.contenders]
-    read = {"rope", *PROTOCOL}.union(*(method.settings for method in methods))
+    read = {"rope", "positive", *PROTOCOL}.union(*(method.settings for method in methods))
     for name in ANALYSES if open_ended else study.analyses:
         read.update(ANALYSES[name].settings if any(map(ANALYSES[name].suits, methods)) else ())
     places = [("", [*study.settings, *study.grid], study.sources)]

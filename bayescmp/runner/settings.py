@@ -70,6 +70,7 @@ SETTINGS: dict[str, Kind] = {
         dict[str, dict[str, _REAL]], "a file, or a table of {true class: {decided class: cost}}"
     ],
     "level": _SHARE,
+    "positive": Annotated[str | bool, "the name of a class"],
     "pair": Annotated[list[str], Meta(min_length=2, max_length=2), "the names of two columns"],
     "recovery.sizes": Annotated[list[whole(2, 10**7)], "whole numbers from 2 to 10,000,000"],  # type: ignore[misc]
     **dict.fromkeys(("recovery.repeats", "calibration.repeats"), whole(2)),
