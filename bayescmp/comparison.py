@@ -227,4 +227,4 @@ class Comparison:
         study = self._study
         given = {"methods": [each.label for each in study.contenders], "seed": study.seeds[0]}
         arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
-        return plan.manifest() | provenance(f"bayescmp.compare(X, y, {arguments}, ...)")
+        return plan.manifest() | provenance(study, f"bayescmp.compare(X, y, {arguments}, ...)")

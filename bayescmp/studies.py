@@ -49,7 +49,7 @@ def run_plan(
         missing = [cells[key] for key in _lacking(path, cells)]
         if stored := len(cells) - len(missing):
             progress.note(f"{stored:,} of {len(cells):,} cells are already stored.")
-        recorded = manifest | provenance(command)
+        recorded = manifest | provenance(plan.study, command)
         outcome = complete(folder, recorded, missing, executor.run, progress.stage)
         if not outcome.failures:
             folder.seal({"state": _state(manifest, path), "outcome": outcome._asdict()})
@@ -136,7 +136,7 @@ def _publish(folder: Folder, manifest: Manifest) -> Outcome:
 
 def score_table(results: "Results") -> list[list[str]]:
     """The main metrics as text, with a row for each dataset, method and point of the grid."""
-    from bayescmp.reporting.wording import count
+    from bayescmp.reporting.wording import count, places_for, with_error
 
     summary = results.with_baseline.summary
     keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
@@ -144,11 +144,13 @@ def score_table(results: "Results") -> list[list[str]]:
         keys[keys.index("train_size")] = "train_rows"
     scores = summary[summary["metric"].isin(_SHOWN_METRICS)]
     rows: dict[tuple[str, ...], dict[str, str]] = {}
-    for *where, metric, mean, se in scores[[*keys, "metric", "mean", "se"]].to_numpy(object):
+    places = scores.groupby(["dataset", "metric"])["mean"].transform(places_for, 4)
+    listed = scores[[*keys, "metric", "mean", "se"]].assign(places=places)
+    for *where, metric, mean, se, digits in listed.to_numpy(object):
         texts = (
             count(x) if key == "train_rows" else str(x) for key, x in zip(keys, where, strict=True)
         )
-        rows.setdefault(tuple(texts), {})[metric] = f"{mean:.4f} ± {se:.4f}"
+        rows.setdefault(tuple(texts), {})[metric] = with_error(mean, se, int(digits))
     metrics = list(scores["metric"].unique())
     body = [[*where, *(row.get(name, "") for name in metrics)] for where, row in rows.items()]
     return [[*keys, *(_SHOWN_METRICS[name] for name in metrics)], *body]

@@ -13,7 +13,7 @@ import pandas as pd
 if TYPE_CHECKING:
     import matplotlib.figure
 
-type Block = Paragraph | Problem | Code | ReportTable | Figure | Section
+type Block = Paragraph | Problem | Code | Passage | ReportTable | Figure | Section
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,14 @@ class Problem(_Text):
 
 class Code(_Text):
     """A command, shown as it was typed."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Paragraphs that are also written as a LaTeX file, beside the tables."""
+
+    name: str
+    paragraphs: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from bayescmp.reporting.document import (
     Code,
     Figure,
     Paragraph,
+    Passage,
     Problem,
     ReportTable,
     Section,
@@ -61,6 +62,9 @@ def _markdown(block: Block, depth: int) -> Iterator[str]:
         case Code():
             fence = "```" + max(re.findall("`+", block.text), key=len, default="")
             yield f"{fence}text\n{block.text}\n{fence}"
+        case Passage():
+            yield from map(text, block.paragraphs)
+            yield f"([LaTeX](tables/{block.name}.tex))"
         case Figure():
             path = f"figures/{block.name}"
             yield f"![{block.name.replace('-', ' ')}]({path}.svg)"
@@ -77,6 +81,12 @@ def _markdown(block: Block, depth: int) -> Iterator[str]:
             ]
             yield f"{text(block.caption)} ([CSV]({path}.csv), [LaTeX]({path}.tex))"
             yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def latex_passage(passage: Passage) -> str:
+    """Paragraphs to `\\input`. They are set loosely, as a setting's name cannot be hyphenated."""
+    body = "\n\n".join(map(escape.latex, passage.paragraphs))
+    return f"\\begin{{sloppypar}}\n{body}\n\\end{{sloppypar}}\n"
 
 
 def latex(table: ReportTable) -> str:

@@ -11,6 +11,7 @@ from bayescmp.reporting.document import (
     Block,
     Figure,
     Paragraph,
+    Passage,
     Problem,
     ReportTable,
     Section,
@@ -24,8 +25,13 @@ from bayescmp.reporting.sections import (
     accuracy,
     across,
     checks,
+    contents,
     data,
+    detection,
     estimates,
+    groups,
+    learning,
+    paper,
     predictions,
     provenance,
     recovery,
@@ -46,6 +52,8 @@ def write_report(results: Results, folder: Path) -> list[str]:
         if isinstance(block, ReportTable):
             write_csv(block.data, folder / "tables" / f"{block.name}.csv")
             _write(folder / "tables" / f"{block.name}.tex", render.latex(block))
+        elif isinstance(block, Passage):
+            _write(folder / "tables" / f"{block.name}.tex", render.latex_passage(block))
     _write(folder / "report.md", render.markdown(document))
     _write(folder / "report.html", render.html(document))
     return [block.text for block in walk(document) if isinstance(block, Problem) and block.fault]
@@ -72,12 +80,14 @@ def _document(study: StudyView) -> Section:
     elif len(cases) <= FEW_DATASETS and (not study.keys or len(cases) == 1):
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
-        body = overall + data.of_many(study) + checks.of_many(study)
-    return _titled(study, provenance.methods(study) + body + provenance.reproduction(study))
+        body = overall + learning.of_many(study) + data.of_many(study) + checks.of_many(study)
+    closing = paper.of_study(study) + contents.of_study(study, body)
+    closing += provenance.reproduction(study)
+    return _titled(study, provenance.methods(study) + body + closing)
 
 
 def _in_detail(case: Case) -> list[Section]:
-    modules = data, accuracy, estimates, predictions, checks
+    modules = data, accuracy, detection, groups, learning, estimates, predictions, checks
     return [each for module in modules for each in module.of_one(case)]
 
 

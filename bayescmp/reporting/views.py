@@ -16,7 +16,7 @@ from bayescmp.analysis.ranks import signed_ranks
 from bayescmp.analysis.scored import Outcomes, Scored
 from bayescmp.methods.table import METHODS
 from bayescmp.reporting.looks import Looks, method_looks
-from bayescmp.reporting.wording import joined, setting
+from bayescmp.reporting.wording import exactly, joined, setting
 from bayescmp.store.results import Results
 
 HEADLINE_METRICS = ("log_loss", "accuracy")
@@ -40,12 +40,13 @@ class StudyView:
 
     @cached_property
     def described(self) -> dict[str, dict[str, Any]]:
-        """Label -> its `method`, `settings`, `school`, `summary` and `description`."""
+        """Label -> its `method`, `settings`, `school`, `summary`, `description`, `reads`."""
 
         def whole(entry: dict[str, Any]) -> dict[str, Any]:
             named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
             school, summary = (named.school, named.summary) if named else ("reference", "")
-            return {"school": school, "summary": summary, "description": ""} | entry
+            reads = named.settings if named else ()
+            return {"school": school, "summary": summary, "description": "", "reads": reads} | entry
 
         return {label: whole(each) for label, each in self.results.manifest["methods"].items()}
 
@@ -173,7 +174,7 @@ class StudyView:
         """The points, as shown, that differ from the focus in these keys alone, in their order."""
         points, shown = (pd.DataFrame.from_dict(x, "index") for x in (self.points, self.shown))
         fixed = [key for key in self.keys if key not in keys]
-        held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
+        held = points[fixed].map(exactly).eq([exactly(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
         shown = shown.loc[held.all(axis=1), list(keys)].drop_duplicates()
         return shown.sort_values(numeric, kind="stable")
@@ -248,6 +249,10 @@ class Case:
         return self.study.results.manifest["datasets"][self.dataset]
 
     @property
+    def settings(self) -> Mapping[str, Any]:
+        return {**self.study.settings, **self.about["options"]}
+
+    @property
     def title(self) -> str:
         return self.about.get("title") or self.dataset
 
@@ -277,6 +282,20 @@ class Case:
     def runs_with_baseline(self) -> dict[str, Scored]:
         label, run = self.study.baseline, self.baseline
         return self.runs | ({label: run} if label and run and self.runs else {})
+
+    @cached_property
+    def first_run(self) -> Scored | None:
+        """One method's predictions at one seed, which show how the rows were split."""
+        stored = (each.record.arrays for each in self.results.entries)
+        return next((Scored.from_arrays(each) for each in stored if "log_prob" in each), None)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the runs hold only some of a large file's rows. K folds test every row."""
+        run = self.first_run
+        if run is None or not run.folded or "folds" not in self.settings:
+            return False
+        return len(run.row) <= run.repeats * int(run.row.max())
 
     @cached_property
     def _by_seed(self) -> dict[int, dict[str, Scored]]:
@@ -325,4 +344,5 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
         None if runs[0].group is None else chained("group"),
         sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
         summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
+        group_names=runs[0].group_names,
     )

@@ -2,11 +2,12 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bayescmp.reporting.escape import one_line
 
 ABSENT = "–"
+_MOST_PLACES = 6  # closer than this, scores are as good as equal
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -27,6 +28,53 @@ def number(value: float, digits: int = 3) -> str:
 
 def fixed(value: float, places: int = 3) -> str:
     return f"{value:z,.{places}f}" if math.isfinite(value) else number(value)
+
+
+def places_for(values: Iterable[float], least: int = 3) -> int:
+    """The fewest decimal places that tell the values apart.
+
+    >>> places_for([0.1, 0.2]), places_for([0.96671, 0.96668]), places_for([0.5, 0.5 + 1e-12])
+    (3, 5, 3)
+    """
+    finite = {round(value, 12) for value in values if math.isfinite(value)}
+
+    def told_apart(places: int) -> int:
+        return len({fixed(value, places) for value in finite})
+
+    return max(range(least, max(least, _MOST_PLACES) + 1), key=told_apart)
+
+
+def visible(value: float, places: int = 3) -> str:
+    """To so many places, unless it would then pass for 0.
+
+    >>> visible(0.25), visible(0.000032), visible(1e-17)
+    ('0.250', '3.2e-05', '0.000')
+    """
+    vanishes = 1e-15 < abs(value) < 1 and round(value, places) == 0
+    return number(value, 2) if vanishes else fixed(value, places)
+
+
+def apart(values: Iterable[float], least: int = 3) -> list[str]:
+    """Numbers that are read against each other, with the places that it takes."""
+    places = places_for(values := list(values), least)
+    return [visible(value, places) for value in values]
+
+
+def significant(values: Sequence[float]) -> list[str]:
+    """The same for numbers of any size.
+
+    >>> significant([1.00012, 1.00034, 250.0])
+    ['1.0001', '1.0003', '250.00']
+    """
+    return max(([number(x, digits) for x in values] for digits in range(3, 11)), key=_kinds)
+
+
+def _kinds(texts: Sequence[str]) -> int:
+    return len(set(texts))
+
+
+def with_error(value: float, error: float, places: int = 3) -> str:
+    return visible(value, places) + ("" if math.isnan(error) else f" ± {visible(error, places)}")
 
 
 def count(value: float) -> str:
@@ -62,11 +110,28 @@ def estimate(value: float, lower: float, upper: float) -> str:
     return f"{number(value, digits)} ({number(lower, digits)}, {number(upper, digits)})"
 
 
-def setting(value: object) -> str:
-    """A swept value, short but exact enough to tell from its neighbours."""
-    if isinstance(value, float):
-        return ABSENT if math.isnan(value) else f"{value:.0f}" if value >= 1e3 else f"{value:.4g}"
-    return ABSENT if value is None else str(value)
+def setting(value: object, digits: int = 4) -> str:
+    """A swept value, in short."""
+    if not isinstance(value, float):
+        return ABSENT if value is None else str(value)
+    if math.isnan(value):
+        return ABSENT
+    return f"{value:.0f}" if value >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def exactly(value: object) -> str:
+    """A setting in full, as a paper must give it."""
+    return setting(value, digits=15)
+
+
+def settings_apart(values: Iterable[object]) -> list[str]:
+    """Swept values, exact enough to tell from their neighbours.
+
+    >>> settings_apart([0.0316228, 1.0]), settings_apart([1.00001, 1.00002])
+    (['0.03162', '1'], ['1.00001', '1.00002'])
+    """
+    values = list(values)
+    return max(([setting(x, digits) for x in values] for digits in range(4, 13)), key=_kinds)
 
 
 def counted(many: float, noun: str, plural: str = "") -> str:

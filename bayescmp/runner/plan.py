@@ -129,6 +129,7 @@ class Plan:
                     "school": each.method.school,
                     "summary": each.method.summary,
                     "description": each.method.description,
+                    "reads": list(each.method.settings),
                 }
                 for each in study.contenders
             },
@@ -141,12 +142,18 @@ class Plan:
         }
 
 
-def provenance(command: str) -> Manifest:
-    """The rest of a manifest: how the study was started, and with which libraries."""
+def provenance(study: Study, command: str) -> Manifest:
+    """The rest of a manifest: how the study was started, and with which defaults and libraries."""
     from importlib.metadata import version
 
+    from bayescmp.runner.defaults import defaults
+
     libraries = {name: version(name) for name in _LIBRARIES}
-    return {"command": command, "libraries": {"python": platform.python_version()} | libraries}
+    return {
+        "defaults": {each.label: defaults(each.method) for each in study.contenders},
+        "command": command,
+        "libraries": {"python": platform.python_version()} | libraries,
+    }
 
 
 def _described(source: Source) -> dict[str, Any]:

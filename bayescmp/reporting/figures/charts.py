@@ -12,7 +12,7 @@ from matplotlib.transforms import offset_copy
 from bayescmp.reporting.figures.export import FAINT, FONT_SIZE, GREY
 from bayescmp.reporting.figures.layout import LINE, logarithmic, panels, style, wrapped
 from bayescmp.reporting.looks import Look, Looks
-from bayescmp.reporting.wording import ems, setting, shortened
+from bayescmp.reporting.wording import ems, settings_apart, shortened
 
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
 _MOST_MARKERS = 14  # on one line
@@ -90,7 +90,7 @@ def barred(scores: pd.DataFrame, x: str, series: str) -> pd.DataFrame:
 
 
 def _spaced_evenly(ax: Axes, values: pd.Series) -> np.ndarray:
-    codes, levels = pd.factorize(values.map(setting))
+    codes, levels = pd.factorize(pd.Series(settings_apart(values)))
     room = 34 * ax.get_position().width / len(levels)
     ax.set_xticks(range(len(levels)), [shortened(level, max(room, 2)) for level in levels])
     return codes

@@ -10,11 +10,31 @@ from bayescmp.analysis import classes, curves
 from bayescmp.analysis.elpd import compare_elpd
 from bayescmp.analysis.gaps import gaps
 from bayescmp.analysis.metrics import METRICS
+from bayescmp.analysis.slope import calibration_slope
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
+from bayescmp.reporting.paper.protocol import scheme
+from bayescmp.reporting.tables import (
+    by_row,
+    chances,
+    cut,
+    direction,
+    plus_minus,
+    sample_note,
+    tabulate,
+    winners,
+)
 from bayescmp.reporting.views import HEADLINE_METRICS, Case
-from bayescmp.reporting.wording import ABSENT, count, counted, ems, fixed, p_value, sentence, top
+from bayescmp.reporting.wording import (
+    ABSENT,
+    apart,
+    count,
+    ems,
+    fixed,
+    p_value,
+    sentence,
+    top,
+)
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
@@ -22,7 +42,7 @@ _MOST_CONFUSED = 30
 
 
 def of_one(case: Case) -> list[Section]:
-    parts = _scores, _gaps, _reliability, _recall, _confusion, _learning_curves, _recalls, _elpd
+    parts = _scores, _gaps, _reliability, _recall, _confusion, _slopes, _recalls, _elpd
     return section("Predictive accuracy", case, *parts)
 
 
@@ -33,8 +53,10 @@ def in_brief(case: Case) -> list[Section]:
 def _scores(case: Case) -> Iterator[Block]:
     if (summary := case.results.summary).empty:
         return
+    seeds = len(case.results.manifest["seeds"])
+    over = f", at each of {seeds} seeds" * (seeds > 1)
     yield Paragraph(
-        f"Every method is scored on the same held-out rows ({_protocol(case)}). Log loss judges "
+        f"Every method is scored on the same held-out rows ({scheme(case)}{over}). Log loss judges "
         "the probabilities, and lower is better. A row is impossible if its own class was given a "
         "probability under 1e-15, where log loss is clipped."
     )
@@ -47,23 +69,12 @@ def _scores(case: Case) -> Iterator[Block]:
     yield _score_table(case, "scores", caption, _FIRST_METRICS)
     others = [name for name in summary["metric"].unique() if name not in _FIRST_METRICS]
     caption = "Further scores ± one standard error."
-    if _protocol(case) == "leave-one-out":
-        caption += " Leaving a row out makes its class rarer, which biases AUC down on small data."
+    if scheme(case).startswith("leave-one-out"):
+        caption += (
+            " Leaving a row out makes its class rarer, which biases AUC down on small data, and "
+            "the base rate's scores most of all."
+        )
     yield _score_table(case, "more-scores", caption, others)
-
-
-def _protocol(case: Case) -> str:
-    settings = {**case.study.settings, **case.about["options"]}
-    run = next(iter(case.runs.values()))
-    if "folds" not in settings:
-        return f"{counted(len(run.starts) - 1, 'split')} from {settings['cv']}"
-    if run.folded:
-        text = f"{(len(run.starts) - 1) // run.repeats}-fold cross-validation"
-    elif settings["folds"] == "loo" and not (settings.get("holdout") or case.about["test"]):
-        text = "leave-one-out"
-    else:
-        text = f"a test set of {counted(len(run.row) / run.repeats, 'row')}"
-    return f"{text}, repeated {run.repeats} times" if run.repeats > 1 else text
 
 
 def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) -> Block:
@@ -146,6 +157,23 @@ def _reliability(case: Case) -> Iterator[Block]:
     )
 
 
+def _slopes(case: Case) -> Iterator[Block]:
+    if not case.runs:
+        return
+    table = pd.DataFrame(map(calibration_slope, case.runs.values())).drop(columns="df")
+    table.insert(0, "method", list(case.runs))
+    two = len(case.runs[case.best].classes) == 2
+    yield tabulate(
+        "calibration-slope",
+        f"Calibration slope{'' if two else ' of the predicted class'} ± one standard error. It is "
+        "1 for honest probabilities, and less where they are too extreme. There is none for the "
+        f"base rate, or where a threshold parts the outcomes.{sample_note(case)}",
+        table,
+        {"Method": table["method"]},
+        {"Slope": plus_minus(table, "mean", "se", 2)},
+    )
+
+
 def _recall(case: Case) -> Iterator[Block]:
     if not case.runs:
         return
@@ -190,40 +218,20 @@ def _confusion(case: Case) -> Iterator[Block]:
         )
 
 
-def _learning_curves(case: Case) -> Iterator[Block]:
-    table = case.table("learning_curve", baseline=True)
-    if table.empty or table["train_rows"].nunique() < 2:
-        return
-    for metric in HEADLINE_METRICS:
-        rows, title = table[table["metric"] == metric], METRICS[metric].title
-        yield Figure(
-            f"learning-{title}",
-            f"{sentence(title)} ± one standard error as the training set grows "
-            f"({direction(metric)}).",
-            partial(
-                charts.curves,
-                charts.barred(rows, x="train_rows", series="method"),
-                case.study.looks,
-                "Training rows",
-                sentence(title),
-                log="xy" if metric == "log_loss" else "x",
-            ),
-        )
-
-
 def _recalls(case: Case) -> Iterator[Block]:
     if not case.runs:
         return
-    rows = pd.concat(classes.recall(run).assign(method=x) for x, run in case.runs.items())
+    runs = case.runs_with_baseline
+    rows = pd.concat(classes.recall(run).assign(method=x) for x, run in runs.items())
     table = rows.pivot(index=["class", "rows"], columns="method", values="recall")
-    shown = table.loc[table.mean(axis=1).nsmallest(_MOST_RECALLS).index]
+    shown = table.loc[table[list(case.runs)].mean(axis=1).nsmallest(_MOST_RECALLS).index]
     yield tabulate(
         "recall",
         f"Recall by class, hardest first.{cut(shown, table)}",
         rows,
         {"Class": shown.index.get_level_values("class")},
         {"Rows": map(count, shown.index.get_level_values("rows"))}
-        | {label: map(fixed, shown[label]) for label in case.runs},
+        | dict(by_row(shown[list(runs)])),
     )
 
 
@@ -246,6 +254,6 @@ def _elpd(case: Case) -> Iterator[Block]:
                 ABSENT,
                 *plus_minus(table, "difference", "difference_se", 1)[1:],
             ],
-            "Log marginal likelihood": [fixed(x, 1) for x in table["log_marginal_likelihood"]],
+            "Log marginal likelihood": apart(table["log_marginal_likelihood"], 1),
         },
     )

@@ -30,12 +30,12 @@ def _setting(study: StudyView) -> Iterator[Block]:
         yield Paragraph(f"Here the methods are compared at {study.best_setting}.")
 
 
-def _testable(study: StudyView) -> bool:
+def testable(study: StudyView) -> bool:
     return len(study.ranked) >= FEWEST_TO_TEST and study.ranked.shape[1] > 1
 
 
 def _ranks(study: StudyView) -> Iterator[Block]:
-    if not _testable(study):
+    if not testable(study):
         yield Paragraph(
             f"Tests across datasets need two methods, both scored on {FEWEST_TO_TEST} datasets."
         )
@@ -60,7 +60,7 @@ def _ranks(study: StudyView) -> Iterator[Block]:
 
 
 def _signed_ranks(study: StudyView) -> Iterator[Block]:
-    if not _testable(study):
+    if not testable(study):
         return
     best, *others = study.ranked.columns
     tests = pd.DataFrame(
@@ -81,6 +81,8 @@ def _signed_ranks(study: StudyView) -> Iterator[Block]:
 def _boards(study: StudyView) -> Iterator[Block]:
     failures = study.results.select(analysis="scores", **study.focus).failures
     failed = set(zip(failures["dataset"], failures["method"], strict=True))
+    scores = study.scores_with_baseline
+    scores = scores[scores["point"] == study.best_point]
     for metric in HEADLINE_METRICS:
         board = study.board(metric, True).reindex(study.results.datasets, columns=study.labels)
         shown, names = board, list(board.index)
@@ -90,12 +92,16 @@ def _boards(study: StudyView) -> Iterator[Block]:
             name = "geometric mean" if metric == "log_loss" else "mean"
             names.append(f"{name} of {len(complete)}" if len(complete) < len(board) else name)
             shown = pd.concat([board, mean.to_frame().T])
-        numbers, bold = grid(shown, metric, failed)
+        rows = scores[scores["metric"] == metric]
+        errors = rows.pivot(index="dataset", columns="method", values="se").reindex_like(board)
+        beside = errors.reset_index(drop=True).reindex(range(len(shown)))  # a mean has none
+        numbers, bold = grid(shown, metric, failed, beside)
+        data = pd.concat([board, errors.add_suffix(" se")], axis=1)
         yield tabulate(
             f"{METRICS[metric].title}-by-dataset",
-            f"{sentence(METRICS[metric].title)} on each dataset; {direction(metric)}, and each "
-            "row's best is in bold.",
-            board.rename_axis(index="dataset", columns=None).reset_index(allow_duplicates=True),
+            f"{sentence(METRICS[metric].title)} ± one standard error on each dataset; "
+            f"{direction(metric)}, and each row's best is in bold.",
+            data.rename_axis(index="dataset", columns=None).reset_index(allow_duplicates=True),
             {"Dataset": names},
             numbers,
             bold=bold,

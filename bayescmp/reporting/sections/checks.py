@@ -11,7 +11,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, other_looks
 from bayescmp.reporting.tables import cut, plus_minus, tabulate
 from bayescmp.reporting.views import Case, StudyView
-from bayescmp.reporting.wording import count, counted, fixed, number, p_value, top
+from bayescmp.reporting.wording import apart, count, counted, fixed, p_value, significant, top
 from bayescmp.sampling.diagnostics import LEAST_ESS, MOST_R_HAT
 
 _MOST_ROWS = 8
@@ -171,20 +171,18 @@ def _predictive(case: Case) -> Iterator[Block]:
         f"{counted(len(table), 'check')}, the observed statistic lies outside the {level} range of "
         "data simulated from the posterior."
     )
+    prior = shown[["prior_lower", "prior_upper"]].to_numpy().tolist()
+    ends = shown[["observed", "posterior_lower", "posterior_upper"]].to_numpy().tolist()
+    posterior = list(map(significant, ends))
     yield tabulate(
         "predictive-checks",
         f"Prior and posterior predictive checks, worst fit first.{cut(shown, table)}",
         table,
         {name.title(): shown[name] for name in ("column", "class", "statistic")},
         {
-            "Observed": map(number, shown["observed"]),
-            **{
-                f"{source.title()} range": [
-                    f"{number(low)} to {number(high)}"
-                    for low, high in shown[[f"{source}_lower", f"{source}_upper"]].to_numpy()
-                ]
-                for source in ("prior", "posterior")
-            },
+            "Observed": [observed for observed, _, _ in posterior],
+            "Prior range": [" to ".join(significant(ends)) for ends in prior],
+            "Posterior range": [f"{low} to {high}" for _, low, high in posterior],
             "p-value": map(p_value, shown["p_value"]),
         },
     )
@@ -200,7 +198,7 @@ def _dependence(case: Case) -> Iterator[Block]:
             table,
             {"Column": shown["first"], "With": shown["second"]},
             {
-                "Strength": [fixed(x, 2) for x in shown["strength"]],
+                "Strength": apart(shown["strength"], 2),
                 "p-value": map(p_value, shown["p_value"]),
             },
         )

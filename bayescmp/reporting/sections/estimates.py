@@ -11,7 +11,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS, NEUTRAL, other_looks
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import count, fixed, top
+from bayescmp.reporting.wording import apart, count, top
 
 _MOST_SHOWN = 12
 _MOST_DOTS = 400
@@ -224,5 +224,5 @@ def _weights(case: Case) -> Iterator[Block]:
             f"The terms, heaviest first.{cut(shown, table)}",
             table,
             {"Column": shown["column"], "Term": shown["term"]},
-            {"Weight": map(fixed, shown["weight"])},
+            {"Weight": apart(shown["weight"])},
         )

@@ -10,9 +10,9 @@ from bayescmp.analysis.curves import rejection
 from bayescmp.reporting.document import Block, Figure, Section, section
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.looks import other_looks
-from bayescmp.reporting.tables import cut, tabulate
+from bayescmp.reporting.tables import by_row, cut, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import fixed
+from bayescmp.reporting.wording import apart
 
 _MOST_ROWS = 8
 _MOST_POINTS = 200
@@ -33,7 +33,7 @@ def _disagreements(case: Case) -> Iterator[Block]:
         f"probability that each gives to the true class. The CSV has {len(table)}.",
         table,
         {"Row": shown.iloc[:, 0], "True class": shown.iloc[:, 1]},
-        {label: map(fixed, cells) for label, cells in shown.iloc[:, 3:].items()},
+        by_row(shown.iloc[:, 3:]),
     )
 
 
@@ -102,12 +102,12 @@ def _uncertain_rows(case: Case) -> Iterator[Block]:
         table,
         {"Row": shown["row"], "True class": shown["class"], "Predicted": shown["predicted"]},
         {
-            "Probability": map(fixed, shown["probability"]),
+            "Probability": apart(shown["probability"]),
             **{
-                head: [f"{fixed(a, 2)} to {fixed(b, 2)}" for a, b in shown[list(ends)].to_numpy()]
+                head: [" to ".join(apart(pair, 2)) for pair in shown[list(ends)].to_numpy()]
                 for head, ends in spreads.items()
             },
-            "Noise": map(fixed, shown["noise_entropy"]),
-            "Parameters": map(fixed, shown["parameter_entropy"]),
+            "Noise": apart(shown["noise_entropy"]),
+            "Parameters": apart(shown["parameter_entropy"]),
         },
     )

@@ -96,5 +96,5 @@ def _recipe(study: StudyView) -> Iterator[Block]:
     yield Paragraph(
         f"Run with {'seed' if len(seeds) == 1 else 'seeds'} {joined(seeds, 20)} under "
         f"{joined(versions, len(versions))}. The file manifest.json holds every setting and each "
-        "dataset's hash, and bayescmp.open_results gives every table, shown here or not."
+        "dataset's hash."
     )

@@ -11,7 +11,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS
 from bayescmp.reporting.tables import tabulate
 from bayescmp.reporting.views import FEW_DATASETS, StudyView
-from bayescmp.reporting.wording import count, fixed, number
+from bayescmp.reporting.wording import apart, count, significant, visible
 
 _TRUTHS = {"fixed": "at fixed parameters", "prior": "with parameters drawn from the prior"}
 _ESTIMATES = {"MLE": FREQUENTIST, "posterior mean": BAYESIAN}
@@ -103,9 +103,9 @@ def _smallest(study: StudyView) -> Iterator[Block]:
         sources | {"Parameter": shown["panel"], "Interval": shown["interval"]},
         {
             "Rows": map(count, shown["rows"]),
-            "Coverage": map(fixed, shown["coverage"]),
-            "Width": map(number, shown["width"]),
-            "Bias": map(fixed, shown["bias"]),
-            "RMSE": map(number, shown["rmse"]),
+            "Coverage": apart(shown["coverage"]),
+            "Width": significant(list(shown["width"])),
+            "Bias": map(visible, shown["bias"]),
+            "RMSE": significant(list(shown["rmse"])),
         },
     )

@@ -11,7 +11,7 @@ from bayescmp.reporting.document import Block, Figure, Paragraph, Section, secti
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.tables import cut, direction, grid, tabulate
 from bayescmp.reporting.views import HEADLINE_METRICS, StudyView, comparable
-from bayescmp.reporting.wording import counted, number, sentence
+from bayescmp.reporting.wording import counted, number, places_for, sentence
 
 _MOST_ROWS = 30
 _MOST_MAPS = 3
@@ -132,7 +132,7 @@ def _losses(study: StudyView) -> Iterator[Block]:
     if (losses := study.profile("log_loss", baseline=True)).empty:
         return
     shown = losses.head(_MOST_ROWS)
-    numbers, bold = grid(shown, "log_loss")
+    numbers, bold = grid(shown, "log_loss", places=max(places_for(shown[x]) for x in shown))
     yield tabulate(
         "sweep",
         f"Log loss at each setting, with each row's best in bold.{cut(shown, losses)}",

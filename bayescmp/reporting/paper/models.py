@@ -1,0 +1,84 @@
+"""Each method with every setting and prior that was in force, in words."""
+
+from collections.abc import Iterator, Mapping
+
+from bayescmp.families.gaussian import Gaussian
+from bayescmp.families.poisson import Poisson
+from bayescmp.families.proportions import Proportions
+from bayescmp.models import tempering
+from bayescmp.reporting.views import StudyView
+from bayescmp.reporting.wording import exactly, joined
+
+_UNSET = {
+    "class_prior": "learnt",
+    "class_smoothing": "smoothing",
+    "prior.mean": "the column's mean",
+    "prior.rate": "scaled to the column",
+}
+_PRIORS = (
+    "The priors are Dirichlet(class_alpha) on the classes, Dirichlet(alpha) on a column's levels "
+    "or words, Gamma(shape, rate) on a Poisson rate and on a Gaussian's precision t, and "
+    "Normal(mean, 1 / (kappa t)) on its mean. A rate that is scaled to the column is shape times "
+    "half its variance, or for Poisson counts shape over its mean, from the training rows alone."
+)
+
+
+def sentences(study: StudyView) -> Iterator[str]:
+    manifest = study.results.manifest
+    recorded = manifest.get("defaults", {})
+    for label in study.results.methods:
+        described = study.described[label]
+        settings = _in_force(study, label, recorded.get(label, {}))
+        listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
+        about = f" ({described['description']})" if described["description"] else ""
+        what = described["summary"] or described["method"]
+        yield f"{label}: {what}{about}{f', with {listed}' if listed else ''}."
+    if not recorded:
+        yield f"Any other setting had its default in bayescmp {manifest['version']}."
+    if study.baseline and study.baseline not in study.methods:
+        yield f"The baseline, {study.baseline}, gives each class its share of the training rows."
+    if any("prior.alpha" in keys for keys in recorded.values()):
+        yield _PRIORS
+    kinds = {name.removeprefix("tuned ") for name in study.methods.values()}
+    if kinds & {"hierarchical", "weighted"}:
+        yield _hyperpriors()
+    if "weighted" in kinds:
+        yield (
+            f"The weights, from 0 to {tempering.HEAVIEST:g}, minimise the training rows' "
+            f"leave-one-out log loss, with quadratic penalties of {tempering.SPREAD_COST:g} on "
+            f"each one's distance from their mean (linear beyond {tempering.SPREAD_KNEE:g}), "
+            f"{tempering.TEMPERATURE_COST:g} on that mean's distance from "
+            f"{tempering.TEMPERATURE:g}, and {tempering.OFFSET_COST:g} on each class's offset."
+        )
+
+
+def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) -> dict[str, str]:
+    """A method's own setting overrides a dataset's, that the grid, and the grid the study's."""
+    manifest, described = study.results.manifest, study.described[label]
+    texts = {key: text or _UNSET.get(key, "None") for key, text in defaults.items()}
+    for key in described["reads"]:
+        if key in study.settings:
+            swept = key in study.keys
+            texts[key] = "(varied)" if swept else exactly(study.settings[key])
+        apart = [
+            f"{exactly(about['options'][key])} on {name}"
+            for name, about in manifest["datasets"].items()
+            if key in about["options"]
+        ]
+        if apart:
+            texts[key] = f"{texts.get(key, 'its default')} (but {joined(apart, len(apart))})"
+    return texts | {key: exactly(value) for key, value in described["settings"].items()}
+
+
+def _hyperpriors() -> str:
+    families = {
+        "Dirichlet": Proportions.hyperpriors,
+        "Gaussian": Gaussian.hyperpriors,
+        "Poisson": Poisson.hyperpriors,
+    }
+    listed = [
+        f"{name} {each.name.replace('_', ' ')} ({each.centre:g}, {each.spread:g})"
+        for name, hyperpriors in families.items()
+        for each in hyperpriors
+    ]
+    return f"Learnt priors have log-normal hyperpriors (centre, sd of the log): {joined(listed)}."

@@ -1,0 +1,80 @@
+"""How the rows were split, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayescmp.analysis.scored import Scored
+from bayescmp.reporting.views import Case, StudyView
+from bayescmp.reporting.wording import counted, exactly, joined
+from bayescmp.runner.settings import READING, SIMULATION
+
+_ALL = 1_000  # of a list that a paper must give whole
+
+
+def scheme(case: Case) -> str:
+    """The splits at one seed, such as "stratified 10-fold cross-validation"."""
+    if (run := case.first_run) is None:
+        return "no splits"
+    settings, splits = case.settings, len(run.starts) - 1
+    kind = "stratified" if run.group is None else "grouped"
+    if "folds" not in settings:
+        return f"{counted(splits, 'split')} from {settings['cv']}"
+    if test := case.about["test"]:
+        text = f"the test set {test['source']} of {counted(len(run.row) / run.repeats, 'row')}"
+    elif share := settings.get("holdout"):
+        text = f"a {kind} hold-out of {100 * share:g}% of the rows"
+    elif settings["folds"] == "loo":
+        text = f"leave-one-{'' if run.group is None else 'group-'}out cross-validation"
+    else:
+        text = f"{kind} {splits // run.repeats}-fold cross-validation"
+    return f"{text}, repeated {run.repeats} times" if run.repeats > 1 else text
+
+
+def sentences(study: StudyView) -> Iterator[str]:
+    manifest = study.results.manifest
+    alike: dict[str, list[str]] = {}
+    for case in study.cases:
+        if run := case.first_run:
+            alike.setdefault(scheme(case) + _training(case, run), []).append(case.dataset)
+    for text, names in alike.items():
+        yield f"On {joined(names, _ALL)}, every method was scored on the same splits: {text}."
+    seeds = list(map(str, manifest["seeds"]))
+    yield (
+        f"Whatever is random, unless given a seed of its own, was derived from "
+        f"{'seed' if len(seeds) == 1 else 'each of the seeds'} {joined(seeds, _ALL)}"
+        f"{', which count as further repeats' * (len(seeds) > 1)}."
+    )
+    yield from _reading(study)
+    for key in study.keys:
+        yield f"{key} was varied over {joined(map(exactly, manifest['grid'][key]), _ALL)}."
+    if study.keys and study.points:
+        yield (
+            f"Methods are compared at {study.best_setting}, where their log losses were lowest "
+            "together; that point was chosen on the rows that score it."
+        )
+
+
+def _training(case: Case, run: Scored) -> str:
+    """What the splits keep together, and how much of them was trained on."""
+    text, settings = "", case.settings
+    if run.group is not None and "folds" in settings:
+        by = f" (by {settings['groups']})" if settings.get("groups") else ""
+        groups = counted(len(np.unique(run.group)), "group")
+        text += f", with each {'group' if case.sampled else f'of {groups}'}{by} kept whole"
+    if size := settings.get("train_size"):
+        asked = f"{100 * size:g}%" if size <= 1 else f"up to {counted(size, 'row')}"
+        text += f", training on a stratified sample of {asked} of each training set"
+    return text
+
+
+def _reading(study: StudyView) -> Iterator[str]:
+    """The options that decide which rows and columns there are."""
+    alike: dict[str, list[str]] = {}
+    for case in study.cases:
+        keys = [*READING, *(SIMULATION if case.about["simulated"] else ())]
+        given = [key for key in keys if key in case.settings and key != "groups"]
+        if text := ", ".join(f"{key} = {exactly(case.settings[key])}" for key in given):
+            alike.setdefault(text, []).append(case.dataset)
+    for text, names in alike.items():
+        yield f"The data options for {joined(names, _ALL)} were {text}."

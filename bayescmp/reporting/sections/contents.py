@@ -1,0 +1,67 @@
+"""Every analysis that was run, with where to find it: in the report, or in the stored tables."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
+
+from bayescmp.reporting.document import Block, Figure, ReportTable, Section, section, walk
+from bayescmp.reporting.tables import tabulate
+from bayescmp.reporting.views import StudyView
+from bayescmp.reporting.wording import joined
+
+# The tables and figures that show an analysis, where they do not have its name.
+_SHOWN_BY = {
+    "scores": {"scores", "sweep", "log loss-by-dataset"},
+    "learning_curve": {"learning-log loss"},
+    "regions": {"decision-regions"},
+    "data": {"columns", "datasets"},
+    "uncertainty": {"uncertain-rows"},
+    "sensitivity": {"prior-sensitivity"},
+    "checks": {"predictive-checks", "dependence"},
+}
+
+
+def of_study(study: StudyView, body: Sequence[Section]) -> list[Section]:
+    def analyses(study: StudyView) -> Iterator[Block]:
+        return _analyses(study, body)
+
+    return section("Where each analysis is", study, analyses)
+
+
+def _analyses(study: StudyView, body: Sequence[Section]) -> Iterator[Block]:
+    names = dict.fromkeys(entry.place.analysis for entry in study.results.entries)
+    table = pd.DataFrame(map(partial(_row, study, body), names))
+    which = ["the first seed"] * (len(study.results.manifest["seeds"]) > 1)
+    which += [study.best_setting if study.points else "the grid's first point"] * bool(study.keys)
+    part = f" Other than scores, the report shows those at {joined(which)}." if which else ""
+    yield tabulate(
+        "analyses",
+        "The analyses that were run. bayescmp.open_results(folder).table(name) gives any stored "
+        f"table, for every dataset, seed and setting.{part}",
+        table,
+        {"Analysis": table["analysis"]},
+        {},
+        {"In this report": table["shown"], "Stored tables": table["tables"]},
+    )
+
+
+def _row(study: StudyView, body: Sequence[Section], analysis: str) -> dict[str, str]:
+    results = study.results.select(analysis=analysis)
+    if titles := _sections_with(_SHOWN_BY.get(analysis, {analysis}), body):
+        shown = joined(titles)
+    elif results.tables:
+        shown = "only stored"
+    else:
+        shown = "failed" if results.failed else "does not apply to these data"
+    return {"analysis": analysis, "shown": shown, "tables": ", ".join(results.tables)}
+
+
+def _sections_with(names: set[str], body: Sequence[Section]) -> list[str]:
+    sections = (each for top in body for each in walk(top) if isinstance(each, Section))
+    titles = (
+        each.title
+        for each in sections
+        if any(isinstance(x, Figure | ReportTable) and x.name in names for x in each.blocks)
+    )
+    return list(dict.fromkeys(titles))
