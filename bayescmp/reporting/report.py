@@ -36,6 +36,7 @@ from bayescmp.reporting.sections import (
     provenance,
     recovery,
     sweep,
+    tuning,
 )
 from bayescmp.reporting.views import FEW_DATASETS, Case, StudyView
 from bayescmp.reporting.wording import counted
@@ -81,6 +82,7 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + learning.of_many(study) + data.of_many(study) + checks.of_many(study)
+    body += tuning.of_study(study)
     closing = paper.of_study(study) + contents.of_study(study, body)
     closing += provenance.reproduction(study)
     return _titled(study, provenance.methods(study) + body + closing)
