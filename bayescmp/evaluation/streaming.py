@@ -16,6 +16,7 @@ from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.labels import check_repeated
 from bayescmp.data.large import Stream, merged_notes
+from bayescmp.data.reading.spelling import key
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.merging import by_fold, complements
@@ -70,7 +71,7 @@ class _Folds(NamedTuple):
     groups: np.ndarray | None
     fold: list[np.ndarray]  # for each repeat
     k: int
-    group_names: pd.Index
+    group_names: np.ndarray
 
 
 class _Training(NamedTuple):
@@ -102,20 +103,28 @@ class StreamedValidation(Validator):
 
     @cached_property
     def _folds(self) -> _Folds:
-        labels, groups, seen = [], [], pd.Index([], dtype="str")
+        labels, groups = [], []
+        seen: dict[str, tuple[int, str]] = {}  # chunks may spell a group in different ways
         for chunk in self.stream.labels():
             if len(chunk.y):
                 codes = encode_labels(chunk.y, len(chunk.y), self.classes)[1]
                 labels.append(codes.astype(np.min_scalar_type(len(self.classes))))
             if chunk.groups is not None:
-                seen = seen.append(pd.Index(chunk.groups, dtype="str")).unique()
-                groups.append(seen.get_indexer(chunk.groups).astype(np.int32))
+                local, names = pd.factorize(chunk.groups)
+                known = [seen.setdefault(key(name), (len(seen), name))[0] for name in names]
+                groups.append(np.array(known, np.int32)[local])
         y, group = np.concatenate(labels), np.concatenate(groups) if groups else None
         check_repeated(y, self.stream.recipe.target.name)
         del labels, groups
         repeats = range(self.protocol.repeats)
         fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]
-        return _Folds(y, group, fold, int(fold[0].max()) + 1, seen)
+        return _Folds(
+            y,
+            group,
+            fold,
+            int(fold[0].max()) + 1,
+            np.array([name for _, name in seen.values()], object),
+        )
 
     def _chunks(self) -> Iterator[tuple[Dataset, slice]]:
         """Each chunk, and where its rows stand in the file."""
@@ -155,7 +164,7 @@ class StreamedValidation(Validator):
         group = group_names = None
         if groups is not None:  # only the kept rows' groups are named
             present, group = np.unique(groups[row], return_inverse=True)
-            group_names = np.array(list(map(str, names[present])), object)
+            group_names = names[present]
         listed = Scored(
             np.empty(0),
             y[row].astype(np.int32),

@@ -56,8 +56,8 @@ def sample_note(case: Case) -> str:
     return f" This uses a sample of {counted(len(run.row) / run.repeats, 'row')} of the file."
 
 
-def estimates(rows: pd.DataFrame, value: str, lower: str, upper: str) -> list[str]:
-    return list(map(estimate, rows[value], rows[lower], rows[upper]))
+def estimates(rows: pd.DataFrame, value: str, lower: str, upper: str, *beside: str) -> list[str]:
+    return list(map(estimate, *(rows[name] for name in (value, lower, upper, *beside))))
 
 
 def plus_minus(rows: pd.DataFrame, mean: str, se: str, places: int = 3) -> list[str]:

@@ -74,7 +74,11 @@ def _kinds(texts: Sequence[str]) -> int:
 
 
 def with_error(value: float, error: float, places: int = 3) -> str:
-    return visible(value, places) + ("" if math.isnan(error) else f" ± {visible(error, places)}")
+    """A value too small to show is written out only if its error is as small."""
+    if math.isnan(error):
+        return visible(value, places)
+    write = fixed if round(error, places) else visible
+    return f"{write(value, places)} ± {write(error, places)}"
 
 
 def count(value: float) -> str:
@@ -97,16 +101,21 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else fixed(p)
 
 
-def estimate(value: float, lower: float, upper: float) -> str:
+def estimate(value: float, lower: float, upper: float, beside: float = math.nan) -> str:
     """A value and its interval, with digits enough to tell the ends apart.
+
+    Up to two more digits tell the value from the one that it stands `beside`.
 
     >>> estimate(1000.26, 1000.11, 1000.42)
     '1,000.26 (1,000.11, 1,000.42)'
+    >>> estimate(120.3, 102.1, 143.6, beside=120.1)
+    '120.3 (102.1, 143.6)'
     """
     if math.isnan(lower) or math.isnan(upper):
         return number(value)
     ratio = abs(value) / (upper - lower) if upper > lower else 0
     digits = min(math.floor(math.log10(ratio)) + 3, 12) if 10 < ratio < math.inf else 3
+    digits = max(range(digits, digits + 3), key=lambda n: number(value, n) != number(beside, n))
     return f"{number(value, digits)} ({number(lower, digits)}, {number(upper, digits)})"
 
 

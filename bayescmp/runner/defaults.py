@@ -4,20 +4,26 @@ They are stored with the results, since the version that draws a report may have
 """
 
 from dataclasses import asdict
+from typing import cast
 
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier, Method
 from bayescmp.methods.fitting import is_ours, shown
 from bayescmp.methods.given import GivenMethod
+from bayescmp.methods.tuned import INNER_FOLDS, TunedMethod
 
 _LONGEST = 200
 
 
 def defaults(method: Method) -> dict[str, str | None]:
     """As text, by key. For a user's classifier, they are all its parameters."""
+    if isinstance(method, TunedMethod):
+        plain, tuned = method.candidates[0]
+        fixed = {key: text for key, text in defaults(plain).items() if key not in tuned}
+        return fixed | {"inner_folds": str(INNER_FOLDS)}
     if isinstance(method, GivenMethod):
         return _parameters(method.parcel.model)
-    every = _parameters(method.estimator({}, 0))
+    every = _parameters(cast(Classifier, method.estimator({}, 0)))
     return {key: every[key] for key in method.settings}
 
 

@@ -90,10 +90,13 @@ def test_one_dataset_has_every_section_in_order(awkward):
         "The methods",
         "The data",
         "Predictive accuracy",
+        "Learning curves",
         "Parameter uncertainty",
         "Learnt weights",
         "Predictions",
         "Checks",
+        "Methods, for a paper",
+        "Where each analysis is",
         "Time and reproduction",
     ]
     assert "generalised posterior" in text_of(awkward)
@@ -103,7 +106,7 @@ def test_a_study_has_curves_a_heat_map_ranks_and_its_failures(swept):
     figures = {path.stem for path in swept.glob("figures/*")}
     wanted = {"log-loss-by-smoothing", "accuracy-by-smoothing-and-ddof", "ranks-in-log-loss"}
     assert wanted <= figures
-    assert re.search(r"\| set3 \| [\d.]+ \| failed \|", text_of(swept, "report.md"))
+    assert re.search(r"\| set3 \| [\d.]+ ± [\d.]+ \| failed \|", text_of(swept, "report.md"))
     assert "MemoryError: no room" in text_of(swept)
     assert pd.read_csv(swept / "tables/signed-ranks.csv")["p_better"].min() > 0.95
 
@@ -131,7 +134,8 @@ def test_text_has_its_most_telling_words(tmp_path):
 
 def test_the_scores_shown_are_the_summary(comparison, awkward):
     for row in comparison.summary.query("metric in ['accuracy', 'log_loss']").itertuples():
-        assert f"{row.mean:.3f} ± {row.se:.3f}" in text_of(awkward)
+        forms = (f"{row.mean:.{places}f} ± {row.se:.{places}f}" for places in range(3, 7))
+        assert any(form in text_of(awkward) for form in forms)
 
 
 def test_labels_stay_text_in_html_and_markdown(awkward):

@@ -186,8 +186,10 @@ def _unlabelled(table: RawTable, dropped: np.ndarray) -> list[str]:
 
 
 def _groups(cells: RawColumn, kept: np.ndarray) -> np.ndarray:
-    keys = [each and key(each) for each in cells.spellings]
-    groups = cells.lookup(keys, pa.string()).filter(kept)
+    """Each under the first of its spellings."""
+    first: dict[str, str] = {}
+    names = [each and first.setdefault(key(each), each) for each in cells.spellings]
+    groups = cells.lookup(names, pa.string()).filter(kept)
     if groups.null_count:
         count = labels.counted(groups.null_count, "row")
         raise UserError(f"The column of groups, {cells.name!r}, is missing in {count}.")

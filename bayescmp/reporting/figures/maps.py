@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from bayescmp.reporting.figures.export import FONT_SIZE, INK
 from bayescmp.reporting.figures.layout import GAP, WIDTH, panels, style
 from bayescmp.reporting.looks import Looks
-from bayescmp.reporting.wording import ems, setting, shortened
+from bayescmp.reporting.wording import ems, settings_apart, shortened
 
 _SMALL = FONT_SIZE - 1
 _BAR = 52  # room for a colour bar, its numbers and its label
@@ -34,8 +34,8 @@ def heat(
     """
     first = next(iter(grids.values()))
     columns = min(len(grids), 2)
-    rows = [shortened(setting(name), 11 if columns == 1 else 6) for name in first.index]
-    names = [shortened(setting(name), 7) for name in first.columns]
+    rows = [shortened(name, 11 if columns == 1 else 6) for name in settings_apart(first.index)]
+    names = [shortened(name, 7) for name in settings_apart(first.columns)]
     left = 20 + max(map(ems, rows)) * _SMALL
     width = (WIDTH - left - _BAR - GAP * (columns - 1)) / columns / len(names)
     height = min(

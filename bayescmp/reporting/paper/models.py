@@ -37,9 +37,20 @@ def sentences(study: StudyView) -> Iterator[str]:
         yield f"Any other setting had its default in bayescmp {manifest['version']}."
     if study.baseline and study.baseline not in study.methods:
         yield f"The baseline, {study.baseline}, gives each class its share of the training rows."
-    if any("prior.alpha" in keys for keys in recorded.values()):
+    if any("inner_folds" in keys for keys in recorded.values()):
+        yield (
+            "Tuning took the values with the least log loss over inner_folds stratified folds of "
+            "each split's training rows alone."
+        )
+    if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
         yield _PRIORS
     kinds = {name.removeprefix("tuned ") for name in study.methods.values()}
+    if kinds & {"logistic", "forest"}:
+        yield (
+            "For the package's logistic regression and forest, numbers were imputed by the median "
+            "(with an indicator) and scaled, levels one-hot encoded, and word counts taken as "
+            "log(1 + count), all learnt from the training rows."
+        )
     if kinds & {"hierarchical", "weighted"}:
         yield _hyperpriors()
     if "weighted" in kinds:

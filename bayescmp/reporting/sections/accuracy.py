@@ -63,7 +63,7 @@ def _scores(case: Case) -> Iterator[Block]:
     if case.study.baseline:
         yield Paragraph(
             f"{case.study.baseline} ignores the columns, and gives each class its share of the "
-            "training rows. A method that does not beat it has learnt nothing of use."
+            "training rows: the score of an informed guess."
         )
     caption = "Scores ± one standard error, with the best in bold."
     yield _score_table(case, "scores", caption, _FIRST_METRICS)
@@ -88,7 +88,9 @@ def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) ->
         if metric == "impossible_rows":
             cells = list(map(count, rows["mean"]))
         else:
-            bold[sentence(METRICS[metric].title)] = winners(rows["mean"], metric)
+            # The base rate is calibrated by construction, which is no merit.
+            idle = (rows.index == case.study.baseline) & (metric == "calibration_error")
+            bold[sentence(METRICS[metric].title)] = winners(rows["mean"].mask(idle), metric)
         numbers[sentence(METRICS[metric].title)] = np.where(
             rows.index.isin(failed), "failed", cells
         )

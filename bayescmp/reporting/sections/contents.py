@@ -5,7 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from bayescmp.reporting.document import Block, Figure, ReportTable, Section, section, walk
+from bayescmp.reporting.document import (
+    Block,
+    Figure,
+    Paragraph,
+    ReportTable,
+    Section,
+    section,
+    walk,
+)
 from bayescmp.reporting.tables import tabulate
 from bayescmp.reporting.views import StudyView
 from bayescmp.reporting.wording import joined
@@ -31,6 +39,15 @@ def of_study(study: StudyView, body: Sequence[Section]) -> list[Section]:
 
 def _analyses(study: StudyView, body: Sequence[Section]) -> Iterator[Block]:
     names = dict.fromkeys(entry.place.analysis for entry in study.results.entries)
+    if "scores" in names and len(study.cases) > 1 and not _sections_with({"scores"}, body):
+        yield Paragraph(
+            "With no chapter for each dataset, the other metrics are in summary.csv. Two-class "
+            "scores and curves, calibration slopes and scores by group come from the stored "
+            "predictions: pass one of open_results(folder).runs(dataset=...) to the functions in "
+            "bayescmp.analysis.binary, slope or groups, or run that dataset alone."
+        )
+    if list(names) == ["scores"]:
+        return
     table = pd.DataFrame(map(partial(_row, study, body), names))
     which = ["the first seed"] * (len(study.results.manifest["seeds"]) > 1)
     which += [study.best_setting if study.points else "the grid's first point"] * bool(study.keys)

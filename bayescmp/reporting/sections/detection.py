@@ -41,7 +41,7 @@ def _detection(case: Case) -> Iterator[Block]:
         f"The positive class is {shortened(name)}, with {share:.1%} of the held-out rows; the "
         "setting positive chooses it. A row is called positive if that is its likelier class. The "
         "predictive values (PPV and NPV) are the shares of positive and negative calls that are "
-        f"right, and hold only where the class is as common as here.{sample_note(case)}"
+        f"right, and hold only where the class is as common as here."
     )
     yield _scores(case, name)
     if 0 < share < 1:
@@ -53,7 +53,8 @@ def _scores(case: Case, positive: str) -> Block:
     table = pd.concat(binary_scores(run, positive).assign(method=x) for x, run in runs.items())
     return tabulate(
         "two-class-scores",
-        f"Finding {shortened(positive)}: scores ± one standard error. Higher is better.",
+        f"Finding {shortened(positive)}: scores ± one standard error. Higher is better."
+        f"{sample_note(case)}",
         table.assign(positive=positive)[["method", "positive", "metric", "mean", "se"]],
         {"Method": list(runs)},
         {
@@ -68,7 +69,10 @@ def _curves(case: Case, positive: str, share: float) -> Iterator[Block]:
     roc = pd.concat(_roc(each).assign(series=label) for label, each in points.items())
     steps = pd.concat(_steps(each).assign(series=label) for label, each in points.items())
     draw = partial(charts.curves, looks=case.study.looks, ylim=(-0.03, 1.03))
-    about = f"for {shortened(positive)}, of all folds together. The grey dashes are the base rate."
+    about = (
+        f"for {shortened(positive)}, of all folds together. The grey dashes are the base rate."
+        f"{sample_note(case)}"
+    )
     yield Figure(
         "roc",
         f"ROC curves {about}",

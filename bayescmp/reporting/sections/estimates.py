@@ -47,8 +47,10 @@ def _estimates(case: Case) -> Iterator[Block]:
         {"Parameter": shown["name"]},
         {
             "Count": map(count, shown["count"]),
-            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper"),
-            f"Posterior ({level} credible)": estimates(shown, "mean", "eti_lower", "eti_upper"),
+            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper", "mean"),
+            f"Posterior ({level} credible)": estimates(
+                shown, "mean", "eti_lower", "eti_upper", "mle"
+            ),
         },
         {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
     )

@@ -12,7 +12,7 @@ from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.looks import other_looks
 from bayescmp.reporting.tables import by_row, cut, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import apart
+from bayescmp.reporting.wording import apart, fixed, visible
 
 _MOST_ROWS = 8
 _MOST_POINTS = 200
@@ -102,12 +102,12 @@ def _uncertain_rows(case: Case) -> Iterator[Block]:
         table,
         {"Row": shown["row"], "True class": shown["class"], "Predicted": shown["predicted"]},
         {
-            "Probability": apart(shown["probability"]),
+            "Probability": map(fixed, shown["probability"]),
             **{
                 head: [" to ".join(apart(pair, 2)) for pair in shown[list(ends)].to_numpy()]
                 for head, ends in spreads.items()
             },
-            "Noise": apart(shown["noise_entropy"]),
+            "Noise": map(visible, shown["noise_entropy"]),
             "Parameters": apart(shown["parameter_entropy"]),
         },
     )

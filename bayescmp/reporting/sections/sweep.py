@@ -16,6 +16,7 @@ from bayescmp.reporting.wording import counted, number, places_for, sentence
 _MOST_ROWS = 30
 _MOST_MAPS = 3
 _MOST_PANELS = 10
+_LOSSES = ("log_loss", "brier", "risk")  # drawn with the base rate, which would flatten the others
 
 
 def of_study(study: StudyView) -> list[Section]:
@@ -47,13 +48,13 @@ def _introduction(study: StudyView) -> Iterator[Block]:
 def _points(study: StudyView, metric: str, key: str) -> pd.DataFrame:
     if len(study.cases) == 1:
         return _by_dataset(study, metric, key).drop(columns="panel")
-    means = study.profile(metric, baseline=True).stack()
+    means = study.profile(metric, baseline=metric in _LOSSES).stack()
     means = means.rename("y").rename_axis(["point", "series"]).reset_index()
     return study.along(key)[key].rename("x").rename_axis("point").reset_index().merge(means)
 
 
 def _by_dataset(study: StudyView, metric: str, key: str) -> pd.DataFrame:
-    scores = study.scores_with_baseline
+    scores = study.scores_with_baseline if metric in _LOSSES else study.scores
     rows = scores[(scores["metric"] == metric) & scores["point"].isin(study.along(key).index)]
     x = "train_rows" if key == "train_size" and "train_rows" in rows else key
     return charts.barred(rows, x, "method").assign(panel=rows["dataset"])
