@@ -118,13 +118,8 @@ class StreamedValidation(Validator):
         del labels, groups
         repeats = range(self.protocol.repeats)
         fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]
-        return _Folds(
-            y,
-            group,
-            fold,
-            int(fold[0].max()) + 1,
-            np.array([name for _, name in seen.values()], object),
-        )
+        spelt = np.array([name for _, name in seen.values()], object)
+        return _Folds(y, group, fold, int(fold[0].max()) + 1, spelt)
 
     def _chunks(self) -> Iterator[tuple[Dataset, slice]]:
         """Each chunk, and where its rows stand in the file."""

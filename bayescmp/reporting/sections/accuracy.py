@@ -160,10 +160,10 @@ def _reliability(case: Case) -> Iterator[Block]:
 
 
 def _slopes(case: Case) -> Iterator[Block]:
-    if not case.runs:
+    if not (runs := {x: run for x, run in case.runs.items() if x != case.study.baseline}):
         return
-    table = pd.DataFrame(map(calibration_slope, case.runs.values())).drop(columns="df")
-    table.insert(0, "method", list(case.runs))
+    table = pd.DataFrame(map(calibration_slope, runs.values())).drop(columns="df")
+    table.insert(0, "method", list(runs))
     two = len(case.runs[case.best].classes) == 2
     yield tabulate(
         "calibration-slope",
