@@ -21,6 +21,7 @@ from bayescmp.store.results import Results
 
 HEADLINE_METRICS = ("log_loss", "accuracy")
 FEW_DATASETS = 6  # up to this many, each is shown on its own
+_FORMAT_1_SUMMARIES = {"smoothed": "plug-in estimate with additive smoothing"}  # as it then was
 
 type GridPoint = Mapping[str, Any]  # swept key -> value
 
@@ -45,6 +46,7 @@ class StudyView:
         def whole(entry: dict[str, Any]) -> dict[str, Any]:
             named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
             school, summary = (named.school, named.summary) if named else ("reference", "")
+            summary = _FORMAT_1_SUMMARIES.get(entry["method"], summary)
             reads = named.settings if named else ()
             return {"school": school, "summary": summary, "description": "", "reads": reads} | entry
 

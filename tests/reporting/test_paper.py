@@ -76,6 +76,12 @@ def test_the_paragraph_gives_every_setting_in_force():
     assert all(x in mine for x in ("gaussiannb__var_smoothing = 1e-09", "with_mean = True"))
 
 
+def test_the_paragraph_leaves_out_a_method_that_gave_nothing(invented):
+    text = paragraph(invented({"mle": 1, "weighted": None}))
+    assert "mle: maximum likelihood" in text
+    assert "weight" not in text
+
+
 def test_a_studys_paragraph_says_what_differs_by_dataset_and_what_was_swept():
     datasets = ["iris", "wine", {"source": "li-hang", "folds": 2, "prior.kappa": 5}]
     text = paragraph(studied(datasets=datasets, folds=3, grid={"prior.alpha": [1, 2]}))

@@ -25,15 +25,17 @@ _PRIORS = (
 
 def sentences(study: StudyView) -> Iterator[str]:
     manifest = study.results.manifest
-    recorded = manifest.get("defaults", {})
-    for label in study.results.methods:
+    # Not those that failed, or did not suit the data.
+    labels = [x for x in study.results.methods if _has_results(study, x)]
+    recorded = {x: keys for x, keys in manifest.get("defaults", {}).items() if x in labels}
+    for label in labels:
         described = study.described[label]
         settings = _in_force(study, label, recorded.get(label, {}))
         listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
         about = f" ({described['description']})" if described["description"] else ""
         what = described["summary"] or described["method"]
         yield f"{label}: {what}{about}{f', with {listed}' if listed else ''}."
-    if not recorded:
+    if "defaults" not in manifest:
         yield f"Any other setting had its default in bayescmp {manifest['version']}."
     if study.baseline and study.baseline not in study.methods:
         yield f"The baseline, {study.baseline}, gives each class its share of the training rows."
@@ -44,7 +46,7 @@ def sentences(study: StudyView) -> Iterator[str]:
         )
     if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
         yield _PRIORS
-    kinds = {name.removeprefix("tuned ") for name in study.methods.values()}
+    kinds = {study.methods[label].removeprefix("tuned ") for label in labels}
     if kinds & {"logistic", "forest"}:
         yield (
             "For the package's logistic regression and forest, numbers were imputed by the median "
@@ -61,6 +63,10 @@ def sentences(study: StudyView) -> Iterator[str]:
             f"{tempering.TEMPERATURE_COST:g} on that mean's distance from "
             f"{tempering.TEMPERATURE:g}, and {tempering.OFFSET_COST:g} on each class's offset."
         )
+
+
+def _has_results(study: StudyView, label: str) -> bool:
+    return any(x.place.method == label and x.record.tables for x in study.results.entries)
 
 
 def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) -> dict[str, str]:
