@@ -20,7 +20,7 @@ from bayescmp.families.gaussian import Gaussian, Moments
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Events, Poisson
-from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis
+from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
 
 type Hyper = list[np.ndarray]  # variables that stand for arrays; none where the prior is fixed
 
@@ -42,12 +42,13 @@ def declare(family: Family, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
-    stats, dims = cast(Moments, at_slots(part.stats, axis.slots)), _dims(axis)
+    stats, dims = cast(Moments, at_slots(part.stats, axis.slots)), dims_of(axis)
     (n, sample_mean, squares), name = stats, part.name
     mean, kappa, shape, rate = _column_prior(part, axis, hyper)
-    tau = pm.Gamma(f"{name}_precision", alpha=shape, beta=rate, dims=dims)
-    mu = pm.Normal(f"{name}_mean", mu=mean, tau=kappa * tau, dims=dims)
-    pm.Deterministic(f"{name}_variance", 1 / tau, dims=dims)
+    mean_name, variance_name = (f"{name}_{field}" for field in family.point._fields)
+    tau = pm.Gamma(precision_name(part), alpha=shape, beta=rate, dims=dims)
+    mu = pm.Normal(mean_name, mu=mean, tau=kappa * tau, dims=dims)
+    pm.Deterministic(variance_name, 1 / tau, dims=dims)
     _observe(pm.Normal, f"{name}_sample_mean", sample_mean, n > 0, dims, mu=mu, tau=n * tau)
     spread = (n > 1) & (squares > 0)
     _observe(pm.Gamma, f"{name}_squares", squares, spread, dims, alpha=(n - 1) / 2, beta=tau / 2)
@@ -58,7 +59,7 @@ def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
-    stats, dims = cast(Events, at_slots(part.stats, axis.slots)), _dims(axis)
+    stats, dims = cast(Events, at_slots(part.stats, axis.slots)), dims_of(axis)
     alpha, beta = _column_prior(part, axis, hyper)
     rate = pm.Gamma(f"{part.name}_rate", alpha=alpha, beta=beta, dims=dims)
     total = _whole(f"{part.name}_total", stats.total, rate)
@@ -67,9 +68,12 @@ def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
 
 @declare.register
 def _bernoulli(family: Bernoulli, part: Part, axis: Axis, hyper: Hyper) -> None:
-    alpha, counts, dims = _concentration(part, hyper), part.family.support(part.stats), _dims(axis)
-    slots = np.tile(axis.slots, (len(counts), 1))
-    p = pm.Beta(f"{part.name}_probability", alpha[slots], alpha[slots - 1], dims=dims)
+    alpha, counts, dims = (
+        _concentration(part, hyper),
+        part.family.support(part.stats),
+        dims_of(axis),
+    )
+    p = pm.Beta(f"{part.name}_probability", alpha[axis.slots], alpha[axis.slots - 1], dims=dims)
     present = _whole(f"{part.name}_present", counts[:, axis.slots], p)
     absent = _whole(f"{part.name}_absent", counts[:, axis.slots - 1], 1 - p)
     pm.Binomial(f"{part.name}_counts", n=present + absent, p=p, observed=present, dims=dims)
@@ -80,14 +84,14 @@ def _multinomial(family: Multinomial | Label, part: Part, axis: Axis, hyper: Hyp
     name, alpha = f"{part.name}_probability", _concentration(part, hyper)
     theta = _dirichlet(name, part, axis, alpha)
     if len(axis.slots) == 1:
-        pm.Deterministic(name, theta, dims=_dims(axis))
+        pm.Deterministic(name, theta, dims=dims_of(axis))
 
 
 @declare.register
 def _categorical(family: Categorical, part: Part, axis: Axis, hyper: Hyper) -> None:
     alpha = _concentration(part, hyper)
     columns = [_dirichlet(name, part, levels, alpha) for name, levels in column_axes(part)]
-    pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=_dims(axis))
+    pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=dims_of(axis))
 
 
 def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.TensorVariable:
@@ -96,8 +100,8 @@ def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.Tenso
     counts = counts[0] if part.is_label else counts
     if len(axis.slots) == 1:
         return pt.ones(counts.shape)
-    observed, dims = name.replace("_probability", "_counts", 1), _dims(axis)
-    theta = pm.Dirichlet(name, alpha[np.broadcast_to(axis.slots, counts.shape)], dims=dims)
+    observed, dims = name.replace("_probability", "_counts", 1), dims_of(axis)
+    theta = pm.Dirichlet(name, alpha[axis.slots], dims=dims)
     counts = _whole(observed, counts, theta)
     pm.Multinomial(observed, n=counts.sum(axis=-1), p=theta, observed=counts, dims=dims)
     return theta
@@ -107,7 +111,8 @@ def _hyperpriors(part: Part) -> Hyper:
     names, axis = hyper_axis(part)
     pm.modelcontext(None).add_coord(axis.name, axis.labels)
     pairs = zip(names, learnable(part.family).hyperpriors, strict=True)
-    return [pm.LogNormal(name, each.centre, each.spread, dims=axis.name) for name, each in pairs]
+    hyper = [pm.LogNormal(name, each.centre, each.spread, dims=axis.name) for name, each in pairs]
+    return [each[0] for each in hyper] if part.family.tied else hyper
 
 
 def _column_prior(part: Part, axis: Axis, hyper: Hyper) -> Arrays:
@@ -124,7 +129,7 @@ def _concentration(part: Part, hyper: Hyper) -> np.ndarray:
     return (family.learnt_prior(part.stats, *hyper) if hyper else part.prior())[0]
 
 
-def _dims(axis: Axis) -> tuple[str, ...]:
+def dims_of(axis: Axis) -> tuple[str, ...]:
     if axis.name == "class":
         return ("class",)
     pm.modelcontext(None).add_coord(axis.name, axis.labels)
