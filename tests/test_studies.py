@@ -350,13 +350,14 @@ def test_a_dask_cluster_survives_losing_a_worker(finish, tmp_path, tmp_path_fact
 
 
 DEADLY = """
-import os
+import os, time
 from bayescmp.runner.computing import CellComputer
 
 def compute(computer, cell, compute=CellComputer.compute):
     if cell.settings["smoothing"] in (2, 3, 5):
         with open({log!r}, "a") as log:
             print(cell.settings["smoothing"], file=log)
+        time.sleep(0.3)  # Dask does not restart a worker that dies while it is still starting
         os._exit(1)
     return compute(computer, cell)
 

@@ -36,8 +36,6 @@ def held_out_likelihoods(fit: Fit, design: Design, y: np.ndarray, rows: slice) -
 def term_chunks(design: Design) -> list[slice]:
     """Chunks whose (rows, classes, terms) stay small, yet are worth each block's set-up."""
     blocks, classes = design.schema.blocks, len(design.schema.classes)
-    terms = sum(block.terms for block in blocks)
+    terms = max(sum(block.terms for block in blocks), 1)  # with no column, there is the class prior
     slots = sum(block.encoding.width for block in blocks)
-    return design.chunks(
-        classes * terms, least=8 * slots // max(int(design.cells_per_row), terms, 1)
-    )
+    return design.chunks(classes * terms, least=8 * slots // max(int(design.cells_per_row), terms))

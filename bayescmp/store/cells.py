@@ -6,11 +6,12 @@
 """
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from bayescmp.store.manifest import FORMAT
 
 _KINDS = ("tables", "arrays")
 _LONGEST_INLINE = 256  # beyond this many numbers, a member of their own is quicker than JSON
+_DAMAGE = (BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, RuntimeError)
 
 type Columns = dict[str, np.ndarray]
 
@@ -65,7 +67,11 @@ def _pack(values: Any, archive: ZipFile) -> dict[str, Any]:
     if array.dtype == object or array.size <= _LONGEST_INLINE:
         return {"dtype": array.dtype.str, "shape": array.shape, "values": array.ravel().tolist()}
     name = f"{len(archive.filelist)}.npy"
-    with archive.open(name, "w", force_zip64=True) as member:
+    entry = ZipInfo(name)
+    # Probabilities do not compress, but the base rate's are the same row over and over.
+    if array.ndim == 2 and len(array) > 1 and np.array_equal(array[0], array[1]):
+        entry.compress_type = ZIP_DEFLATED
+    with archive.open(entry, "w", force_zip64=True) as member:
         np.lib.format.write_array(member, _narrowed(array), allow_pickle=False)
     return {"dtype": array.dtype.str, "member": name}
 
@@ -109,7 +115,7 @@ def _opened(path: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(path) as archive:
             yield archive
-    except (BadZipFile, OSError, EOFError, LookupError, ValueError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise UserError(
             f"The stored cell {path.name} is missing or damaged. Run the study again to replace it."
         ) from error

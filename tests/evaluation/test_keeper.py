@@ -72,7 +72,7 @@ def test_several_seeds_of_samples_are_judged_together(tight, tmp_path):
     declared = {"datasets": str(path), "target": "label", "methods": "mle,exact", "seeds": [0, 1]}
     plan, computer = Plan(make_study(declared | {"analyses": "scores"})), CellComputer()
     entries = [Entry(place, computer.compute(cell)) for place, cell in plan.places]
-    results = Results(entries, (), plan.manifest)
+    results = Results(entries, (), plan.manifest, plan.unasked)
     mle, exact = results.summary.query("metric == 'log_loss'")["mean"]
     assert f"{abs(mle - exact):.3f}" in answer(results)[0]
 

@@ -74,7 +74,8 @@ def test_folds_in_chunks_are_the_folds_in_memory(path, groups):
     for method in "mle", "exact", "complement":
         ours, theirs = (each.predict(make_estimator(method)) for each in (streamed, whole))
         ours, theirs = ours.arrays(), theirs.arrays()
-        assert list(ours.pop("classes")) == list(theirs.pop("classes"))
+        for name in "classes", "group_names":
+            assert list(ours.pop(name, [])) == list(theirs.pop(name, []))
         for name in ours | theirs:
             np.testing.assert_allclose(ours[name], theirs[name], atol=1e-6)
 
