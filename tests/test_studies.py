@@ -350,14 +350,13 @@ def test_a_dask_cluster_survives_losing_a_worker(finish, tmp_path, tmp_path_fact
 
 
 DEADLY = """
-import os, time
+import os
 from bayescmp.runner.computing import CellComputer
 
 def compute(computer, cell, compute=CellComputer.compute):
     if cell.settings["smoothing"] in (2, 3, 5):
         with open({log!r}, "a") as log:
             print(cell.settings["smoothing"], file=log)
-        time.sleep(0.3)  # Dask does not restart a worker that dies while it is still starting
         os._exit(1)
     return compute(computer, cell)
 
@@ -365,8 +364,11 @@ CellComputer.compute = compute
 """
 
 
-def test_cells_that_kill_their_dask_worker_fail_alone(tmp_path):
+def test_cells_that_kill_their_dask_worker_fail_alone(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
+    # By default a cluster gives up for good on a worker that is down 15 s after an earlier death.
+    deploy = pytest.importorskip("dask").config.get("distributed.deploy")
+    monkeypatch.setitem(deploy, "lost-worker-timeout", "1h")
     (preload := tmp_path / "deadly.py").write_text(DEADLY.format(log=str(tmp_path / "log")))
     options = {"host": "127.0.0.1", "dashboard_address": None, "preload": [str(preload)]}
     http = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
