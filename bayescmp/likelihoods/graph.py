@@ -26,6 +26,7 @@ from pytensor.tensor import TensorVariable
 from bayescmp.compiled import source_digest
 from bayescmp.errors import UserError
 from bayescmp.likelihoods.declaration import ColumnSummary, Likelihood
+from bayescmp.likelihoods.resizing import resized
 from bayescmp.sampling import density
 
 # Whole arrays go through NumPy at once, so compiling these would cost more than it saves.
@@ -65,16 +66,20 @@ class Graph:
 
     def start(self, column: ColumnSummary) -> np.ndarray:
         """The free values at which PyMC would start: central under the priors."""
-        return np.array(self._start(*column))
+        return np.nan_to_num(self._start(*column), posinf=0, neginf=0)
 
     def simulate(
         self, column: ColumnSummary, given: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """One value for each point."""
         values = dict(zip([*self._given, *self.column], [*given, *column], strict=True))
-        draw = vectorize_graph(self._draw, {old: constant(new) for old, new in values.items()})
+        known = {old: constant(new) for old, new in values.items()}
         with density.LOCK:
-            return pm.draw(draw, random_seed=rng, mode=_INTERPRETED)
+            draw = resized(self._draw, known, given.shape[1:])
+            try:
+                return pm.draw(draw, random_seed=rng, mode=_INTERPRETED)
+            except NotImplementedError:
+                raise UserError(f"The likelihood {self.name} has no random draws.") from None
 
     @cached_property
     def signature(self) -> list[float]:
@@ -183,7 +188,7 @@ def _declared(likelihood: Likelihood, column: ColumnSummary) -> tuple[pm.Model, 
     try:
         with pm.Model(model=None) as model:
             value = likelihood.declare(column)
-        pm.logp(value, value.type())
+        pm.logp(value, value.type(), warn_rvs=False)
     except Exception as error:
         raise UserError(
             f"{subject} must return a PyMC distribution, and read the column's summary with "

@@ -4,13 +4,13 @@ from typing import Any, cast
 
 import numpy as np
 import pymc as pm
-from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph import Variable, vectorize_graph
 
 from bayescmp.families.part import Part
 from bayescmp.families.values import ValueCounts
 from bayescmp.likelihoods.family import Declared
 from bayescmp.likelihoods.graph import constant
+from bayescmp.likelihoods.resizing import resized
 from bayescmp.sampling.model import Hyper, declare, dims_of
 from bayescmp.sampling.variables import Axis, column_names
 
@@ -25,7 +25,7 @@ def _declared(family: Declared, part: Part, axis: Axis, hyper: Hyper) -> None:
         old: constant([each[at] for each in summaries]) for at, old in enumerate(graph.column[:-1])
     }
     for old in graph.model.free_RVs:
-        prior = change_dist_size(vectorize_graph(old, known), (len(stats.count), len(summaries)))
+        prior = resized(old, known, (len(stats.count), len(summaries)))
         transform = graph.model.rvs_to_transforms[old]
         known[old] = model.register_rv(
             prior, f"{part.name}_{old.name}", dims=dims_of(axis), default_transform=transform
@@ -40,7 +40,7 @@ def _declared(family: Declared, part: Part, axis: Axis, hyper: Hyper) -> None:
             k, values = k.repeat(weights.astype(int)), values.repeat(weights.astype(int))
         own = {old: known[old][k, at] for old in graph.model.free_RVs}
         own |= dict(zip(graph.column, map(constant, summary), strict=True))
-        rows = vectorize_graph(graph.value, own)
+        rows = resized(graph.value, own, (len(values),))
         values = np.rint(values).astype(graph.value.dtype) if graph.discrete else values
         if observed:
             model.add_coord(f"{name}_row", range(len(values)))

@@ -275,3 +275,22 @@ def branching(column):
 def test_a_wrong_declaration_is_explained(declare):
     with pytest.raises(UserError, match=r"[Ll]ikelihood"):
         FrequentistNB(families=Likelihood(declare)).fit([[0.0], [1.0]], [0, 1])
+
+
+def test_distributions_that_pymc_composes_have_a_model_and_draws():
+    @Likelihood
+    def inflated(column):
+        mu = pm.HalfStudentT("mu", 3, column.mean)
+        return pm.ZeroInflatedPoisson.dist(psi=pm.Beta("psi", 2, 2), mu=mu)
+
+    X, y = rows("negative_binomial", 4000)
+    fitted = BayesianNB("map", families=inflated).fit(X, y)
+    part = fitted.fitted.parts[1]
+    mu, psi = point = part.mode()
+    copies = part.family.simulate(point, y, np.random.default_rng(0), X)
+    assert_allclose([copies[y == k].mean() for k in (0, 1)], (mu * psi).ravel(), 0.05)
+    model, values = fitted.model_, {"inflated_mu_log__": np.log(mu)}
+    values["inflated_psi_logodds__"] = special.logit(psi)
+    logp = model.compile_logp(model["inflated_values_x0"], mode="FAST_COMPILE")
+    rowwise = psi[y] * stats.poisson(mu[y]).pmf(X) + (1 - psi[y]) * (X == 0)
+    assert logp(model.initial_point() | values) == pytest.approx(np.log(rowwise).sum())
