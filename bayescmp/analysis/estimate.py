@@ -32,6 +32,15 @@ def over_folds(values: np.ndarray, test_share: float) -> Estimate:
     return Estimate(mean, np.sqrt(variance * (1 / size + test_share / (1 - test_share))), size - 1)
 
 
+def pooled_over_folds(sums: np.ndarray, sizes: np.ndarray, test_share: float) -> Estimate:
+    """The mean over all the folds' rows, so that a row of a small fold counts as any other does.
+
+    Each fold departs from it in proportion to its size. With equal sizes this is `over_folds`.
+    """
+    mean = sums.sum() / sizes.sum()
+    return over_folds((sums - mean * sizes) / sizes.mean(), test_share)._replace(mean=mean)
+
+
 def over_rows(values: np.ndarray, scored: Scored) -> Estimate:
     """One value per prediction. Those for one row, or for one group, count as one observation."""
     unit = scored.row if scored.group is None else scored.group
@@ -45,11 +54,11 @@ def over_rows(values: np.ndarray, scored: Scored) -> Estimate:
 
 
 def average(values: np.ndarray, scored: Scored) -> Estimate:
-    """One value per prediction, averaged within each fold first where there are folds."""
+    """One value per prediction, whose error comes from the folds where there are folds."""
     if not scored.folded:
         return over_rows(values, scored)
     sums = np.add.reduceat(values, scored.starts[:-1], dtype=np.float64)
-    return over_folds(sums / np.diff(scored.starts), scored.test_share)
+    return pooled_over_folds(sums, np.diff(scored.starts), scored.test_share)
 
 
 def wilson(share: np.ndarray, size: np.ndarray, level: float = 0.95) -> np.ndarray:

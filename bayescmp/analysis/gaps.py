@@ -20,6 +20,7 @@ from bayescmp.errors import UserError
 
 ROPE = 0.01  # a point of accuracy; in log loss, 1% of the probability given to the true class
 SURE = 0.95
+FEWEST_ROWS = 10  # held out, for any outcome but "unclear"
 _WIDEST = {"log_loss": -LOG_FLOOR, "accuracy": 1.0}  # no gap can be larger
 _OUTCOMES = ("better", "equivalent", "worse")
 _COLUMNS = "a b metric difference lower upper rope p_better p_equivalent p_worse p_value outcome"
@@ -58,6 +59,7 @@ def gaps(runs: Mapping[str, Scored], rope: float = ROPE, level: float = 0.95) ->
     Columns: `a, b, metric`; the `difference` a - b with its `lower` and `upper` limits; `rope`;
     `p_better, p_equivalent, p_worse` for a; the corrected two-sided `p_value`; and `outcome`, which
     is "better", "equivalent" or "worse" if that has a probability of 0.95, and else "unclear".
+    It is also unclear on under 10 rows, and a method is no better or worse while the interval holds 0.
     """
     _check_rope(rope)
     check_paired(runs)
@@ -65,16 +67,18 @@ def gaps(runs: Mapping[str, Scored], rope: float = ROPE, level: float = 0.95) ->
         "log_loss": {label: log_losses(scored) for label, scored in runs.items()},
         "accuracy": {label: scored.correct.astype(float) for label, scored in runs.items()},
     }
-    table = []
+    table, enough = [], all(each.held_out >= FEWEST_ROWS for each in runs.values())
     for a, b in combinations(runs, 2):
         for metric, values in per_row.items():
             gap = average(values[a] - values[b], runs[a])
             if metric == "accuracy":
                 gap = _allow_for_unseen_changes(gap, runs[a], runs[b])
             chances = _chances(gap, rope)[:: 1 if METRICS[metric].higher_is_better else -1]
-            outcome = _OUTCOMES[np.argmax(chances)] if max(chances) >= SURE else "unclear"
-            tests = *chances, _p_value(gap), outcome
             ends = np.clip(gap.interval(level), -_WIDEST[metric], _WIDEST[metric])
+            outcome = _OUTCOMES[np.argmax(chances)]
+            signed = outcome == "equivalent" or ends.prod() > 0
+            clear = enough and signed and max(chances) >= SURE
+            tests = *chances, _p_value(gap), outcome if clear else "unclear"
             table.append((a, b, metric, gap.mean, *ends, rope, *tests))
     return pd.DataFrame(table, columns=_COLUMNS.split())
 

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.analysis.auc import roc_auc
 from bayescmp.analysis.costs import realised_costs
 from bayescmp.analysis.curves import BINS, confidence_bins
-from bayescmp.analysis.estimate import Estimate, over_folds, over_rows
+from bayescmp.analysis.estimate import Estimate, over_folds, over_rows, pooled_over_folds
 from bayescmp.analysis.scored import LOG_FLOOR, Scored, Tally
 
 
@@ -38,7 +38,7 @@ def score(scored: Scored, costs: np.ndarray | None = None) -> pd.DataFrame:
     totals = scored.totals or tally(scored)
     sizes = totals.members.sum(axis=1)
     estimates = {
-        name: over_folds(sums / sizes, scored.test_share)
+        name: pooled_over_folds(sums, sizes, scored.test_share)
         if scored.folded
         else _pooled(sums.sum() / sizes.sum(), values, scored, totals)
         for (name, values), sums in zip(_by_row(scored).items(), totals.sums.T, strict=True)

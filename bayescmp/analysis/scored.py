@@ -54,6 +54,7 @@ class Scored:
     group: np.ndarray | None = None  # (predictions,) codes, where rows are not independent
     train_rows: float = np.nan  # the mean over splits
     impossible: int = 0  # predictions that no class could have produced, which got the class prior
+    made: int = 0  # all the predictions, of which a large file keeps only some; 0 if not known
     cost: np.ndarray | None = None  # (predictions,) of the best decision, if costs were given
     sample: np.ndarray | None = None  # the predictions that `log_prob` holds, unless it holds all
     summaries: Outcomes | None = None  # with a `sample`, what is known of every prediction
@@ -84,6 +85,11 @@ class Scored:
     def held(self) -> np.ndarray | slice:
         """Picks the predictions that `log_prob` holds."""
         return slice(None) if self.sample is None else self.sample
+
+    @cached_property
+    def held_out(self) -> int:
+        """How many different rows were predicted."""
+        return len(np.unique(self.row))
 
     @cached_property
     def starts(self) -> np.ndarray:

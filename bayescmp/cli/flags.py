@@ -26,6 +26,10 @@ Costs = Annotated[str | None, _flag("FILE", "Cost matrix: true classes down, dec
 Grid = Annotated[
     list[str] | None, _flag("KEY=VALUES", "KEY=V1,V2 or KEY=log:FIRST:LAST:STEPS. Repeatable.")
 ]
+GroupCopies = Annotated[
+    bool | None, Option("--group-copies", help="Keep rows that are copies in one fold.")
+]
+Reference = Annotated[str | None, _flag("METHOD", "What gaps are measured against. Default: mle.")]
 Set = Annotated[
     list[str] | None, _flag("KEY=VALUE", "Any setting, as in prior.alpha=0.5. Repeatable.", "--set")
 ]
@@ -44,10 +48,12 @@ class StudyFlags:
     repeats: Annotated[int | None, _flag("N", "Times to reshuffle the folds. Default: 1.")] = None
     holdout: Annotated[float | None, _flag("SHARE", "Score on this share, not on folds.")] = None
     test: Annotated[str | None, _flag("FILE", "Score on this test set, not on folds.")] = None
+    group_copies: GroupCopies = None
     seed: Annotated[str | None, _flag("N", "One seed, or several: 0,1,2. Default: 0.")] = None
     class_prior: ClassPrior = None
     costs: Costs = None
     rope: Annotated[float | None, _flag("GAP", "A gap too small to matter. Default: 0.01.")] = None
+    reference: Reference = None
     settings: Set = None
     out: Out = None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -230,6 +230,19 @@ class Validation(Validator):
         folds = ((each, fold) for each in self._repeats for fold in range(len(each.tested)))
         for split, (repeat, fold) in enumerate(folds):
             yield split, self._training(repeat, fold, split), repeat.tested[fold]
+
+    def trained_on(
+        self, kinds: np.ndarray, tested: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The test rows of each split of one repeat, and whether a training row is of their kind.
+
+        `kinds` has a code for each row of the data, and `tested` for each row that can be tested.
+        """
+        if self._by_row:
+            yield np.arange(len(kinds)), np.bincount(kinds)[kinds] > 1
+            return
+        for _, train, rows in islice(self._splits(), len(self._repeats[0].tested)):
+            yield rows, np.isin(tested[rows], kinds[train])
 
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = map(estimator.prepare, self._encoded())

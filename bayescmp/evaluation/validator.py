@@ -92,4 +92,4 @@ class Validator(ABC):
             if progress:
                 progress(splits * done // predictions, splits)
         sampled = tuple(filter(None, map(diagnostics.get, range(splits))))
-        return replace(keeper.scored(), impossible=impossible, diagnostics=sampled)
+        return replace(keeper.scored(), impossible=impossible, made=done, diagnostics=sampled)

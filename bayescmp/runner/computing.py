@@ -19,6 +19,7 @@ from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
 from bayescmp.runner.plan import Cell, Plan, digest
+from bayescmp.runner.settings import GROUP_COPIES
 from bayescmp.store.cells import Record
 
 _SCORES_ONLY = (
@@ -91,7 +92,12 @@ class CellComputer:
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""
-        source, protocol, options = cell.source, cell.protocol, ReadOptions(**cell.options)
+        source, protocol, reading = cell.source, cell.protocol, dict(cell.options)
+        if reading.pop(GROUP_COPIES, False):
+            if reading.get("stream"):
+                raise UserError("group_copies needs all the rows at once. Drop --stream.")
+            return None
+        options = ReadOptions(**reading)
         folded = protocol["folds"] != "loo" and protocol.keys() == {"folds", "repeats"}
         if source.test or cell.splits or not folded:
             if options.stream:

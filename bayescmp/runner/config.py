@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _LARGEST_FILE = 10_000_000
 _SEEDS = Annotated[list[whole(0, 2**32 - 1)], Meta(min_length=1), "whole numbers from 0"]  # type: ignore[misc,valid-type]
 # The keys besides settings. Those with no kind are taken out of their table and read apart.
-_STUDY_KEYS = {"title": TEXT, "description": TEXT, "seeds": _SEEDS}
+_STUDY_KEYS = {"title": TEXT, "description": TEXT, "reference": TEXT, "seeds": _SEEDS}
 _STUDY_KEYS |= dict.fromkeys(("datasets", "methods", "analyses", "grid"))
 _DATASET_KEYS = dict.fromkeys(("source", "test", "name", "title", "description"), TEXT)
 
@@ -114,7 +114,7 @@ def _toml_value(typed: str) -> object:
 def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     """A setting that nothing reads would look like a finding that it does not matter."""
     methods = [each.method for each in study.contenders]
-    read = {"rope", *PROTOCOL}.union(*(method.settings for method in methods))
+    read = {"rope", "reference", *PROTOCOL}.union(*(method.settings for method in methods))
     for name in ANALYSES if open_ended else study.analyses:
         read.update(ANALYSES[name].settings if any(map(ANALYSES[name].suits, methods)) else ())
     places = [("", [*study.settings, *study.grid], study.sources)]
@@ -157,6 +157,14 @@ class _Checker:
         settings = self._table(declared, "", _STUDY_KEYS)
         analyses = [name for name in ANALYSES if name in analyses]
         seeds = list(dict.fromkeys(settings.pop("seeds", [0])))
+        if "reference" in settings and contenders:
+            with self._at("reference"):
+                labels = [*(each.label for each in contenders), "base_rate"]
+                if settings["reference"] not in labels:
+                    raise UserError(
+                        f"{settings['reference']!r} is not among the methods of this study: "
+                        f"{listing(labels, 20)}."
+                    )
         texts = [settings.pop(key, "").strip() for key in ("title", "description")]
         return Study(sources, contenders, chosen, analyses, settings, grid, seeds, *texts)
 

@@ -52,7 +52,9 @@ PROTOCOL: dict[str, Kind] = {
         "a share of at most 1, or a whole number of rows",
     ],
 }
+GROUP_COPIES = "group_copies"
 SETTINGS: dict[str, Kind] = {
+    GROUP_COPIES: _FLAG,
     **READING,
     **SIMULATION,
     **PROTOCOL,

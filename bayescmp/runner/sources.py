@@ -14,7 +14,7 @@ from bayescmp.data.catalog import DATASETS, SIMULATORS
 from bayescmp.data.folders import data_files
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
-from bayescmp.runner.settings import READING, SIMULATION, Settings
+from bayescmp.runner.settings import GROUP_COPIES, READING, SIMULATION, Settings
 from bayescmp.store.folder import file_hash
 
 if TYPE_CHECKING:
@@ -102,12 +102,13 @@ class Source:
 
     @property
     def reads(self) -> tuple[str, ...]:
-        """The settings that decide which rows and columns it has."""
-        return (*READING, *SIMULATION) if self.simulated else tuple(READING)
+        """The settings that decide which rows, columns and groups it has."""
+        return *READING, GROUP_COPIES, *(SIMULATION if self.simulated else ())
 
     def options(self, settings: Settings, seed: int) -> Settings:
         """Arguments for `load`. A simulator draws new rows for each seed of the study."""
         options = {key: settings[key] for key in READING if key in settings}
+        options |= {GROUP_COPIES: True} if settings.get(GROUP_COPIES) else {}
         knobs = {key.removeprefix("knobs."): settings[key] for key in SIMULATION if key in settings}
         return options | ({"knobs": {"seed": seed} | knobs} if self.simulated else {})
 
@@ -116,7 +117,11 @@ class Source:
         from bayescmp.data.labels import check_repeated
         from bayescmp.data.loading import load
         from bayescmp.data.pairs import load_pair_like, load_test
+        from bayescmp.evaluation.twins import with_copies_grouped
 
+        options = dict(options)
+        if (grouped := options.pop(GROUP_COPIES, False)) and self.test:
+            raise UserError("group_copies keeps copies in one fold, but a test set has no folds.")
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
         if isinstance(test, str | Path):
@@ -129,7 +134,7 @@ class Source:
             dataset = replace(dataset, as_given=None)
         for origin in self.origins:
             origin.check_unchanged()
-        return dataset, test
+        return with_copies_grouped(dataset) if grouped else dataset, test
 
 
 def find(typed: str, folder: Path) -> list[Origin]:

@@ -33,6 +33,8 @@ _EXACT = METHODS["exact"].settings
 
 ANALYSES = {
     "scores": Analysis("accuracy.scores", True, ("costs",), held_out=True),
+    "twins": Analysis("screening.twins", False, held_out=True),
+    "screening": Analysis("screening.screening", False),
     "learning_curve": Analysis(
         "accuracy.learning_curve", True, unless=Ability.SAMPLED, held_out=True
     ),
@@ -58,11 +60,13 @@ ANALYSES = {
         "sampling.calibration", False, (*PRIOR, "calibration.repeats"), default=False
     ),
 }
+WITH_SCORES = ("scores", "twins", "screening")  # the answer rests on these, so they run together
 
 
 def named_analyses(name: str) -> list[str]:
     """The analysis of this name, or those that "default" or "all" stands for."""
     groups = {each: [each] for each in ANALYSES}
+    groups["scores"] = list(WITH_SCORES)
     groups |= {"all": list(ANALYSES), "default": [k for k, v in ANALYSES.items() if v.default]}
     if name.strip().lower() not in groups:
         raise unknown("analysis", name, groups)
