@@ -18,7 +18,7 @@ from bayescmp.errors import UserError, unknown
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import ClassifierError
-from bayescmp.runner.analyses import ANALYSES
+from bayescmp.runner.analyses import ANALYSES, WITH_SCORES
 from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import Study, make_study
 from bayescmp.runner.execution import store
@@ -139,7 +139,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         from bayescmp.reporting.report import notebook_html
 
-        return notebook_html(self.scores)
+        return notebook_html(self._answered)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -153,9 +153,17 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
+        """The answer that the command line prints: five sentences at most."""
         from bayescmp.reporting.answer import answer
 
-        return " ".join(answer(self.scores))
+        return " ".join(answer(self._answered))
+
+    @cached_property
+    def _answered(self) -> Results:
+        """The scores, and the checks that the answer reads."""
+        from bayescmp.reporting.answer import READS
+
+        return self._results(self._plan([x for x in self._whole_plan.study.analyses if x in READS]))
 
     def log_prob(self, method: str) -> "xr.DataArray":
         """That method's held-out log p(class | row)."""
@@ -195,7 +203,7 @@ class Comparison:
 
     @cached_property
     def _whole_plan(self) -> Plan:
-        return self._plan(list(dict.fromkeys(["scores", *self._study.analyses])))
+        return self._plan(list(dict.fromkeys([*WITH_SCORES, *self._study.analyses])))
 
     def _plan(self, analyses: list[str]) -> Plan:
         return Plan(replace(self._study, analyses=analyses))

@@ -59,7 +59,7 @@ def gaps(runs: Mapping[str, Scored], rope: float = ROPE, level: float = 0.95) ->
     Columns: `a, b, metric`; the `difference` a - b with its `lower` and `upper` limits; `rope`;
     `p_better, p_equivalent, p_worse` for a; the corrected two-sided `p_value`; and `outcome`, which
     is "better", "equivalent" or "worse" if that has a probability of 0.95, and else "unclear".
-    It is also unclear on under 10 rows, and a method is no better or worse while the interval holds 0.
+    It is unclear on under 10 rows, and never better or worse while the interval holds 0.
     """
     _check_rope(rope)
     check_paired(runs)

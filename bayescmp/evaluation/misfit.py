@@ -47,7 +47,8 @@ def misfits(dataset: Dataset, described: pd.DataFrame) -> pd.DataFrame:
         for other in INSTEAD[family]
         if other in FAMILIES
     }
-    changed = {family: {}} | {x: dict.fromkeys(names, x) for x, names in trials.items() if names}
+    changed: dict[str, dict[str, str]] = {family: {}}
+    changed |= {x: dict.fromkeys(names, x) for x, names in trials.items() if names}
     model = FrequentistNB(1, variance_smoothing=1)
     pieces = {x: replace(piece, families={**families, **each}) for x, each in changed.items()}
     runs = {x: Validation(each, Protocol(folds=5)).predict(model) for x, each in pieces.items()}

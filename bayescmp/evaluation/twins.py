@@ -118,7 +118,7 @@ def _isolated(dataset: Dataset, kind: np.ndarray, probes: np.ndarray) -> np.ndar
 
 
 def _differences(piece: Dataset, probes: int) -> Iterator[tuple[np.ndarray, float]]:
-    """By column: the cells or words in which the first rows differ from the rest, and of how many."""
+    """By column: the cells or words in which the probes differ from the rest, and of how many."""
     if sparse.issparse(piece.X):
         yield _different_entries(piece.X, probes)
         return

@@ -25,6 +25,10 @@ class Paragraph(_Text):
     """Prose."""
 
 
+class Caveat(Paragraph):
+    """Something that undermines the comparison."""
+
+
 @dataclass(frozen=True)
 class Problem(_Text):
     """Something that failed, shown where its result would have been."""

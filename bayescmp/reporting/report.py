@@ -1,12 +1,11 @@
 """From results to a report: which sections it has, and the files that hold it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from bayescmp.reporting import render
-from bayescmp.reporting.answer import findings, one
+from bayescmp.reporting.answer import Answer, in_short
 from bayescmp.reporting.document import (
     Block,
     Figure,
@@ -26,6 +25,8 @@ from bayescmp.reporting.sections import (
     checks,
     data,
     estimates,
+    findings,
+    gaps,
     predictions,
     provenance,
     recovery,
@@ -55,9 +56,11 @@ def notebook_html(results: Results) -> str:
     """The answer and the main scores, as a fragment of a page."""
     study = StudyView(results)
     scores = sweep.of_study(study) + across.of_study(study)
-    scores = scores or [each for case in study.cases for each in accuracy.in_brief(case)]
+    scores = scores or [
+        each for case in study.cases for each in accuracy.in_brief(case) + gaps.of_one(case)
+    ]
     with export.theme():
-        return render.html(_drawn(_titled(study, scores), None), page=False)
+        return render.html(_drawn(_titled(Answer(study), scores), None), page=False)
 
 
 def _write(path: Path, text: str) -> None:
@@ -65,7 +68,13 @@ def _write(path: Path, text: str) -> None:
 
 
 def _document(study: StudyView) -> Section:
-    overall = [*sweep.of_study(study), *across.of_study(study), *recovery.of_study(study)]
+    answer = Answer(study)
+    overall = [
+        *findings.of_study(answer),
+        *sweep.of_study(study),
+        *across.of_study(study),
+        *recovery.of_study(study),
+    ]
     cases = study.cases
     if len(cases) == 1 and not study.keys:
         body = _in_detail(cases[0]) + overall
@@ -73,11 +82,11 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + data.of_many(study) + checks.of_many(study)
-    return _titled(study, provenance.methods(study) + body + provenance.reproduction(study))
+    return _titled(answer, provenance.methods(study) + body + provenance.reproduction(study))
 
 
 def _in_detail(case: Case) -> list[Section]:
-    modules = data, accuracy, estimates, predictions, checks
+    modules = findings, data, accuracy, gaps, estimates, predictions, checks
     return [each for module in modules for each in module.of_one(case)]
 
 
@@ -86,24 +95,17 @@ def _chapter(case: Case) -> list[Section]:
     title = case.title
     if study.keys and study.points:
         title += f" at {study.best_setting}"
-    sections = section("In short", case, _in_short) + _in_detail(case)
+    sections = section("In short", case, in_short) + _in_detail(case)
     return [Section(title, sections, case.dataset)] if sections else []
 
 
-def _in_short(case: Case) -> Iterator[Block]:
-    return map(Paragraph, one.findings(case))
-
-
-def _answer(study: StudyView) -> Iterator[Block]:
-    return map(Paragraph, findings(study))
-
-
-def _titled(study: StudyView, body: list[Section]) -> Section:
+def _titled(answer: Answer, body: list[Section]) -> Section:
+    study = answer.study
     manifest, cases = study.results.manifest, study.cases
     subject = cases[0].title if len(cases) == 1 else counted(len(cases), "dataset")
     title = manifest.get("title") or f"Naive Bayes on {subject}"
     about = [Paragraph(manifest["description"])] if manifest.get("description") else []
-    opening = section("The answer", study, _answer) + provenance.failures(study)
+    opening = findings.opening(answer) + provenance.failures(study)
     return _named(Section(title, [*about, *opening, *body]))
 
 

@@ -21,6 +21,9 @@ from bayescmp.store.results import Results
 
 HEADLINE_METRICS = ("log_loss", "accuracy")
 FEW_DATASETS = 6  # up to this many, each is shown on its own
+FEWEST_TO_TEST = 5  # datasets
+LEAST_TRAINING = 5  # rows, for a finding in words
+FOLD_KEYS = ("folds", "repeats", "holdout", "group_copies")  # they change which rows are tested
 
 type GridPoint = Mapping[str, Any]  # swept key -> value
 
@@ -41,13 +44,7 @@ class StudyView:
     @cached_property
     def described(self) -> dict[str, dict[str, Any]]:
         """Label -> its `method`, `settings`, `school`, `summary` and `description`."""
-
-        def whole(entry: dict[str, Any]) -> dict[str, Any]:
-            named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
-            school, summary = (named.school, named.summary) if named else ("reference", "")
-            return {"school": school, "summary": summary, "description": ""} | entry
-
-        return {label: whole(each) for label, each in self.results.manifest["methods"].items()}
+        return {label: described(each) for label, each in self.results.manifest["methods"].items()}
 
     @cached_property
     def methods(self) -> dict[str, str]:
@@ -153,11 +150,14 @@ class StudyView:
 
     @cached_property
     def best_point(self) -> int:
-        """The point at which the methods' log losses are lowest together."""
+        """The point at which the methods' log losses are lowest together, on the first folds."""
         if not self.keys or self.scores.empty:
             return 0
         if (losses := self.profile("log_loss")).empty:
             return 0
+        for key in set(self.keys) & set(FOLD_KEYS):
+            values = [setting(self.points[at][key]) for at in losses.index]
+            losses = losses[[value == values[0] for value in values]]
         scored = losses.count(axis=1)
         return geometric_mean(losses[scored == scored.max()].T).idxmin()
 
@@ -207,6 +207,13 @@ class StudyView:
         return [Case(self, name, self.focus) for name in self.results.datasets]
 
 
+def described(entry: dict[str, Any]) -> dict[str, Any]:
+    """A method's entry in a manifest, made whole: format 1 has only its name and its settings."""
+    named = METHODS.get(entry["method"])
+    school, summary = (named.school, named.summary) if named else ("reference", "")
+    return {"school": school, "summary": summary, "description": ""} | entry
+
+
 def _unstacked(means: pd.Series) -> pd.DataFrame:
     order = means.index.droplevel("dataset").unique()
     return means.unstack(["point", "method"]).reindex(means.index.unique("dataset"), columns=order)
@@ -223,8 +230,13 @@ def comparable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def geometric_mean(losses: pd.DataFrame) -> pd.Series:
-    """Down each column. The floor stops one perfectly predicted dataset from deciding the mean."""
-    return np.exp(np.log(losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)).mean())
+    """Down each column."""
+    return np.exp(np.log(floored(losses)).mean())
+
+
+def floored(losses: pd.DataFrame) -> pd.DataFrame:
+    """The floor stops one perfectly predicted dataset from deciding a geometric mean."""
+    return losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)
 
 
 def named(point: GridPoint) -> str:
@@ -323,6 +335,8 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
         sum(run.repeats for run in runs),
         runs[0].test_share,
         None if runs[0].group is None else chained("group"),
+        impossible=sum(run.impossible for run in runs),
+        made=sum(run.made for run in runs),
         sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
         summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
     )

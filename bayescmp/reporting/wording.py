@@ -62,6 +62,19 @@ def estimate(value: float, lower: float, upper: float) -> str:
     return f"{number(value, digits)} ({number(lower, digits)}, {number(upper, digits)})"
 
 
+def gain(value: float, lower: float, upper: float, percent: bool = False) -> str:
+    """A gain and its 95% interval, with places enough that an end above 0 does not show as 0.
+
+    >>> gain(0.02, 0.0002, 0.04), gain(0.2, -0.1, 0.4, percent=True)
+    ('0.0200 (95% interval 0.0002 to 0.0400)', '20% (95% interval -10% to 40%)')
+    """
+    scale, places, unit = (100, 0, "%") if percent else (1, 2 if value >= 1 else 3, "")
+    while 0 < abs(lower) * scale <= 10**-places / 2 and places < 12:
+        places += 1
+    size, low, high = (fixed(x * scale, places) + unit for x in (value, lower, upper))
+    return size if math.isnan(lower) else f"{size} (95% interval {low} to {high})"
+
+
 def setting(value: object) -> str:
     """A swept value, short but exact enough to tell from its neighbours."""
     if isinstance(value, float):

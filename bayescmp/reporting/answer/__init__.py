@@ -1,44 +1,92 @@
 """The sentences that open a report, and that the command line prints. Nothing here draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
-from bayescmp.reporting.answer import across, one, recovery, sweep
-from bayescmp.reporting.answer.sampler import trust
-from bayescmp.reporting.views import FEW_DATASETS, StudyView
-from bayescmp.reporting.wording import counted, joined
+from bayescmp.reporting.answer import caveats, many, recovery, sampler, sweep, verdict
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.answer.caveats import Doubt, Kind
+from bayescmp.reporting.answer.contest import Contest, ManyDatasets, OneDataset
+from bayescmp.reporting.document import Paragraph
+from bayescmp.reporting.views import Case, StudyView
+from bayescmp.reporting.wording import joined, shortened
+from bayescmp.runner.analyses import WITH_SCORES
 from bayescmp.store.results import Results
+
+READS = (*WITH_SCORES, "calibration")  # the analyses that an answer with scores depends on
 
 
 def answer(results: Results) -> list[str]:
-    """What a run found, in a few plain sentences."""
-    return list(findings(StudyView(results)))
+    """What a run found, in at most five plain sentences."""
+    return [each.text for each in Answer(StudyView(results)).sentences]
 
 
-def findings(study: StudyView) -> Iterator[str]:
-    yield from [*_sentences(study), *_failures(study)] or ["This run scored no method."]
+def in_short(case: Case) -> list[Paragraph]:
+    """The answer that one dataset of a study would have alone."""
+    if not case.runs:
+        return []
+    contest = OneDataset.of(case)
+    doubts = caveats.of_case(case, contest)
+    return verdict.fitted(contest.cast, doubts, verdict.core(contest), verdict.best(contest))
 
 
-def _sentences(study: StudyView) -> Iterator[str]:
-    cases, swept = study.cases, bool(study.keys) and not study.scores.empty
-    alone = len(cases) == 1 and not study.keys
-    if swept:
-        yield from sweep.trends(study)
-        yield from sweep.at_best(cases[0]) if len(cases) == 1 else sweep.at_widest(study)
-    if alone:
-        yield from one.findings(cases[0])
-    if len(cases) > 1 and not study.scores.empty:
-        yield from across.ranking(study)
-    if 1 < len(cases) <= FEW_DATASETS and not study.keys:
-        yield from across.each(study)
-    yield from recovery.coverage(study)
-    yield from trust(cases[0] if alone else study)
-    yield from recovery.calibration(study)
+class Answer:
+    """A study's answer. In a sweep it is given at one point, where all have the same folds."""
 
+    def __init__(self, study: StudyView) -> None:
+        self.study, self.point = study, sweep.telling_point(study)
+        where = {**study.focus, **study.points.get(self.point, {})}
+        at_focus = self.point == study.best_point
+        self.cases = [x if at_focus else Case(study, x.dataset, where) for x in study.cases]
 
-def _failures(study: StudyView) -> Iterator[str]:
-    if len(failures := study.results.failures):
-        what = failures["method"].fillna(failures["analysis"])
-        yield (
-            f"This answer is incomplete: {counted(len(failures), 'cell')} of "
-            f"{len(study.results.entries):,} failed ({joined(what.unique(), 4)})."
-        )
+    @cached_property
+    def contest(self) -> Contest | None:
+        if not any(case.runs for case in self.cases):
+            return None
+        if len(self.cases) == 1:
+            return OneDataset.of(self.cases[0])
+        return many.contest_of(self.cases, self.point)
+
+    @cached_property
+    def sentences(self) -> list[Paragraph]:
+        study, contest = self.study, self.contest
+        doubts = [*self._failures(), *self._calibration()]
+        if isinstance(contest, OneDataset):
+            doubts += caveats.of_case(self.cases[0], contest)
+            needed, further = list(verdict.core(contest)), list(verdict.best(contest))
+        elif isinstance(contest, ManyDatasets):
+            doubts += many.doubts(self.cases, contest)
+            needed, further = list(many.core(study, contest)), list(many.best(contest))
+        else:
+            needed = self._without_a_contest()
+            needed = needed or ["this run scored no method"] * (not doubts)
+            return verdict.fitted(Cast(study.described), doubts, [], needed)
+        if study.keys:
+            at = f"at {study.named(self.point)}, "
+            doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
+            needed[0] = at + needed[0]
+            course = list(sweep.in_short(study, contest))
+            needed, further = needed + course[:1], course[1:]
+        return verdict.fitted(contest.cast, doubts, needed, further)
+
+    def _without_a_contest(self) -> list[str]:
+        study = self.study
+        if not study.scores.empty:
+            return ["too few rows were held out, or too many scores are missing, for a verdict"]
+        found = [*recovery.coverage(study), *recovery.calibration(study), *sampler.in_short(study)]
+        return [text.removesuffix(".") for text in found]
+
+    def _failures(self) -> Iterator[Doubt]:
+        results = self.study.results
+        failures, cells = results.failures, [entry.place.analysis for entry in results.entries]
+        if "scores" in cells:
+            failures = failures[failures["analysis"].isin(READS)]
+        if len(failures):
+            what = failures["method"].fillna(failures["analysis"]).unique()
+            times = "once" if len(failures) == 1 else f"{len(failures):,} times in all"
+            text = f"this answer is incomplete: {joined(map(shortened, what), 4)} failed {times}"
+            yield Doubt(Kind.INCOMPLETE, text)
+
+    def _calibration(self) -> Iterator[Doubt]:
+        if self.contest and recovery.calibration_p_value(self.study) < recovery.FAILS:
+            yield Doubt(Kind.SAMPLER, "the sampler fails simulation-based calibration")

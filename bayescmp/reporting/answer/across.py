@@ -1,4 +1,4 @@
-"""What several datasets say together."""
+"""What several datasets say together, beyond the answer."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.gaps import SURE
-from bayescmp.reporting.answer import ladder, one
-from bayescmp.reporting.views import StudyView, geometric_mean
+from bayescmp.reporting.answer import ladder
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.views import FEWEST_TO_TEST, StudyView, geometric_mean
 from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
-FEWEST_TO_TEST = 5  # datasets
 
-
-def ranking(study: StudyView) -> Iterator[str]:
+def ranking(study: StudyView, cast: Cast) -> Iterator[str]:
     losses = study.ranked
     if losses.empty:
         yield "Too many scores are missing to rank the methods."
@@ -44,7 +43,7 @@ def ranking(study: StudyView) -> Iterator[str]:
             " That is too few datasets for a test." if len(losses) < FEWEST_TO_TEST else ""
         )
     if len(losses) >= FEWEST_TO_TEST:
-        yield from _tests(study, best)
+        yield from _tests(study, cast, best)
         yield from _twins(losses)
     else:
         yield from _averages(study)
@@ -64,23 +63,19 @@ def _averages(study: StudyView) -> Iterator[str]:
         )
 
 
-def _tests(study: StudyView, best: str) -> Iterator[str]:
+def _tests(study: StudyView, cast: Cast, best: str) -> Iterator[str]:
     """The best method against the best of another school, then what the gain is due to."""
-    labels, methods = list(study.ranked), study.methods
-    schools = {label: study.described[label]["school"] for label in labels}
-    rival = next((x for x in labels if schools[x] != schools[best]), labels[1])
+    labels = list(study.ranked)
+    rival = next((x for x in labels if cast.school(x) != cast.school(best)), labels[1])
     accuracy = study.board("accuracy").loc[study.ranked.index].mean()
     yield (
         f"The log loss of {best} is {_against(study, best, rival)}. Its mean accuracy is "
         f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
         f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
     )
-    label_of = ladder.best_labels(labels, methods)
-    steps = ladder.steps(label_of, geometric_mean(study.ranked).to_dict(), study.rope)
-    pair = ladder.plainest(label_of)
-    if pair and set(pair) not in [{best, rival}, *({x.before, x.after} for x in steps)]:
-        yield f"The plainest of each school: the log loss of {pair[0]} is {_against(study, *pair)}."
-    for before, after, adds in steps:
+    for before, after, adds in ladder.steps(
+        cast, geometric_mean(study.ranked).to_dict(), study.rope
+    ):
         if {before, after} == {best, rival}:
             yield f"The gap between {best} and {rival} is that of {adds}."
         else:
@@ -113,15 +108,3 @@ def _twins(losses: pd.DataFrame) -> Iterator[str]:
     # One chance tie proves little, such as both predicting a dataset perfectly.
     if pairs := [f"{pair} (on {times})" for pair, times in same.items() if times > 1]:
         yield f"Some methods coincide on some datasets: {joined(pairs, 3)}."
-
-
-def each(study: StudyView) -> Iterator[str]:
-    """Each dataset's first finding, and how far its worst method is from its best."""
-    for case in study.cases:
-        if (text := next(one.findings(case), None)) is None:
-            continue
-        if len(case.runs) > 2 and case.losses.max() - case.losses.min() > study.rope:
-            ends = case.best, case.losses.idxmax()
-            low, high = (f"{number(case.losses[label])} for {label}" for label in ends)
-            text += f" Log loss runs from {low} to {high}."
-        yield f"{case.title}: {text}"

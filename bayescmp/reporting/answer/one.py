@@ -1,26 +1,47 @@
-"""What one dataset says."""
+"""What one dataset says beyond the answer."""
 
 from collections.abc import Iterator
 
+from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.scored import LOG_FLOOR
-from bayescmp.reporting.answer.verdict import verdict
-from bayescmp.reporting.views import Case
+from bayescmp.reporting.answer import ladder
+from bayescmp.reporting.answer.contest import OneDataset
+from bayescmp.reporting.answer.sampler import trust
+from bayescmp.reporting.views import LEAST_TRAINING, Case
 from bayescmp.reporting.wording import count, counted, estimate, joined, number, shortened
 
 _CLOSE = 0.1  # of the credible interval's width
 _WIDE = 1.25  # a ratio of log losses that is worth a sentence
-
-
-def prediction(case: Case) -> list[str]:
-    """Who predicts better comes first, then what earns the gain, and who coincides."""
-    return verdict(case.runs, case.study.methods, case.study.rope) if case.runs else []
+_DOUBTS = {
+    "equivalent": ", too little to matter",
+    "slight": ", which may be too little to matter",
+    "unclear": ", which may be chance",
+}
 
 
 def findings(case: Case) -> Iterator[str]:
-    yield from prediction(case)
-    yield from _ruled_out(case)
-    yield from _few_rows(case)
+    if case.runs:
+        contest = OneDataset.of(case)
+        yield from _steps(contest)
+        yield from (
+            f"{joined(x)} coincide mathematically on this data." for x in coinciding(case.runs)
+        )
+        yield from _ruled_out(case)
+        yield from _few_rows(case, contest)
     yield from _parameters(case)
+    yield from trust(case)
+
+
+def _steps(contest: OneDataset) -> Iterator[str]:
+    """The change in log loss at each step from maximum likelihood to the fullest method."""
+    steps = []
+    for before, after, adds in ladder.steps(contest.cast, contest.loss.to_dict(), contest.rope):
+        size, doubt = contest.gain(after, before)[0], contest.gap(after, before).outcome
+        change = f"{'gains' if size > 0 else 'loses'} {abs(size):.3f}{_DOUBTS.get(doubt, '')}"
+        change = "changes nothing" if abs(size) < 0.0005 else change
+        steps.append(f"{adds} {change} ({after} against {before})")
+    if steps:
+        yield f"Step by step, in log loss: {'; '.join(steps)}."
 
 
 def _ruled_out(case: Case) -> Iterator[str]:
@@ -37,10 +58,13 @@ def _ruled_out(case: Case) -> Iterator[str]:
         )
 
 
-def _few_rows(case: Case) -> Iterator[str]:
+def _few_rows(case: Case, contest: OneDataset) -> Iterator[str]:
     """The left end of the learning curve, where a prior has the most to give."""
     if (curve := case.table("learning_curve")).empty or curve["train_rows"].nunique() < 2:
         return
+    # The curve of a method that learns weights may be on folds of its own.
+    shared = [label for label in contest.loss.index if not contest.cast.calibrates(label)]
+    curve = curve[curve["method"].isin(shared) & (curve["train_rows"] >= LEAST_TRAINING)]
     fewest = curve["train_rows"].min()
     start = curve[(curve["train_rows"] == fewest) & (curve["metric"] == "log_loss")]
     losses = start.set_index("method")["mean"].round(9)

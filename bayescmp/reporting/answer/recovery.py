@@ -7,6 +7,7 @@ import pandas as pd
 from bayescmp.reporting.views import StudyView, named
 from bayescmp.reporting.wording import counted, number
 
+FAILS = 0.01  # a p-value
 _MEASURES = ["coverage", "coverage_se", "width", "bias", "rmse"]
 _INTERVALS = {"wald": "Wald", "wilson": "Wilson", "exact": "exact Poisson"}
 
@@ -65,11 +66,17 @@ def _span(rows: pd.DataFrame) -> str:
     return f"{span}, with a Monte Carlo error of up to {rows['coverage_se'].max():.1%}"
 
 
+def calibration_p_value(study: StudyView) -> float:
+    """The smallest, with Bonferroni's correction. It is 1 if there was no test."""
+    tests = study.table("calibration")
+    return min(tests["p_value"].min() * len(tests), 1) if len(tests) else 1
+
+
 def calibration(study: StudyView) -> Iterator[str]:
     if len(tests := study.table("calibration")):
-        smallest = min(tests["p_value"].min() * len(tests), 1)  # Bonferroni's correction
+        smallest = calibration_p_value(study)
         yield (
-            f"The sampler {'fails' if smallest < 0.01 else 'passes'} simulation-based calibration: "
-            f"the smallest p-value, corrected for {counted(len(tests), 'test')}, is "
+            f"The sampler {'fails' if smallest < FAILS else 'passes'} simulation-based "
+            f"calibration: the smallest p-value, corrected for {counted(len(tests), 'test')}, is "
             f"{number(smallest, 2)}."
         )

@@ -14,14 +14,18 @@ from bayescmp.sampling.diagnostics import Diagnostics
 def fits_of(subject: Case | StudyView) -> pd.DataFrame:
     """One row for each sampled fit: to a training set, or to all the rows."""
     fits = pd.concat([subject.results.table(name) for name in ("diagnostics", "sampler")])
-    fits = fits.assign(undrawn_share=fits.get("undrawn_share", np.nan))  # not in format 1
+    fits = _whole(fits)
     # A cell stands at every value of a swept key that does not affect it.
     return fits.drop_duplicates(fits.columns.difference(subject.results.swept))
 
 
+def _whole(fits: pd.DataFrame) -> pd.DataFrame:
+    return fits.assign(undrawn_share=fits.get("undrawn_share", np.nan))  # not in format 1
+
+
 def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """By group: each diagnostic's worst, its `problems`, and how many `fits` have `failed`."""
-    groups = fits.assign(fits=1, failed=fits["problems"] != "").groupby(by, sort=False)
+    groups = _whole(fits).assign(fits=1, failed=fits["problems"] != "").groupby(by, sort=False)
     worst = groups.agg(
         dict.fromkeys(["sampler", "closed_form"], "first")
         | dict.fromkeys(["parameters", "r_hat", "undrawn_share"], "max")
@@ -30,6 +34,13 @@ def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     )
     rows = worst[list(Diagnostics._fields)].itertuples(index=False)
     return worst.assign(problems=[" ".join(Diagnostics(*x).problems) for x in rows]).reset_index()
+
+
+def in_short(study: StudyView) -> Iterator[str]:
+    """For a study that has nothing else to tell."""
+    if len(fits := fits_of(study)):
+        failed, total = (fits["problems"] != "").sum(), counted(len(fits), "fit")
+        yield f"The sampler passed its checks in {len(fits) - failed} of {total}."
 
 
 def trust(subject: Case | StudyView) -> Iterator[str]:

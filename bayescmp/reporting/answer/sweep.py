@@ -5,58 +5,109 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayescmp.reporting.answer import one
-from bayescmp.reporting.views import Case, StudyView, comparable
-from bayescmp.reporting.wording import counted, joined, number, setting
+from bayescmp.methods.table import METHODS
+from bayescmp.reporting.answer.contest import Contest
+from bayescmp.reporting.answer.verdict import opponent
+from bayescmp.reporting.views import FOLD_KEYS, LEAST_TRAINING, StudyView, comparable
+from bayescmp.reporting.wording import counted, joined, number, sentence, setting, shortened
+
+_NOBODY = "no method beats the base rate"
 
 
-def trends(study: StudyView) -> Iterator[str]:
-    if (losses := study.profile("log_loss")).empty:
+def telling_point(study: StudyView) -> int:
+    """Where the answer is given: at the best settings of the methods, and on the same folds.
+
+    Along a key that changes the data, such as `train_size`, it is where the methods differ most.
+    """
+    if not study.keys or study.scores.empty or (losses := study.profile("log_loss")).empty:
+        return study.best_point
+    held = {"rope", *FOLD_KEYS}.union(*(method.settings for method in METHODS.values()))
+    if not (free := [key for key in study.keys if key not in held]):
+        return study.best_point
+    points = study.along(*free)
+    if "train_size" in free:
+        points = points[points["train_size"] >= LEAST_TRAINING]
+    losses = losses.drop(columns=study.baseline or [], errors="ignore").reindex(points.index)
+    apart = (losses.max(axis=1) - losses.min(axis=1)).dropna()
+    return apart.idxmax() if apart.max() > 0 else study.best_point
+
+
+def in_short(study: StudyView, contest: Contest) -> Iterator[str]:
+    """Clauses for the answer: each key's effect on the methods that it names, and who leads."""
+    named = [*(contest.pair or contest.loss.index)[::-1], opponent(contest)]
+    trends = []
+    for key, losses, values in _lines(study):
+        moving = [label for label in losses if _moves(losses[label])]
+        shown = ([label for label in moving if label in named] or moving)[:3]
+        trends.append(_trend(losses[shown], values, key))
+    yield from trends[:1]
+    if not (losses := study.profile("log_loss")).empty and losses.shape[1] > 1:
+        yield _leaders(study)
+    yield from trends[1:]
+
+
+def findings(study: StudyView) -> Iterator[str]:
+    if not study.keys or study.scores.empty or study.profile("log_loss").empty:
         return
-    over = ""
     if len(study.cases) > 1:
-        over = (
-            f" (geometric mean over {counted(len(comparable(study.wide('log_loss'))), 'dataset')})"
+        sets = counted(len(comparable(study.wide("log_loss"))), "dataset")
+        yield f"Over the sweep, log losses are geometric means over {sets}."
+    if folds := [key for key in study.keys if key in FOLD_KEYS]:
+        yield (
+            f"Each value of {joined(folds)} tests on other folds, so methods are compared within "
+            "each, and none is called best."
         )
-    if losses.shape[1] > 1:
-        yield _leaders(losses, over)
-        over = ""
+    for key, losses, values in _lines(study):
+        yield f"{sentence(_trend(losses, values, key))}."
+        if flat := [str(label) for label in losses if not _moves(losses[label])]:
+            yield f"It leaves {joined(flat)} unchanged."
+    yield from _at_widest(study)
+
+
+def _lines(study: StudyView) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """For each key that leaves the folds alone: its name, the losses along it, its values."""
+    losses = study.profile("log_loss")
     for key in study.keys:
         values = study.along(key)[key]
         values = values[values.index.isin(losses.index)]
-        if len(values) > 1:
+        if len(values) > 1 and key not in FOLD_KEYS:
             held = [other for other in study.keys if other != key]
-            subject = study.title(key)
-            subject += f" (at {study.named(study.best_point, held)})" if held else ""
-            yield _trend(losses.loc[values.index], values, subject, over)
+            name = study.title(key) + (
+                f" (at {study.named(study.best_point, held)})" if held else ""
+            )
+            yield name, losses.loc[values.index], values
 
 
-def _leaders(losses: pd.DataFrame, over: str) -> str:
-    lowest = losses.round(9).eq(losses.round(9).min(axis=1), axis=0)
-    wins = lowest.apply(lambda row: joined(row.index[row]), axis=1).value_counts()
+def _moves(line: pd.Series) -> bool:
+    line = line.dropna()
+    return len(line) > 1 and not np.allclose(line, line.iloc[0], rtol=1e-9, atol=0)
+
+
+def _leaders(study: StudyView) -> str:
+    losses = study.profile("log_loss", True).round(9)
+    base = losses.pop(study.baseline) if study.baseline in losses else np.inf
+    lowest = losses.eq(losses.min(axis=1), axis=0)
+    leaders = lowest.apply(lambda row: joined(map(shortened, row.index[row]), 3), axis=1)
+    # Within the equivalence region of the base rate, the lowest is only the best guesser.
+    wins = leaders.where(losses.min(axis=1) < base - study.rope, _NOBODY).value_counts()
     (first, most), *others = wins.items()
-    verb = "has" if first in losses.columns else "tie for"
+    verb = "has" if first in map(shortened, losses.columns) else "tie for"
+    what = first if first == _NOBODY else f"{first} {verb} the lowest log loss"
     share = f"{most} of the {counted(len(losses), 'setting')}" if others else "every setting"
-    rest = "".join(f"; {names} at {times} of them" for names, times in others[:3])
-    return f"{first} {verb} the lowest log loss{over} at {share} swept{rest}."
+    rest = "".join(f"; {names} at {times}" for names, times in others[:2])
+    return f"{what} at {share} swept{rest}"
 
 
-def _trend(losses: pd.DataFrame, values: pd.Series, key: str, over: str) -> str:
-    flat = []
+def _trend(losses: pd.DataFrame, values: pd.Series, key: str) -> str:
     courses: dict[str, list[str]] = {}
     for label, line in losses.items():
-        if len(line := line.dropna()) < 2:
-            continue
-        if np.allclose(line, line.iloc[0], rtol=1e-9, atol=0):
-            flat.append(str(label))
-        else:
-            courses.setdefault(_course(line, values), []).append(str(label))
+        if _moves(line):
+            courses.setdefault(_course(line.dropna(), values), []).append(shortened(label))
     if not courses:
-        return f"{key} changes no method's log loss."
+        return f"no method's log loss changes with {key}"
     parts = [f"for {joined(labels)} {course}" for course, labels in courses.items()]
     span = f"from {setting(values.iloc[0])} to {setting(values.iloc[-1])}"
-    still = f" It leaves {joined(flat)} unchanged." if flat else ""
-    return f"As {key} goes {span}, the log loss{over} goes: {'; '.join(parts)}.{still}"
+    return f"as {key} goes {span}, the log loss goes: {'; '.join(parts)}"
 
 
 def _course(line: pd.Series, values: pd.Series) -> str:
@@ -70,30 +121,13 @@ def _course(line: pd.Series, values: pd.Series) -> str:
     return text
 
 
-def _widest(study: StudyView) -> int:
+def _at_widest(study: StudyView) -> Iterator[str]:
     losses = study.profile("log_loss")
-    return (losses.max(axis=1) - losses.min(axis=1)).idxmax()
-
-
-def at_widest(study: StudyView) -> Iterator[str]:
-    """The largest gap over several datasets, if the ranking at the best setting would miss it."""
-    losses = study.profile("log_loss")
-    if losses.shape[1] > 1 and (point := _widest(study)) != study.best_point:
+    if losses.shape[1] > 1:
+        point = (losses.max(axis=1) - losses.min(axis=1)).idxmax()
         best, worst = losses.loc[point].idxmin(), losses.loc[point].idxmax()
         if (ratio := losses.loc[point, best] / losses.loc[point, worst]) < 0.995:
             yield (
                 f"The methods are furthest apart at {study.named(point)}, where the log "
                 f"loss of {best} is {number(ratio, 2)} times that of {worst}."
             )
-
-
-def at_best(case: Case) -> Iterator[str]:
-    """How sure the lead is: where the methods do best, and where they are furthest apart."""
-    study = case.study
-    if study.profile("log_loss").shape[1] < 2:
-        return
-    places = {_widest(study): "are furthest apart", study.best_point: "do best together"}
-    for place, why in places.items():
-        point = study.points[place]
-        for text in one.prediction(Case(study, case.dataset, {**case.point, **point}))[:1]:
-            yield f"The methods {why} at {study.named(place)}. {text}"

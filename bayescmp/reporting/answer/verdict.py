@@ -1,127 +1,182 @@
-"""The comparison on one dataset, in a few plain sentences."""
+"""The verdict's clauses: who predicts better, whether that takes Bayes, and who does best.
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+Each is one sentence without its capital and full stop, so that a sweep can say where it holds.
+"""
 
-import numpy as np
+from collections.abc import Iterable, Iterator, Mapping
 
-from bayescmp.analysis.agreement import coinciding
-from bayescmp.analysis.estimate import average
-from bayescmp.analysis.gaps import ROPE, SURE, gaps
-from bayescmp.analysis.metrics import METRICS, log_losses
+from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.scored import Scored
-from bayescmp.reporting.answer import ladder
-from bayescmp.reporting.wording import chance, joined
+from bayescmp.reporting.answer import caveats
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.answer.contest import Contest, Gap, OneDataset
+from bayescmp.reporting.document import Caveat, Paragraph
+from bayescmp.reporting.views import described
+from bayescmp.reporting.wording import counted, joined, number, shortened
+
+MOST_SENTENCES = 5
 
 
 def verdict(
     runs: Mapping[str, Scored], methods: Mapping[str, str] | None = None, rope: float = ROPE
 ) -> list[str]:
-    """Bayes against maximum likelihood, what earns the gain, and whether any method does better.
+    """What undermines the comparison, then Bayes against maximum likelihood, and why they differ.
 
     `runs` holds each label's predictions on the same splits. `methods` names the method behind
     any label that is not itself a method's name.
     """
-    loss = {label: average(log_losses(scored), scored).mean for label, scored in runs.items()}
-    ranked = sorted(runs, key=lambda label: round(loss[label], 9))
-    if len(ranked) < 2:
-        return [
-            f"{label} has a log loss of {loss[label]:.3f} and an accuracy of "
-            f"{average(scored.correct, scored).mean:.1%}; there is no other method to compare."
-            for label, scored in runs.items()
-        ]
-    label_of, same = ladder.best_labels(ranked, methods or {}), coinciding(runs)
-    # With one school alone, the two best that differ.
-    twins = next((group for group in same if ranked[0] in group), ())
-    rival = next((label for label in ranked[1:] if label not in twins), ranked[1])
-    pair = ladder.plainest(label_of) or (ranked[0], rival)
-    on_loss, on_accuracy = gaps({label: runs[label] for label in pair}, rope).itertuples()
-    return [
-        f"{_sentence(on_loss)} {_in_accuracy(on_accuracy)}",
-        *_credit(runs, label_of, loss, rope),
-        *_beyond(runs, ranked, pair, label_of, rope),
-        *(f"{joined(group)} coincide mathematically on this data." for group in same),
-    ]
+    if not runs:
+        return []
+    entries = {x: described({"method": (methods or {}).get(x, x), "settings": {}}) for x in runs}
+    contest = OneDataset(runs, Cast(entries, {"rope": rope}))
+    said = fitted(contest.cast, caveats.of_runs(contest), core(contest), best(contest))
+    return [each.text for each in said]
 
 
-def _beyond(
-    runs: Mapping[str, Scored],
-    ranked: list[str],
-    pair: tuple[str, str],
-    label_of: Mapping[str, str],
-    rope: float,
-) -> Iterator[str]:
-    """The best method, if it is clear of the pair, or else `weighted`, against the pair's best."""
-    base = min(pair, key=ranked.index)
-    weighted = label_of.get("weighted")
-    for label in (ranked[0], weighted):
-        if not label or label in pair:
-            continue
-        on_loss, on_accuracy = gaps({label: runs[label], base: runs[base]}, rope).itertuples()
-        leads = label == ranked[0] and on_loss.difference < -rope
-        if leads or label == weighted:
-            opening = f"{label} has the lowest log loss: it" if leads else f"In log loss, {label}"
-            cost = f" {_in_accuracy(on_accuracy)}" if on_accuracy.outcome == "worse" else ""
-            yield f"{opening} {_change(on_loss, _size(on_loss), f' against {base}')}.{cost}"
-            return
+def fitted(
+    cast: Cast, doubts: Iterable[caveats.Doubt], needed: Iterable[str], further: Iterable[str] = ()
+) -> list[Paragraph]:
+    """Five sentences at most, with the doubts first.
+
+    Room goes to the `needed` clauses, the grave doubts, the `further` clauses, and the mild doubts.
+    """
+    needed, ranked = list(needed), sorted(doubts, key=lambda doubt: doubt.kind)
+    grave = [x for x in ranked if x.grave][: MOST_SENTENCES - len(needed)]
+    clauses = [*needed, *further][: MOST_SENTENCES - len(grave)]
+    mild = [x for x in ranked if not x.grave][: MOST_SENTENCES - len(grave) - len(clauses)]
+    warned: list[Paragraph] = [Caveat(cast.sentence(doubt.text)) for doubt in grave + mild]
+    return warned + [Paragraph(cast.sentence(clause)) for clause in clauses]
 
 
-def _lead(gap: Any) -> tuple[str, str, str]:
-    """Who is ahead, of whom, and by how much."""
-    sign = 1 if METRICS[gap.metric].higher_is_better else -1
-    leader, other = (gap.a, gap.b) if sign * gap.difference >= 0 else (gap.b, gap.a)
-    return leader, other, _size(gap)
+def core(contest: Contest) -> Iterator[str]:
+    """The opening pair, and what a frequentist could do about their gap."""
+    if isinstance(contest, OneDataset) and contest.too_few:
+        losses = joined((f"{number(x)} for {shortened(y)}" for y, x in contest.loss.items()), 5)
+        rows = counted(contest.first.held_out, "held-out row")
+        yield f"no verdict can rest on {rows}" + (f": the log loss is {losses}" if losses else "")
+    elif contest.pair:
+        yield _opening(contest, contest.gap(*contest.pair))
+        yield from _credit(contest, *contest.pair)
+    else:
+        label = next(iter(contest.loss.index), contest.base)
+        yield f"{contest.cast.name(label)} {_scores(contest, label)}no other method to compare"
 
 
-def _size(gap: Any) -> str:
-    scale, digits, unit = (100, 1, " percentage points") if gap.metric == "accuracy" else (1, 3, "")
-    ends = np.sort(np.copysign(1, gap.difference) * np.array([gap.lower, gap.upper]))
-    size, lower, upper = (f"{x * scale:z.{digits}f}" for x in (abs(gap.difference), *ends))
-    return f"{size}{unit}" + ("" if np.isnan(gap.lower) else f" (95% interval {lower} to {upper})")
+def _scores(contest: Contest, label: str) -> str:
+    if label not in contest.loss:
+        return "has "
+    text = f"has a log loss of {number(contest.loss[label])}"
+    if isinstance(contest, OneDataset):
+        text += f" and an accuracy of {contest.runs[label].correct.mean():.1%}"
+    return f"{text}; there is "
 
 
-def _sentence(gap: Any) -> str:
-    leader, other, size = _lead(gap)
+def _opening(contest: Contest, gap: Gap) -> str:
+    leader, other = contest.cast.name(gap.leader), contest.cast.name(gap.other)
+    tiny = isinstance(contest, OneDataset) and contest.tiny
+    lower = f"log loss is lower by {gap.size}{accuracy(gap, always=tiny)}"
+    if gap.outcome == "same":
+        return f"{leader} and {other} coincide: they give the same probabilities"
     if gap.outcome == "equivalent":
         return (
-            f"There is no practical difference in log loss between {gap.a} and {gap.b}: they are "
-            f"within {gap.rope:g} with probability {chance(gap.p_equivalent)}."
+            f"{leader} and {other} show no practical difference in log loss"
+            f"{accuracy(gap, shortened(gap.leader), always=tiny)}"
         )
-    if gap.outcome != "unclear":
-        return f"{leader} predicts better than {other} in log loss, by {size}."
-    if gap.p_value < 1 - SURE:
-        return f"{leader} leads {other} in log loss by {size}, which may be too little to matter."
-    lead = f"{leader} leads in log loss by {size}"
-    return f"There is too little data to tell {gap.a} from {gap.b}: {lead}."
+    if contest.guesses(gap.leader) and gap.leader != contest.base:
+        return f"{leader} leads {other} only by guessing: its {lower}"
+    if gap.outcome == "unclear":
+        whose = f"{shortened(gap.leader)}'s"
+        return f"there is too little data to tell {leader} from {other}: {whose} {lower}"
+    if gap.outcome == "slight":
+        return f"{leader} leads {other}, perhaps by too little to matter: its {lower}"
+    useful = gap.leader != contest.base and contest.beats_base(gap.leader)
+    return f"{leader} {'predicts better than' if useful else 'leads'} {other}: its {lower}"
 
 
-def _in_accuracy(gap: Any) -> str:
-    leader, _, size = _lead(gap)
-    if abs(gap.difference) < 0.0005:
-        return "In accuracy they are level."
-    return f"In accuracy {leader} leads by {size}{_doubt(gap)}."
+def accuracy(gap: Gap, who: str = "it", always: bool = False) -> str:
+    """The end of a sentence about the leader in log loss."""
+    if gap.accuracy == "less":
+        return f", but {who} is less accurate ({gap.accuracies})"
+    if gap.accuracy == "more":
+        return f", and {who} is more accurate ({gap.accuracies})"
+    return f", and {who} gets {gap.accuracies}" if always else ""
 
 
-def _credit(
-    runs: Mapping[str, Scored], label_of: Mapping[str, str], loss: Mapping[str, float], rope: float
-) -> Iterator[str]:
-    """The change in log loss at each step from maximum likelihood to the fullest method."""
-    steps = []
-    for before, after, adds in ladder.steps(label_of, loss, rope):
-        gap = gaps({after: runs[after], before: runs[before]}, rope).iloc[0]
-        steps.append(f"{adds} {_change(gap)} ({after} against {before})")
-    if steps:
-        yield f"Step by step, in log loss: {'; '.join(steps)}."
+def opponent(contest: Contest) -> str | None:
+    """The plainest frequentist method that mends maximum likelihood, if that is the reference."""
+    cast = contest.cast
+    if not contest.pair or cast.school(contest.pair[0]) != "Bayesian":
+        return None
+    mending = [
+        x for x in cast.of_school("frequentist", contest.loss.index) if cast.method(x) != "mle"
+    ]
+    return next(iter(mending), None) if cast.method(contest.pair[1]) == "mle" else None
 
 
-def _change(gap: Any, size: str = "", against: str = "") -> str:
-    if abs(gap.difference) < 0.0005:
-        return f"changes nothing{against}"
-    verb = "gains" if gap.difference < 0 else "loses"
-    return f"{verb} {size or f'{abs(gap.difference):.3f}'}{against}{_doubt(gap)}"
+def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
+    cast, opening = contest.cast, contest.gap(ours, reference)
+    ahead = opening.leader == ours and opening.real
+    if not (rival := opponent(contest)):
+        yield from untested(cast, ours, reference) if ahead else ()
+        return
+    gap, name, own = contest.gap(ours, rival), cast.name(rival), shortened(ours)
+    if gap.outcome == "same":
+        yield f"{name} gives the very same probabilities as {own}, with no Bayes"
+    elif gap.outcome == "equivalent":
+        if opening.outcome not in ("equivalent", "same"):
+            yield f"{name} matches {own} with no Bayes{accuracy(gap, shortened(gap.leader))}"
+    elif gap.outcome == "unclear":
+        yield (
+            f"{name}, which needs no Bayes, cannot be told from {own}: {shortened(gap.leader)} "
+            f"leads by {gap.size}{accuracy(gap)}"
+        )
+    elif gap.leader == rival:
+        yield f"{name} needs no Bayes, and leads {own} by {gap.size}{accuracy(gap)}"
+    else:
+        share = (contest.loss[reference] - contest.loss[rival]) / (
+            contest.loss[reference] - contest.loss[ours] or 1
+        )
+        if ahead and share >= 0.01:
+            start = f"{name} gets {min(share, 0.99):.0%} of that gain with no Bayes; {own} still"
+        else:
+            start = f"against {name}, {own}{' also' * ahead}"
+        yield f"{start} leads by {gap.size}{accuracy(gap)}{calibrating(contest, ours)}"
 
 
-def _doubt(gap: Any) -> str:
-    if gap.outcome != "unclear":
-        return ", too little to matter" * (gap.outcome == "equivalent")
-    return f", which may be {'too little to matter' if gap.p_value < 1 - SURE else 'chance'}"
+def untested(cast: Cast, ours: str, reference: str) -> Iterator[str]:
+    """Bayes has won against an opponent that was not allowed what it was."""
+    if cast.school(ours) == "Bayesian" and cast.school(reference) == "frequentist":
+        if cast.calibrates(ours) and cast.method(reference) != "calibrated":
+            yield "that gain may need no Bayes: add the method calibrated to find out"
+        elif cast.method(reference) == "mle":
+            yield "that gain may need no Bayes: add the method smoothed to find out"
+
+
+def outsider(contest: Contest) -> tuple[str, str] | None:
+    """The best method, if the core does not name it, and the best of its rivals."""
+    cast, told = contest.cast, {*(contest.pair or ()), opponent(contest)}
+    ranked = sorted(contest.loss.index, key=contest.guesses)
+    if not contest.pair or (top := ranked[0]) in told or contest.guesses(top):
+        return None
+    allies = cast.school(top), "reference"
+    return top, next(x for x in ranked if x in told or cast.school(x) not in allies)
+
+
+def best(contest: Contest) -> Iterator[str]:
+    if not (found := outsider(contest)) or not contest.beats_base(top := found[0]):
+        return
+    gap, name = contest.gap(*found), contest.cast.name(top)
+    if gap.leader != top or gap.outcome in ("same", "equivalent"):
+        return
+    lead = f"{shortened(gap.other)} by {gap.size}{accuracy(gap)}"
+    if gap.outcome == "unclear":
+        yield f"{name} does best, perhaps by chance: it leads {lead}"
+    else:
+        yield f"{name} does best: it leads {lead}{calibrating(contest, top)}"
+
+
+def calibrating(contest: Contest, label: str) -> str:
+    tried = any(contest.cast.method(each) == "calibrated" for each in contest.loss.index)
+    if tried or not contest.cast.calibrates(label):
+        return ""
+    return "; calibrating may gain as much with no Bayes (add the method calibrated)"

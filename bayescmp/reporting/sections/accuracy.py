@@ -8,13 +8,12 @@ import pandas as pd
 
 from bayescmp.analysis import classes, curves
 from bayescmp.analysis.elpd import compare_elpd
-from bayescmp.analysis.gaps import gaps
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
-from bayescmp.reporting.tables import chances, cut, direction, plus_minus, tabulate, winners
+from bayescmp.reporting.tables import cut, direction, plus_minus, tabulate, winners
 from bayescmp.reporting.views import HEADLINE_METRICS, Case
-from bayescmp.reporting.wording import ABSENT, count, counted, ems, fixed, p_value, sentence, top
+from bayescmp.reporting.wording import ABSENT, count, counted, ems, fixed, sentence, top
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
@@ -22,12 +21,12 @@ _MOST_CONFUSED = 30
 
 
 def of_one(case: Case) -> list[Section]:
-    parts = _scores, _gaps, _reliability, _recall, _confusion, _learning_curves, _recalls, _elpd
+    parts = _scores, _reliability, _recall, _confusion, _learning_curves, _recalls, _elpd
     return section("Predictive accuracy", case, *parts)
 
 
 def in_brief(case: Case) -> list[Section]:
-    return section("Predictive accuracy", case, _scores, _gaps)
+    return section("Predictive accuracy", case, _scores)
 
 
 def _scores(case: Case) -> Iterator[Block]:
@@ -83,47 +82,6 @@ def _score_table(case: Case, name: str, caption: str, metrics: Sequence[str]) ->
         )
     data = summary[summary["metric"].isin(metrics)]
     return tabulate(name, caption, data, {"Method": labels}, numbers, bold=bold)
-
-
-def _gaps(case: Case) -> Iterator[Block]:
-    if len(case.runs) < 2:
-        return
-    best, rope = case.best, case.study.rope
-    pairs = [
-        {label: run, best: case.runs[best]} for label, run in case.runs.items() if label != best
-    ]
-    tests = pd.concat([gaps(pair, rope) for pair in pairs]).sort_values(
-        "metric", ascending=False, kind="stable"
-    )
-    for metric in HEADLINE_METRICS:
-        rows, title = tests[tests["metric"] == metric], METRICS[metric].title
-        rows = rows.assign(label=rows["a"], series=rows["a"], value=rows["difference"])
-        yield Figure(
-            f"gap-in-{title}",
-            f"Paired difference in {title} from {best}, with its 95% interval. Inside the grey "
-            f"band (±{rope:g}) a difference is too small to matter.",
-            partial(
-                charts.forest,
-                rows,
-                case.study.looks,
-                f"{sentence(title)} minus {best}'s ({direction(metric)})",
-                guide=0,
-                band=rope,
-            ),
-        )
-    yield tabulate(
-        "gaps",
-        f"Is each method better than {best}, practically equivalent to it or worse? The Bayesian "
-        "correlated t-test, beside the corrected frequentist p-value.",
-        tests,
-        {"Method": tests["a"], "Metric": [METRICS[name].title for name in tests["metric"]]},
-        {
-            "Difference": map(fixed, tests["difference"]),
-            **chances(tests),
-            "p-value": map(p_value, tests["p_value"]),
-        },
-        {"Verdict": tests["outcome"]},
-    )
 
 
 def _reliability(case: Case) -> Iterator[Block]:

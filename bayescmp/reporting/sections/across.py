@@ -7,11 +7,11 @@ import pandas as pd
 
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import friedman
-from bayescmp.reporting.answer.across import FEWEST_TO_TEST
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.tables import chances, direction, grid, tabulate
 from bayescmp.reporting.views import (
+    FEWEST_TO_TEST,
     HEADLINE_METRICS,
     StudyView,
     geometric_mean,

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from bayescmp.reporting.answer.recovery import recoveries
+from bayescmp.reporting.answer.recovery import calibration, coverage, recoveries
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS
@@ -19,7 +19,7 @@ _MOST_ROWS = 40
 
 
 def of_study(study: StudyView) -> list[Section]:
-    return section("Coverage and recovery", study, _introduction, _smallest, _curves)
+    return section("Coverage and recovery", study, _introduction, _findings, _smallest, _curves)
 
 
 def _introduction(study: StudyView) -> Iterator[Block]:
@@ -30,6 +30,11 @@ def _introduction(study: StudyView) -> Iterator[Block]:
             "that at any fixed parameters; credible intervals, on average over the prior. Each "
             "family is shown by its first column."
         )
+
+
+def _findings(study: StudyView) -> Iterator[Block]:
+    if not study.scores.empty:  # or else they are the answer
+        yield from map(Paragraph, [*coverage(study), *calibration(study)])
 
 
 def _curves(study: StudyView) -> Iterator[Block]:

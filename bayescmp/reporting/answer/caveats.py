@@ -1,0 +1,194 @@
+"""What undermines a comparison on one dataset."""
+
+from collections.abc import Iterator
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from bayescmp.analysis.guessing import overconfidence
+from bayescmp.reporting.answer.contest import OneDataset
+from bayescmp.reporting.answer.sampler import worst_fits
+from bayescmp.reporting.views import Case
+from bayescmp.reporting.wording import counted, joined, number, shortened
+
+_OFTEN = 0.2  # of the predictions, that fell back on the class prior
+_MANY_TWINS = 0.05  # of the test rows
+_FEWEST_TWINS = 5
+_TOO_SURE = 0.1
+
+
+class Kind(IntEnum):
+    """Gravest first."""
+
+    INCOMPLETE = auto()
+    BASE_RATE = auto()
+    FELL_BACK = auto()
+    GIVEAWAY = auto()
+    TWINS = auto()
+    SAMPLER = auto()
+    CONSTANT = auto()
+    MISFIT = auto()
+    TOO_SURE = auto()
+
+    @property
+    def of_scores(self) -> bool:
+        """Whether it is about the methods' predictions, which a sweep changes."""
+        return self in (Kind.BASE_RATE, Kind.FELL_BACK, Kind.CONSTANT, Kind.TOO_SURE)
+
+
+_GUESS = "the base rate (guessing from the class shares)"
+# For several datasets, on which the doubt is not about the same methods or families.
+IN_GENERAL = {
+    Kind.BASE_RATE: f"some methods do not clearly beat {_GUESS} in log loss",
+    Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
+    Kind.TWINS: "many test rows have a twin in training, more than chance explains",
+    Kind.SAMPLER: "the sampler failed a check",
+    Kind.CONSTANT: "some methods give every row almost the same probabilities",
+    Kind.MISFIT: "the likelihood does not fit some columns (the report names a family to try)",
+    Kind.TOO_SURE: "every method is far too sure (try the method calibrated or weighted)",
+}
+
+
+class Doubt(NamedTuple):
+    kind: Kind
+    text: str  # one sentence, without its capital and full stop
+    brief: str = ""  # the same with no numbers, to be said of several datasets at once
+
+    @property
+    def grave(self) -> bool:
+        return self.kind < Kind.MISFIT
+
+
+def of_case(case: Case, contest: OneDataset) -> list[Doubt]:
+    found = [*of_runs(contest), *_giveaway(case), *_twins(case), *_sampler(case), *_misfit(case)]
+    return sorted(found, key=lambda doubt: doubt.kind)
+
+
+def of_runs(contest: OneDataset) -> list[Doubt]:
+    """Those that the predictions alone show."""
+    if contest.too_few or contest.loss.empty:
+        return []
+    return [*_base_rate(contest), *_fell_back(contest), *_constant(contest), *_too_sure(contest)]
+
+
+def _names(contest: OneDataset, labels: list[str]) -> str:
+    return joined(map(contest.cast.name if len(labels) < 3 else shortened, labels), 4)
+
+
+def _base_rate(contest: OneDataset) -> Iterator[Doubt]:
+    loss, base = contest.loss, number(contest.base_loss)
+    if not any(map(contest.beats_base, loss.index)):
+        which = "no method" if len(loss) > 1 else contest.cast.name(loss.index[0])
+        verb = "beats" if len(loss) > 1 else "does not beat"
+        if loss.iloc[0] < contest.base_loss - contest.rope:
+            verb = verb.replace("beat", "clearly beat")
+        scores = f"{number(loss.iloc[0])}{' at best' * (len(loss) > 1)} against {base}"
+        text = f"{which} {verb} {_GUESS} in log loss: {scores}{_yet(contest, list(loss.index))}"
+        yield Doubt(Kind.BASE_RATE, text, f"no method clearly beats {_GUESS} in log loss")
+        return
+    pair = [label for label in contest.pair or () if label in loss]
+    losing = [label for label in loss.index if loss[label] >= contest.base_loss]
+    if losing := [x for x in pair if x in losing] or [x for x in losing if not contest.guesses(x)]:
+        verb = "does" if len(losing) == 1 else "do"
+        scores = f"{joined(map(number, loss[losing]), 4)} against {base}{_yet(contest, losing)}"
+        brief = f"{_names(contest, losing)} {verb} no better than {_GUESS} in log loss"
+        yield Doubt(Kind.BASE_RATE, f"{brief}: {scores}", brief)
+    elif pair and not any(map(contest.beats_base, pair)):
+        verb = "does" if len(pair) == 1 else "do"
+        scores = f"{joined(map(number, loss[pair]))} against {base}{_yet(contest, pair)}"
+        brief = f"{_names(contest, pair)} {verb} not clearly beat {_GUESS} in log loss"
+        yield Doubt(Kind.BASE_RATE, f"{brief}: {scores}", brief)
+
+
+def _yet(contest: OneDataset, labels: list[str]) -> str:
+    """Probabilities that are far too sure lose in log loss, however well they choose the class."""
+    label = max(labels, key=lambda each: contest.runs[each].correct.mean())
+    if contest.tests(label, contest.base)["outcome"].iloc[1] != "better":
+        return ""
+    who = shortened(label) if len(labels) > 1 else "it"
+    return f", though {who} is more accurate ({contest.accuracies(label, contest.base)})"
+
+
+def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
+    labels = [label for label in contest.loss.index if contest.fell_back(label) > _OFTEN]
+    if labels := sorted(labels, key=contest.fell_back, reverse=True):
+        run, share = contest.runs[labels[0]], contest.fell_back(labels[0])
+        rows = round((run.made or len(run.row)) / run.repeats)
+        what = "ruled out every class, and fell back on the class shares,"
+        many = f"{'up to ' * (len(labels) > 1)}{round(share * rows):,} of {rows:,} rows"
+        who = _names(contest, labels)
+        yield Doubt(Kind.FELL_BACK, f"{who} {what} for {many}", f"{who} {what} for many rows")
+
+
+def _constant(contest: OneDataset) -> Iterator[Doubt]:
+    labels = [x for x in contest.loss.index if contest.fell_back(x) <= _OFTEN]
+    if labels := [label for label in labels if contest.is_constant(label)]:
+        verb = "gives" if len(labels) == 1 else "give"
+        text = f"{_names(contest, labels)} {verb} every row almost the same probabilities"
+        yield Doubt(Kind.CONSTANT, text, text)
+
+
+def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
+    """The mark of columns that are not independent, unless a method that allows for it was run."""
+    excess = {label: overconfidence(contest.runs[label]) for label in contest.loss.index}
+    if any(map(contest.cast.calibrates, excess)):
+        return
+    if all(each.mean > _TOO_SURE and each.interval()[0] > 0 for each in excess.values()):
+        which = "every method is" if len(excess) > 1 else "the method is"
+        text = f"{which} far too sure of its predictions: try the method calibrated or weighted"
+        yield Doubt(Kind.TOO_SURE, text, text)
+
+
+def _giveaway(case: Case) -> Iterator[Doubt]:
+    if len(table := case.table("giveaways")):
+        column, accuracy = table["column"].iloc[0], table["accuracy"].iloc[0]
+        also = f", as does {shortened(table['column'].iloc[1])}" if len(table) > 1 else ""
+        yield Doubt(
+            Kind.GIVEAWAY,
+            f"the column {shortened(column)} alone gives the class away ({accuracy:.1%} right)"
+            f"{also}: if it would not be known in time, leave it out with --drop",
+            "one column alone gives the class away",
+        )
+
+
+def _twins(case: Case) -> Iterator[Doubt]:
+    for row in case.table("twins").itertuples():
+        if row.beyond_chance >= max(_MANY_TWINS * row.tested, _FEWEST_TWINS):
+            remedy = "--group-copies keeps copies in one fold"
+            if case.about["test"] or "cv" in case.study.settings:
+                remedy = "remove the copies, or keep them on one side"
+            what = "have a twin in training, more than chance explains"
+            yield Doubt(
+                Kind.TWINS,
+                f"{row.twinned:,} of {row.tested:,} test rows {what}, which may flatter the "
+                f"scores: {remedy}",
+                f"many test rows {what} ({remedy})",
+            )
+
+
+def _sampler(case: Case) -> Iterator[Doubt]:
+    """Only the fits that were scored bear on the verdict."""
+    if len(fits := case.results.table("diagnostics")):
+        worst = worst_fits(fits, ["method"])
+        if len(worst := worst[worst["failed"] > 0]):
+            who = joined(map(shortened, worst["method"]), 3)
+            many = f"{worst['failed'].sum()} of {counted(worst['fits'].sum(), 'fit')}"
+            yield Doubt(
+                Kind.SAMPLER,
+                f"the sampler failed a check in {many} of {who}, whose scores may be off: try "
+                "more draws",
+                f"the sampler failed a check for {who}",
+            )
+
+
+def _misfit(case: Case) -> Iterator[Doubt]:
+    if len(table := case.table("misfits")):
+        worst = table.iloc[0]
+        name = shortened(worst["column"])
+        which = f"{len(table)} columns, such as {name}" if len(table) > 1 else f"the column {name}"
+        yield Doubt(
+            Kind.MISFIT,
+            f"the {worst['family']} likelihood does not fit {which}: try the family "
+            f"{worst['instead']}, which did clearly better in a trial",
+            f"the {worst['family']} likelihood does not fit some columns (try the family "
+            f"{worst['instead']})",
+        )

@@ -1,0 +1,210 @@
+"""Methods set against each other, on one dataset or on many: the facts that a verdict words."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis import guessing
+from bayescmp.analysis.estimate import over_folds
+from bayescmp.analysis.gaps import FEWEST_ROWS, ROPE, SURE, coincide, gaps
+from bayescmp.analysis.metrics import log_losses
+from bayescmp.analysis.ranks import signed_rank_test
+from bayescmp.analysis.scored import Scored
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.views import Case, floored
+from bayescmp.reporting.wording import gain
+
+_CONSTANT = 0.01  # of `guessing.spread`
+_LARGE = 0.03  # a loss of accuracy that is told even if it may be chance
+_TINY = 50  # rows, up to which accuracy is told as a count
+
+type Outcome = Literal["same", "equivalent", "clear", "slight", "unclear"]
+
+
+class Gap(NamedTuple):
+    """Between two methods, from the side of the one with the lower log loss."""
+
+    leader: str
+    other: str
+    outcome: Outcome
+    size: str  # such as "0.080 (95% interval 0.020 to 0.140)"
+    accuracy: Literal["more", "less", "level"]  # accurate, where that is worth telling
+    accuracies: str  # such as "96.0% against 95.3%"
+
+    @property
+    def real(self) -> bool:
+        return self.outcome in ("clear", "slight")
+
+
+class Contest(ABC):
+    """`loss` has each method's log loss, lowest first, and not the base rate's."""
+
+    cast: Cast
+    rope: float
+    base: str  # the base rate's label
+    loss: pd.Series
+
+    @abstractmethod
+    def gap(self, a: str, b: str) -> Gap: ...
+
+    @abstractmethod
+    def gain(self, label: str, over: str) -> tuple[float, float, float]:
+        """How much lower its log loss is, and the 95% interval of that."""
+
+    @abstractmethod
+    def guesses(self, label: str) -> bool:
+        """Whether it mostly ignores the columns, and so must not be crowned."""
+
+    def beats_base(self, label: str) -> bool:
+        gap = self.gap(label, self.base)
+        return gap.leader == label and gap.real
+
+    @cached_property
+    def chosen(self) -> str | None:
+        """The reference that the user chose, if it has scores."""
+        label = self.cast.settings.get("reference")
+        if label == "base_rate" and label not in self.loss:
+            return self.base
+        return label if label in self.loss or label == self.base else None
+
+    @cached_property
+    def pair(self) -> tuple[str, str] | None:
+        """The plainest Bayesian method, and the reference: by default the plainest frequentist one.
+
+        Where a school is missing, the best of the rest stands in.
+        """
+        ranked = list(self.loss.index)
+        bayesian, frequentist = (
+            self.cast.of_school(x, ranked) for x in ("Bayesian", "frequentist")
+        )
+        if not (reference := self.chosen or next(iter(frequentist + bayesian + ranked), None)):
+            return None
+        own = self.cast.school(reference)
+        schooled = [x for x in bayesian + frequentist if self.cast.school(x) != own]
+        others = [x for x in schooled + ranked if x != reference]
+        if not schooled:
+            others.sort(key=lambda label: self.gap(label, reference).outcome == "same")
+        return (others[0], reference) if others else None
+
+
+class OneDataset(Contest):
+    def __init__(
+        self, runs: Mapping[str, Scored], cast: Cast, baseline: Scored | None = None, base: str = ""
+    ) -> None:
+        self.cast, self.rope = cast, cast.settings.get("rope", ROPE)
+        asked = [label for label in runs if cast.method(label) == "base_rate"]
+        self.base = base or next(iter(asked), "base_rate")
+        self.first = next(iter(runs.values()))
+        stand_in = baseline or runs.get(self.base) or guessing.class_shares(self.first)
+        self.runs = {**runs, self.base: stand_in}
+        losses = pd.Series({label: log_losses(run).mean() for label, run in self.runs.items()})
+        self.base_loss = losses.pop(self.base)
+        self.loss = losses.sort_values(key=lambda x: x.round(9), kind="stable")
+        self._tests: dict[tuple[str, str], pd.DataFrame] = {}
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        study, table = case.study, case.table("families")
+        settings = {**study.settings, **case.point, **case.about["options"]}
+        cast = Cast(study.described, settings, set(table["family"]) if len(table) else None)
+        return cls(case.runs, cast, case.baseline, study.baseline or "")
+
+    @property
+    def too_few(self) -> bool:
+        return self.first.held_out < FEWEST_ROWS
+
+    @property
+    def tiny(self) -> bool:
+        return len(self.first.row) == self.first.held_out <= _TINY
+
+    def tests(self, a: str, b: str) -> pd.DataFrame:
+        """The rows of `gaps` for a - b: log loss, then accuracy."""
+        if (a, b) not in self._tests:
+            self._tests[a, b] = gaps({a: self.runs[a], b: self.runs[b]}, self.rope)
+        return self._tests[a, b]
+
+    def gain(self, label: str, over: str) -> tuple[float, float, float]:
+        test = self.tests(label, over).iloc[0]
+        return -test["difference"], -test["upper"], -test["lower"]
+
+    def gap(self, a: str, b: str) -> Gap:
+        leader, other = (a, b) if self.gain(a, b)[0] > -1e-9 else (b, a)
+        on_loss, on_accuracy = self.tests(leader, other).itertuples()
+        size = self.gain(leader, other)
+        outcome = _outcome(on_loss.outcome, size[1] > 0 and not self.too_few)
+        if coincide(self.runs[a], self.runs[b]):
+            outcome = "same"
+        told = _told(on_accuracy.difference, on_accuracy.p_value < 1 - SURE, self.rope)
+        return Gap(leader, other, outcome, gain(*size), told, self.accuracies(leader, other))
+
+    def accuracies(self, a: str, b: str) -> str:
+        first, second = (self.runs[label].correct for label in (a, b))
+        if self.tiny:
+            return f"{first.sum()} of {len(first)} rows right against {second.sum()}"
+        return f"{first.mean():.1%} against {second.mean():.1%}"
+
+    def fell_back(self, label: str) -> float:
+        return guessing.fallback_share(self.runs[label])
+
+    def is_constant(self, label: str) -> bool:
+        """On many rows, probabilities that barely move may still be a real, weak signal."""
+        return guessing.spread(self.runs[label]) < _CONSTANT and not self.beats_base(label)
+
+    def guesses(self, label: str) -> bool:
+        return label == self.base or self.fell_back(label) > 0.5 or self.is_constant(label)
+
+
+class ManyDatasets(Contest):
+    """The same methods on each of `each`. Log losses are set against each other as ratios."""
+
+    def __init__(self, each: Mapping[str, OneDataset], labels: list[str], cast: Cast) -> None:
+        first = next(iter(each.values()))
+        self.each, self.cast, self.rope, self.base = each, cast, first.rope, first.base
+        self._losses = pd.DataFrame([{**x.loss, self.base: x.base_loss} for x in each.values()])
+        means = np.exp(np.log(floored(self._losses[labels])).mean())
+        self.loss = means.sort_values(key=lambda x: x.round(9), kind="stable")
+
+    def gain(self, label: str, over: str) -> tuple[float, float, float]:
+        """As a share of the other's log loss, with Student's interval for the log ratios."""
+        logs = np.log(floored(self._losses))
+        ratio = over_folds((logs[label] - logs[over]).to_numpy(), test_share=0)
+        lower, upper = ratio.interval()
+        return 1 - np.exp(ratio.mean), 1 - np.exp(upper), 1 - np.exp(lower)
+
+    def gap(self, a: str, b: str) -> Gap:
+        leader, other = (a, b) if self.gain(a, b)[0] > -1e-9 else (b, a)
+        size, losses = self.gain(leader, other), self._losses
+        better, equivalent, _ = signed_rank_test(-losses[leader], -losses[other], self.rope)
+        tested = "equivalent" if equivalent >= SURE else "better" if better >= SURE else "unclear"
+        outcome = _outcome(tested, size[1] > 0)
+        if np.allclose(losses[a], losses[b], rtol=1e-9, atol=0):
+            outcome = "same"
+        first, second = (
+            np.array([x.runs[label].correct.mean() for x in self.each.values()])
+            for label in (leader, other)
+        )
+        sure = max(signed_rank_test(first, second, self.rope)[::2]) >= SURE
+        told = _told(first.mean() - second.mean(), sure, self.rope)
+        accuracies = f"{first.mean():.1%} against {second.mean():.1%} on average"
+        return Gap(leader, other, outcome, gain(*size, percent=True), told, accuracies)
+
+    def guesses(self, label: str) -> bool:
+        return 2 * sum(each.guesses(label) for each in self.each.values()) >= len(self.each)
+
+
+def _outcome(tested: str, excludes_zero: bool) -> Outcome:
+    if tested == "equivalent":
+        return "equivalent"
+    if not excludes_zero:
+        return "unclear"
+    return "clear" if tested == "better" else "slight"
+
+
+def _told(difference: float, sure: bool, rope: float) -> Literal["more", "less", "level"]:
+    if difference < -_LARGE or (sure and difference < -rope / 2):
+        return "less"
+    return "more" if sure and difference > rope else "level"
