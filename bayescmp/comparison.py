@@ -18,7 +18,7 @@ from bayescmp.errors import UserError, unknown
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import ClassifierError
-from bayescmp.runner.analyses import ANALYSES, WITH_SCORES
+from bayescmp.runner.analyses import ANALYSES, FOR_THE_ANSWER
 from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import Study, make_study
 from bayescmp.runner.execution import store
@@ -203,7 +203,7 @@ class Comparison:
 
     @cached_property
     def _whole_plan(self) -> Plan:
-        return self._plan(list(dict.fromkeys([*WITH_SCORES, *self._study.analyses])))
+        return self._plan(list(dict.fromkeys([*FOR_THE_ANSWER, *self._study.analyses])))
 
     def _plan(self, analyses: list[str]) -> Plan:
         return Plan(replace(self._study, analyses=analyses))

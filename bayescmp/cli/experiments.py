@@ -24,6 +24,7 @@ from bayescmp.cli.flags import (
 from bayescmp.cli.options import Data, pairs, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
+from bayescmp.runner.analyses import FOR_THE_ANSWER
 
 if TYPE_CHECKING:
     from bayescmp.runner.config import Study
@@ -48,7 +49,7 @@ def compare(
       bayescmp compare penguins
       bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
     """
-    study = _study([data], options, flags, f"scores,{analyses}", {})
+    study = _study([data], options, flags, ",".join([*FOR_THE_ANSWER, analyses]), {})
     _run(study, flags.out or _default_folder(study.sources[0].name), jobs=1)
 
 

@@ -10,10 +10,10 @@ from bayescmp.reporting.answer.contest import Contest, ManyDatasets, OneDataset
 from bayescmp.reporting.document import Paragraph
 from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import joined, shortened
-from bayescmp.runner.analyses import WITH_SCORES
+from bayescmp.runner.analyses import FOR_THE_ANSWER
 from bayescmp.store.results import Results
 
-READS = (*WITH_SCORES, "calibration")  # the analyses that an answer with scores depends on
+READS = (*FOR_THE_ANSWER, "calibration")  # the analyses that an answer with scores depends on
 
 
 def answer(results: Results) -> list[str]:
@@ -64,7 +64,8 @@ class Answer:
         if study.keys:
             at = f"at {study.named(self.point)}, "
             doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
-            needed[0] = at + needed[0]
+            chosen = "where the methods differ most, " * (self.point != study.best_point)
+            needed[0] = at + chosen + needed[0]
             course = list(sweep.in_short(study, contest))
             needed, further = needed + course[:1], course[1:]
         return verdict.fitted(contest.cast, doubts, needed, further)

@@ -38,7 +38,7 @@ class Kind(IntEnum):
 _GUESS = "the base rate (guessing from the class shares)"
 # For several datasets, on which the doubt is not about the same methods or families.
 IN_GENERAL = {
-    Kind.BASE_RATE: f"some methods do not clearly beat {_GUESS} in log loss",
+    Kind.BASE_RATE: f"some methods' probabilities do not clearly beat {_GUESS}",
     Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
     Kind.TWINS: "many test rows have a twin in training, more than chance explains",
     Kind.SAMPLER: "the sampler failed a check",
@@ -75,28 +75,23 @@ def _names(contest: OneDataset, labels: list[str]) -> str:
 
 
 def _base_rate(contest: OneDataset) -> Iterator[Doubt]:
-    loss, base = contest.loss, number(contest.base_loss)
-    if not any(map(contest.beats_base, loss.index)):
-        which = "no method" if len(loss) > 1 else contest.cast.name(loss.index[0])
-        verb = "beats" if len(loss) > 1 else "does not beat"
-        if loss.iloc[0] < contest.base_loss - contest.rope:
-            verb = verb.replace("beat", "clearly beat")
-        scores = f"{number(loss.iloc[0])}{' at best' * (len(loss) > 1)} against {base}"
-        text = f"{which} {verb} {_GUESS} in log loss: {scores}{_yet(contest, list(loss.index))}"
-        yield Doubt(Kind.BASE_RATE, text, f"no method clearly beats {_GUESS} in log loss")
-        return
+    """Of every method if none beats it, or the opening pair if neither does, or any that lose."""
+    loss, base = contest.loss, contest.base_loss
+    failing = [label for label in loss.index if not contest.beats_base(label)]
+    losing = [label for label in failing if loss[label] >= base]
     pair = [label for label in contest.pair or () if label in loss]
-    losing = [label for label in loss.index if loss[label] >= contest.base_loss]
-    if losing := [x for x in pair if x in losing] or [x for x in losing if not contest.guesses(x)]:
-        verb = "does" if len(losing) == 1 else "do"
-        scores = f"{joined(map(number, loss[losing]), 4)} against {base}{_yet(contest, losing)}"
-        brief = f"{_names(contest, losing)} {verb} no better than {_GUESS} in log loss"
-        yield Doubt(Kind.BASE_RATE, f"{brief}: {scores}", brief)
-    elif pair and not any(map(contest.beats_base, pair)):
-        verb = "does" if len(pair) == 1 else "do"
-        scores = f"{joined(map(number, loss[pair]))} against {base}{_yet(contest, pair)}"
-        brief = f"{_names(contest, pair)} {verb} not clearly beat {_GUESS} in log loss"
-        yield Doubt(Kind.BASE_RATE, f"{brief}: {scores}", brief)
+    if len(failing) == len(loss) > 1:
+        labels, scores = failing, f"{number(loss.iloc[0])} at best"
+        subject = "no method's probabilities"
+    else:
+        if not set(labels := pair or failing) <= set(failing):
+            labels = [x for x in losing if x in pair or not contest.guesses(x)]
+        scores = joined(map(number, loss[labels]), 4)
+        subject = f"the probabilities of {_names(contest, labels)} do not"
+    if labels:
+        brief = f"{subject} {'clearly ' * bool(loss[labels].min() < base)}beat {_GUESS}"
+        text = f"{brief}: log loss {scores} against {number(base)}{_yet(contest, labels)}"
+        yield Doubt(Kind.BASE_RATE, text, brief)
 
 
 def _yet(contest: OneDataset, labels: list[str]) -> str:
@@ -104,8 +99,8 @@ def _yet(contest: OneDataset, labels: list[str]) -> str:
     label = max(labels, key=lambda each: contest.runs[each].correct.mean())
     if contest.tests(label, contest.base)["outcome"].iloc[1] != "better":
         return ""
-    who = shortened(label) if len(labels) > 1 else "it"
-    return f", though {who} is more accurate ({contest.accuracies(label, contest.base)})"
+    accuracies = contest.accuracies(label, contest.base)
+    return f", though {shortened(label)} is more accurate ({accuracies})"
 
 
 def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
@@ -141,7 +136,9 @@ def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
 def _giveaway(case: Case) -> Iterator[Doubt]:
     if len(table := case.table("giveaways")):
         column, accuracy = table["column"].iloc[0], table["accuracy"].iloc[0]
-        also = f", as does {shortened(table['column'].iloc[1])}" if len(table) > 1 else ""
+        also = (
+            f", as does the column {shortened(table['column'].iloc[1])}" if len(table) > 1 else ""
+        )
         yield Doubt(
             Kind.GIVEAWAY,
             f"the column {shortened(column)} alone gives the class away ({accuracy:.1%} right)"

@@ -19,7 +19,7 @@ from bayescmp.reporting.views import Case, floored
 from bayescmp.reporting.wording import gain
 
 _CONSTANT = 0.01  # of `guessing.spread`
-_LARGE = 0.03  # a loss of accuracy that is told even if it may be chance
+_LARGE = 0.02  # a loss of accuracy that is told even if it may be chance
 _TINY = 50  # rows, up to which accuracy is told as a count
 
 type Outcome = Literal["same", "equivalent", "clear", "slight", "unclear"]
@@ -35,9 +35,8 @@ class Gap(NamedTuple):
     accuracy: Literal["more", "less", "level"]  # accurate, where that is worth telling
     accuracies: str  # such as "96.0% against 95.3%"
 
-    @property
-    def real(self) -> bool:
-        return self.outcome in ("clear", "slight")
+    def won_by(self, label: str) -> bool:
+        return self.leader == label and self.outcome in ("clear", "slight")
 
 
 class Contest(ABC):
@@ -60,8 +59,7 @@ class Contest(ABC):
         """Whether it mostly ignores the columns, and so must not be crowned."""
 
     def beats_base(self, label: str) -> bool:
-        gap = self.gap(label, self.base)
-        return gap.leader == label and gap.real
+        return self.gap(label, self.base).won_by(label)
 
     @cached_property
     def chosen(self) -> str | None:

@@ -86,7 +86,7 @@ def _opening(contest: Contest, gap: Gap) -> str:
         return f"{leader} leads {other} only by guessing: its {lower}"
     if gap.outcome == "unclear":
         whose = f"{shortened(gap.leader)}'s"
-        return f"there is too little data to tell {leader} from {other}: {whose} {lower}"
+        return f"there is no clear difference between {leader} and {other}: {whose} {lower}"
     if gap.outcome == "slight":
         return f"{leader} leads {other}, perhaps by too little to matter: its {lower}"
     useful = gap.leader != contest.base and contest.beats_base(gap.leader)
@@ -102,20 +102,29 @@ def accuracy(gap: Gap, who: str = "it", always: bool = False) -> str:
     return f", and {who} gets {gap.accuracies}" if always else ""
 
 
+def _cost(gap: Gap) -> str:
+    return accuracy(gap) if gap.accuracy == "less" else ""
+
+
 def opponent(contest: Contest) -> str | None:
-    """The plainest frequentist method that mends maximum likelihood, if that is the reference."""
-    cast = contest.cast
-    if not contest.pair or cast.school(contest.pair[0]) != "Bayesian":
+    """The frequentist method that Bayes must beat too, where the reference is maximum likelihood.
+
+    It is the plainest that Bayes does not beat, or else the best.
+    """
+    cast, pair = contest.cast, contest.pair
+    if not pair or cast.school(pair[0]) != "Bayesian" or cast.method(pair[1]) != "mle":
         return None
-    mending = [
-        x for x in cast.of_school("frequentist", contest.loss.index) if cast.method(x) != "mle"
-    ]
-    return next(iter(mending), None) if cast.method(contest.pair[1]) == "mle" else None
+    school = cast.of_school("frequentist", contest.loss.index)
+    if not (mending := [label for label in school if cast.method(label) != "mle"]):
+        return None
+    sound = [label for label in mending if not contest.guesses(label)] or mending
+    unbeaten = (label for label in sound if not contest.gap(pair[0], label).won_by(pair[0]))
+    return next(unbeaten, None) or contest.loss[sound].idxmin()
 
 
 def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
     cast, opening = contest.cast, contest.gap(ours, reference)
-    ahead = opening.leader == ours and opening.real
+    ahead = opening.won_by(ours)
     if not (rival := opponent(contest)):
         yield from untested(cast, ours, reference) if ahead else ()
         return
@@ -128,7 +137,7 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
     elif gap.outcome == "unclear":
         yield (
             f"{name}, which needs no Bayes, cannot be told from {own}: {shortened(gap.leader)} "
-            f"leads by {gap.size}{accuracy(gap)}"
+            f"leads by {gap.size}{_cost(gap)}"
         )
     elif gap.leader == rival:
         yield f"{name} needs no Bayes, and leads {own} by {gap.size}{accuracy(gap)}"
@@ -168,15 +177,15 @@ def best(contest: Contest) -> Iterator[str]:
     gap, name = contest.gap(*found), contest.cast.name(top)
     if gap.leader != top or gap.outcome in ("same", "equivalent"):
         return
-    lead = f"{shortened(gap.other)} by {gap.size}{accuracy(gap)}"
+    lead = f"{shortened(gap.other)} by {gap.size}{_cost(gap)}"
     if gap.outcome == "unclear":
         yield f"{name} does best, perhaps by chance: it leads {lead}"
     else:
-        yield f"{name} does best: it leads {lead}{calibrating(contest, top)}"
+        yield f"{name} does best{calibrating(contest, top)}: it leads {lead}"
 
 
 def calibrating(contest: Contest, label: str) -> str:
     tried = any(contest.cast.method(each) == "calibrated" for each in contest.loss.index)
     if tried or not contest.cast.calibrates(label):
         return ""
-    return "; calibrating may gain as much with no Bayes (add the method calibrated)"
+    return ", partly by calibrating (which the method calibrated does with no Bayes)"

@@ -16,6 +16,8 @@ _SHOWN_BY = {
     "learning_curve": {"learning-log loss"},
     "regions": {"decision-regions"},
     "data": {"columns", "datasets"},
+    "twins": {"screening", "caveats"},
+    "screening": {"screening", "caveats"},
     "uncertainty": {"uncertain-rows"},
     "sensitivity": {"prior-sensitivity"},
     "checks": {"predictive-checks", "dependence"},

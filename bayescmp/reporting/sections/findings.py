@@ -32,7 +32,7 @@ def of_study(answer: Answer) -> list[Section]:
 
 
 def of_one(case: Case) -> list[Section]:
-    return section("Further findings", case, _doubts, _findings, _misfits)
+    return section("Further findings", case, _doubts, _findings, _screens, _misfits)
 
 
 def _sentences(answer: Answer) -> list[Paragraph]:
@@ -125,6 +125,20 @@ def _doubts(case: Case) -> Iterator[Block]:
 
 def _findings(case: Case) -> Iterator[Block]:
     return map(Paragraph, one.findings(case))
+
+
+def _screens(case: Case) -> Iterator[Block]:
+    found = {}
+    for row in case.table("twins").itertuples():
+        found["Test rows with a twin in training"] = f"{row.twinned:,} of {row.tested:,}"
+        found["Of those, beyond chance (estimated)"] = f"{row.beyond_chance:,}"
+    if len(case.table("families")):
+        found["Columns that give the class away"] = f"{len(case.table('giveaways'))}"
+        found["Columns better served by another family"] = f"{len(case.table('misfits'))}"
+    if found:
+        table = pd.DataFrame({"check": list(found), "found": list(found.values())})
+        caption = "What the data were screened for."
+        yield tabulate("screening", caption, table, {"Check": found}, {"Found": found.values()})
 
 
 def _misfits(case: Case) -> Iterator[Block]:

@@ -60,13 +60,14 @@ ANALYSES = {
         "sampling.calibration", False, (*PRIOR, "calibration.repeats"), default=False
     ),
 }
-WITH_SCORES = ("scores", "twins", "screening")  # the answer rests on these, so they run together
+SCREENS = ("twins", "screening")  # they come with `data`
+FOR_THE_ANSWER = ("scores", *SCREENS)  # `compare` runs these, whatever else is asked for
 
 
 def named_analyses(name: str) -> list[str]:
-    """The analysis of this name, or those that "default" or "all" stands for."""
+    """The analysis of this name, or those that "data", "default" or "all" stands for."""
     groups = {each: [each] for each in ANALYSES}
-    groups["scores"] = list(WITH_SCORES)
+    groups["data"] += SCREENS
     groups |= {"all": list(ANALYSES), "default": [k for k, v in ANALYSES.items() if v.default]}
     if name.strip().lower() not in groups:
         raise unknown("analysis", name, groups)

@@ -1,4 +1,4 @@
-"""What in the data could undermine a comparison. These run beside the scores of every study."""
+"""What in the data could undermine a comparison."""
 
 import pandas as pd
 
