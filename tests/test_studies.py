@@ -229,7 +229,8 @@ def test_a_swept_train_size_is_told_in_real_rows(tmp_path):
     assert "train_size goes from 10 to 135" in text and "1000" not in text
     assert "train_size=1000 exceeds the 135 rows" in " ".join(outcome.notes)
     outcome = run(tmp_path, datasets="iris", grid={"train_size": [110, 1.0], "folds": [3, 5]})
-    assert "As folds" in " ".join(outcome.verdict)
+    assert "folds = 3" in " ".join(outcome.verdict)
+    assert "folds goes" not in " ".join(outcome.verdict)
     outcome = run(tmp_path, datasets=["iris", "wine"], grid=grid)
     assert f"mean train_size goes from 10 to {(135 + 160.2) / 2:g}" in " ".join(outcome.verdict)
 

@@ -62,7 +62,9 @@ def kinds_of_row(dataset: Dataset) -> np.ndarray:
     if sparse.issparse(X):
         # Equal rows have equal sums. Under random weights, no others do.
         weights = np.random.default_rng(0).random(X.shape[1])
-        return _codes(sparse.csr_array(X).sorted_indices() @ weights)
+        cells = sparse.csr_array(X, dtype=float).sorted_indices()
+        cells.data = np.nan_to_num(cells.data, nan=-np.pi)
+        return _codes(cells @ weights)
     frame = pd.DataFrame(X, copy=False)
     rows, kind = np.arange(len(frame)), np.zeros(len(frame), np.int64)
     for at in range(frame.shape[1]):
@@ -132,7 +134,9 @@ def _differences(piece: Dataset, probes: int) -> Iterator[tuple[np.ndarray, floa
 
 
 def _different_entries(counts: sparse.csr_array, probes: int) -> tuple[np.ndarray, float]:
-    marks = sparse.csr_array(counts != 0, dtype=np.int32)
+    entries = _codes(_codes(counts.data) * counts.shape[1] + counts.indices)  # a value in a column
+    shape = counts.shape[0], entries.max(initial=0) + 1
+    marks = sparse.csr_array((np.ones(len(entries), np.int32), entries, counts.indptr), shape)
     sizes = np.diff(marks.indptr)
     shared = (marks[:probes] @ marks[probes:].T).toarray()
     return np.maximum.outer(sizes[:probes], sizes[probes:]) - shared, sizes.mean()

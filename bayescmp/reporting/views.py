@@ -262,7 +262,7 @@ class Case:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        return {**self.study.settings, **self.about["options"]}
+        return {**self.study.settings, **self.point, **self.about["options"]}
 
     @property
     def title(self) -> str:

@@ -12,7 +12,6 @@ from bayescmp.analysis.elpd import compare_elpd, total_elpd
 from bayescmp.analysis.gaps import correlated_t_test, gaps
 from bayescmp.analysis.metrics import log_losses
 from bayescmp.analysis.ranks import friedman, signed_rank_test, signed_ranks
-from bayescmp.analysis.verdict import verdict
 from bayescmp.errors import UserError
 
 
@@ -111,9 +110,8 @@ def test_one_split_is_a_paired_t_test_on_rows(predictions):
 
 
 def test_a_tie_on_a_few_rows_is_not_equivalence(predictions):
-    a, b = predictions(6, folds=2), predictions(6, folds=2, blur=0.001)
+    a, b = predictions(12, folds=2), predictions(12, folds=2, blur=0.001)
     assert gaps({"a": a, "b": b}).set_index("metric").outcome["accuracy"] == "unclear"
-    assert "they are level" in verdict({"mle": a, "exact": b})[0]
 
 
 def test_methods_on_other_splits_are_refused(predictions):
@@ -139,49 +137,18 @@ def test_elpd_differences_are_paired():
     assert total_elpd(values) == pytest.approx((values.sum(), 50 * stats.sem(values)))
 
 
-def test_verdict_names_a_clear_winner(predictions):
-    sentences = verdict({"mle": predictions(blur=2.0), "exact": predictions()})
-    assert sentences[0].startswith("exact predicts better than mle in log loss")
-    assert "smoothing together with integration" in sentences[-1]
+def test_two_rows_settle_nothing(predictions):
+    good = predictions(2, folds=2)
+    bad = replace(good, log_prob=np.log(np.where(np.eye(3)[good.truth], 0.02, 0.49)))
+    good = replace(good, log_prob=np.log(np.where(np.eye(3)[good.truth], 0.98, 0.01)))
+    assert set(gaps({"a": good, "b": bad})["outcome"]) == {"unclear"}
 
 
-def test_verdict_gives_smoothing_its_due(predictions):
-    runs = {"mle": predictions(blur=2.0), "exact": predictions(), "laplace": predictions()}
-    text = " ".join(verdict(runs, {"laplace": "smoothed"}))
-    assert text.startswith("exact predicts better than mle")
-    assert "smoothing gains" in text
-    assert "the prior together with integration changes nothing" in text
-    assert "exact and laplace coincide" in text
-
-
-@pytest.mark.parametrize(("blur", "credit"), [(0.5, "; integration gains"), (2, "together with")])
-def test_the_mode_parts_integration_from_the_priors_only_where_smoothing_is_idle(
-    predictions, blur, credit
-):
-    blurs = {"mle": blur, "smoothed": 0.5, "map": 0.4, "exact": 0}
-    assert credit in verdict({name: predictions(blur=each) for name, each in blurs.items()})[1]
-
-
-def test_a_real_gap_near_the_edge_of_equivalence_is_called_a_lead(predictions):
-    runs = {"mle": predictions(20_000, blur=0.21), "exact": predictions(20_000)}
-    assert verdict(runs)[0].startswith("exact leads mle in log loss")
-
-
-def test_verdict_admits_too_little_data(predictions):
-    runs = {"mle": predictions(10, folds=2, blur=0.5), "exact": predictions(10, folds=2)}
-    assert "too little data to tell exact from mle" in verdict(runs)[0]
-
-
-@pytest.mark.parametrize(
-    ("blur", "last"), [(0, "weighted has the lowest log loss"), (3, "weighted loses")]
-)
-def test_verdict_opens_with_the_two_schools_and_ends_with_weighted(predictions, blur, last):
-    blurs = {"mle": 2, "exact": 1, "weighted": blur}
-    sentences = verdict({name: predictions(blur=each) for name, each in blurs.items()})
-    assert sentences[0].startswith("exact predicts better than mle")
-    assert last in sentences[-1]
-
-
-def test_verdict_on_one_method_gives_its_scores(predictions):
-    scored = predictions()
-    assert f"{scored.correct.mean():.1%}" in verdict({"mle": scored})[0]
+def test_no_method_is_better_while_the_interval_holds_zero(predictions):
+    pairs = (
+        {"a": predictions(60, seed=seed), "b": predictions(60, blur=1.5, seed=seed)}
+        for seed in range(40)
+    )
+    table = pd.concat(map(gaps, pairs))
+    borderline = table[(table["p_better"] >= 0.95) & (table["lower"] * table["upper"] <= 0)]
+    assert len(borderline) and set(borderline["outcome"]) == {"unclear"}

@@ -35,7 +35,7 @@ def table(scored):
 
 @given(st.integers(2, 5), st.integers(1, 3), st.booleans(), st.integers(0, 99))
 def test_scores_equal_scikit_learns(predictions, classes, repeats, coarse, seed):
-    scored = predictions(601, classes, 3, repeats, blur=1.0, seed=seed, coarse=coarse)
+    scored = predictions(600, classes, 3, repeats, blur=1.0, seed=seed, coarse=coarse)
     parts = [scored.split == fold for fold in range(3 * repeats)]
     folds = pd.DataFrame([scikit_learn(scored.truth[at], scored.log_prob[at]) for at in parts])
     ours = table(scored).loc[folds.columns]
@@ -43,6 +43,17 @@ def test_scores_equal_scikit_learns(predictions, classes, repeats, coarse, seed)
     np.testing.assert_allclose(
         ours["se"], folds.std() * np.sqrt(1 / len(folds) + 1 / 2), atol=1e-12
     )
+
+
+def test_unequal_folds_pool_their_rows(predictions):
+    scored = predictions(17, folds=10, blur=1.0)
+    expected = scikit_learn(scored.truth, scored.log_prob)
+    for metric in "accuracy", "log_loss", "brier":
+        assert table(scored)["mean"][metric] == pytest.approx(expected[metric], rel=1e-12)
+    # Cochran's variance of a ratio, times Nadeau and Bengio's factor.
+    right, sizes = np.bincount(scored.split, scored.correct), np.bincount(scored.split)
+    variance = ((right - expected["accuracy"] * sizes) ** 2).sum() / (10 * 9 * 1.7**2)
+    assert table(scored)["se"]["accuracy"] == pytest.approx(np.sqrt(variance * (1 + 10 / 9)))
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -88,8 +88,10 @@ def test_one_dataset_has_every_section_in_order(awkward):
     assert re.findall("^## (.*)", text_of(awkward, "report.md"), re.MULTILINE) == [
         "The answer",
         "The methods",
+        "Further findings",
         "The data",
         "Predictive accuracy",
+        "Is the gap real?",
         "Learning curves",
         "Parameter uncertainty",
         "Learnt weights",

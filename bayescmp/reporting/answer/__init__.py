@@ -64,7 +64,7 @@ class Answer:
         if study.keys:
             at = f"at {study.named(self.point)}, "
             doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
-            chosen = "where the methods differ most, " * (self.point != study.best_point)
+            chosen = "where the methods differ most, " if self.point != study.best_point else ""
             needed[0] = at + chosen + needed[0]
             course = list(sweep.in_short(study, contest))
             needed, further = needed + course[:1], course[1:]

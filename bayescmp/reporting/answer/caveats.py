@@ -89,7 +89,8 @@ def _base_rate(contest: OneDataset) -> Iterator[Doubt]:
         scores = joined(map(number, loss[labels]), 4)
         subject = f"the probabilities of {_names(contest, labels)} do not"
     if labels:
-        brief = f"{subject} {'clearly ' * bool(loss[labels].min() < base)}beat {_GUESS}"
+        verb = "clearly beat" if loss[labels].min() < base - contest.rope / 10 else "beat"
+        brief = f"{subject} {verb} {_GUESS}"
         text = f"{brief}: log loss {scores} against {number(base)}{_yet(contest, labels)}"
         yield Doubt(Kind.BASE_RATE, text, brief)
 

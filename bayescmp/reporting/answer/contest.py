@@ -19,6 +19,7 @@ from bayescmp.reporting.views import Case, floored
 from bayescmp.reporting.wording import gain
 
 _CONSTANT = 0.01  # of `guessing.spread`
+_MUCH = 1 / 3  # of the predictions, that fell back on the class prior
 _LARGE = 0.02  # a loss of accuracy that is told even if it may be chance
 _TINY = 50  # rows, up to which accuracy is told as a count
 
@@ -56,37 +57,41 @@ class Contest(ABC):
 
     @abstractmethod
     def guesses(self, label: str) -> bool:
-        """Whether it mostly ignores the columns, and so must not be crowned."""
+        """Whether it largely ignores the columns, and so must not be crowned."""
 
     def beats_base(self, label: str) -> bool:
         return self.gap(label, self.base).won_by(label)
 
     @cached_property
-    def chosen(self) -> str | None:
-        """The reference that the user chose, if it has scores."""
-        label = self.cast.settings.get("reference")
-        if label == "base_rate" and label not in self.loss:
+    def reference(self) -> str:
+        """What gaps are measured against: the user's choice, or the plainest frequentist method."""
+        chosen, ranked = self.cast.settings.get("reference"), list(self.loss.index)
+        if chosen in ranked:
+            return chosen
+        if chosen in ("base_rate", self.base) or len(ranked) < 2:
             return self.base
-        return label if label in self.loss or label == self.base else None
+        return next(iter(self._by_school("frequentist", "Bayesian") + ranked))
 
     @cached_property
     def pair(self) -> tuple[str, str] | None:
-        """The plainest Bayesian method, and the reference: by default the plainest frequentist one.
+        """The reference and the plainest method of another school, with the Bayesian one first.
 
-        Where a school is missing, the best of the rest stands in.
+        Where there is no other school, the best method that differs from it stands in.
         """
-        ranked = list(self.loss.index)
-        bayesian, frequentist = (
-            self.cast.of_school(x, ranked) for x in ("Bayesian", "frequentist")
-        )
-        if not (reference := self.chosen or next(iter(frequentist + bayesian + ranked), None)):
+        reference, school = self.reference, self.cast.school
+        if reference == self.base and "reference" not in self.cast.settings:
             return None
-        own = self.cast.school(reference)
-        schooled = [x for x in bayesian + frequentist if self.cast.school(x) != own]
-        others = [x for x in schooled + ranked if x != reference]
-        if not schooled:
-            others.sort(key=lambda label: self.gap(label, reference).outcome == "same")
-        return (others[0], reference) if others else None
+        schooled = self._by_school("Bayesian", "frequentist")
+        others = [label for label in schooled if school(label) != school(reference)] or sorted(
+            (label for label in self.loss.index if label != reference),
+            key=lambda label: self.gap(label, reference).outcome == "same",
+        )
+        if not others:
+            return None
+        return (reference, others[0]) if school(reference) == "Bayesian" else (others[0], reference)
+
+    def _by_school(self, *schools: str) -> list[str]:
+        return [label for each in schools for label in self.cast.of_school(each, self.loss.index)]
 
 
 class OneDataset(Contest):
@@ -107,8 +112,7 @@ class OneDataset(Contest):
     @classmethod
     def of(cls, case: Case) -> Self:
         study, table = case.study, case.table("families")
-        settings = {**study.settings, **case.point, **case.about["options"]}
-        cast = Cast(study.described, settings, set(table["family"]) if len(table) else None)
+        cast = Cast(study.described, case.settings, set(table["family"]) if len(table) else None)
         return cls(case.runs, cast, case.baseline, study.baseline or "")
 
     @property
@@ -153,7 +157,7 @@ class OneDataset(Contest):
         return guessing.spread(self.runs[label]) < _CONSTANT and not self.beats_base(label)
 
     def guesses(self, label: str) -> bool:
-        return label == self.base or self.fell_back(label) > 0.5 or self.is_constant(label)
+        return label == self.base or self.fell_back(label) > _MUCH or self.is_constant(label)
 
 
 class ManyDatasets(Contest):

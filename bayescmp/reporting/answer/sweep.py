@@ -41,8 +41,7 @@ def in_short(study: StudyView, contest: Contest) -> Iterator[str]:
         shown = ([label for label in moving if label in named] or moving)[:3]
         trends.append(_trend(losses[shown], values, key))
     yield from trends[:1]
-    if not (losses := study.profile("log_loss")).empty and losses.shape[1] > 1:
-        yield _leaders(study)
+    yield from _leaders(study, [label for label in contest.loss.index if contest.guesses(label)])
     yield from trends[1:]
 
 
@@ -83,9 +82,13 @@ def _moves(line: pd.Series) -> bool:
     return len(line) > 1 and not np.allclose(line, line.iloc[0], rtol=1e-9, atol=0)
 
 
-def _leaders(study: StudyView) -> str:
+def _leaders(study: StudyView, guessers: list[str]) -> Iterator[str]:
+    if study.profile("log_loss").empty:
+        return
     losses = study.profile("log_loss", True).round(9)
     base = losses.pop(study.baseline) if study.baseline in losses else np.inf
+    if (losses := losses.drop(columns=guessers, errors="ignore")).shape[1] < 2:
+        return
     lowest = losses.eq(losses.min(axis=1), axis=0)
     leaders = lowest.apply(lambda row: joined(map(shortened, row.index[row]), 3), axis=1)
     # Within the equivalence region of the base rate, the lowest is only the best guesser.
@@ -95,7 +98,8 @@ def _leaders(study: StudyView) -> str:
     what = first if first == _NOBODY else f"{first} {verb} the lowest log loss"
     share = f"{most} of the {counted(len(losses), 'setting')}" if others else "every setting"
     rest = "".join(f"; {names} at {times}" for names, times in others[:2])
-    return f"{what} at {share} swept{rest}"
+    aside = f"leaving {joined(map(shortened, guessers), 3)} aside, " if guessers else ""
+    yield f"{aside}{what} at {share} swept{rest}"
 
 
 def _trend(losses: pd.DataFrame, values: pd.Series, key: str) -> str:

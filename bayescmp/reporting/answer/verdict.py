@@ -83,7 +83,7 @@ def _opening(contest: Contest, gap: Gap) -> str:
             f"{accuracy(gap, shortened(gap.leader), always=tiny)}"
         )
     if contest.guesses(gap.leader) and gap.leader != contest.base:
-        return f"{leader} leads {other} only by guessing: its {lower}"
+        return f"{leader} leads {other} largely by guessing: its {lower}"
     if gap.outcome == "unclear":
         whose = f"{shortened(gap.leader)}'s"
         return f"there is no clear difference between {leader} and {other}: {whose} {lower}"
@@ -148,7 +148,7 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
         if ahead and share >= 0.01:
             start = f"{name} gets {min(share, 0.99):.0%} of that gain with no Bayes; {own} still"
         else:
-            start = f"against {name}, {own}{' also' * ahead}"
+            start = f"against {name}, which needs no Bayes, {own}{' also' * ahead}"
         yield f"{start} leads by {gap.size}{accuracy(gap)}{calibrating(contest, ours)}"
 
 
@@ -188,4 +188,4 @@ def calibrating(contest: Contest, label: str) -> str:
     tried = any(contest.cast.method(each) == "calibrated" for each in contest.loss.index)
     if tried or not contest.cast.calibrates(label):
         return ""
-    return ", partly by calibrating (which the method calibrated does with no Bayes)"
+    return ", partly by calibrating, which needs no Bayes"

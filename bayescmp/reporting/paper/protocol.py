@@ -59,7 +59,8 @@ def _training(case: Case, run: Scored) -> str:
     """What the splits keep together, and how much of them was trained on."""
     text, settings = "", case.settings
     if run.group is not None and "folds" in settings:
-        by = f" (by {settings['groups']})" if settings.get("groups") else ""
+        bases = [settings.get("groups"), settings.get("group_copies") and "identical rows"]
+        by = f" (by {joined(filter(None, bases))})" if any(bases) else ""
         groups = counted(len(np.unique(run.group)), "group")
         text += f", with each {'group' if case.sampled else f'of {groups}'}{by} kept whole"
     if size := settings.get("train_size"):

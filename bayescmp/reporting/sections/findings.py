@@ -42,7 +42,7 @@ def _sentences(answer: Answer) -> list[Paragraph]:
 def _gains(answer: Answer) -> Iterator[Block]:
     if not (contest := answer.contest):
         return
-    study, over = answer.study, contest.pair[1] if contest.pair else contest.base
+    study, over = answer.study, contest.reference
     looks = {contest.base: METHOD_LOOKS["base_rate"], **study.looks}
     labels = [x for x in study.methods if x in contest.loss] + [contest.base]
     if not (labels := [label for label in labels if label != over]):

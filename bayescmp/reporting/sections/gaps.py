@@ -22,7 +22,7 @@ def of_one(case: Case) -> list[Section]:
 def _gaps(case: Case) -> Iterator[Block]:
     if case.runs and (contest := OneDataset.of(case)).pair:
         yield from _opening_pair(case, contest, *contest.pair)
-        yield from _against(case, contest, contest.pair[1])
+        yield from _against(case, contest, contest.reference)
 
 
 def _opening_pair(case: Case, contest: OneDataset, a: str, b: str) -> Iterator[Block]:
@@ -53,7 +53,7 @@ def _opening_pair(case: Case, contest: OneDataset, a: str, b: str) -> Iterator[B
 
 
 def _against(case: Case, contest: OneDataset, reference: str) -> Iterator[Block]:
-    runs = case.runs_with_baseline
+    runs = case.runs_with_baseline | {reference: contest.runs[reference]}
     tests = pd.concat(contest.tests(label, reference) for label in case.runs if label != reference)
     tests = tests.sort_values("metric", ascending=False, kind="stable")
     for metric in HEADLINE_METRICS:

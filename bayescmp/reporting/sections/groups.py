@@ -21,6 +21,8 @@ def of_one(case: Case) -> list[Section]:
 def _by_group(case: Case) -> Iterator[Block]:
     if case.first_run is None or case.first_run.group is None:
         return
+    if case.settings.get("group_copies"):  # sets of copies have no names
+        return
     # Every method has the same groups in the same order, so the index pairs them.
     tables = {label: scores_by_group(run) for label, run in case.runs_with_baseline.items()}
     whole = pd.concat(tables, names=["method", None]).reset_index("method")
