@@ -24,6 +24,7 @@ FEW_DATASETS = 6  # up to this many, each is shown on its own
 FEWEST_TO_TEST = 5  # datasets
 LEAST_TRAINING = 5  # rows, for a finding in words
 FOLD_KEYS = ("folds", "repeats", "holdout", "group_copies")  # they change which rows are tested
+_FORMAT_1_SUMMARIES = {"smoothed": "plug-in estimate with additive smoothing"}  # as it then was
 
 type GridPoint = Mapping[str, Any]  # swept key -> value
 
@@ -211,6 +212,7 @@ def described(entry: dict[str, Any]) -> dict[str, Any]:
     """A method's entry in a manifest, made whole: format 1 has only its name and its settings."""
     named = METHODS.get(entry["method"])
     school, summary = (named.school, named.summary) if named else ("reference", "")
+    summary = _FORMAT_1_SUMMARIES.get(entry["method"], summary)
     reads = named.settings if named else ()
     return {"school": school, "summary": summary, "description": "", "reads": reads} | entry
 
