@@ -8,7 +8,7 @@ from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.answer.caveats import Doubt, Kind
 from bayescmp.reporting.answer.contest import Contest, ManyDatasets, OneDataset
 from bayescmp.reporting.document import Paragraph
-from bayescmp.reporting.views import Case, StudyView
+from bayescmp.reporting.views import FOLD_KEYS, Case, StudyView
 from bayescmp.reporting.wording import joined, shortened
 from bayescmp.runner.analyses import FOR_THE_ANSWER
 from bayescmp.store.results import Results
@@ -64,11 +64,16 @@ class Answer:
         if study.keys:
             at = f"at {study.named(self.point)}, "
             doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
-            chosen = "where the methods differ most, " if self.point != study.best_point else ""
-            needed[0] = at + chosen + needed[0]
+            needed[0] = at + self._why_there() + needed[0]
             course = list(sweep.in_short(study, contest))
             needed, further = needed + course[:1], course[1:]
         return verdict.fitted(contest.cast, doubts, needed, further)
+
+    def _why_there(self) -> str:
+        """A point that was picked by its scores flatters them, so the reader is told."""
+        if self.point != self.study.best_point:
+            return "where the methods differ most, "
+        return "" if set(self.study.keys) <= set(FOLD_KEYS) else "the best setting tried, "
 
     def _without_a_contest(self) -> list[str]:
         study = self.study

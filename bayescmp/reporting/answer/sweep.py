@@ -97,7 +97,7 @@ def _leaders(study: StudyView, guessers: list[str]) -> Iterator[str]:
     verb = "has" if first in map(shortened, losses.columns) else "tie for"
     what = first if first == _NOBODY else f"{first} {verb} the lowest log loss"
     share = f"{most} of the {counted(len(losses), 'setting')}" if others else "every setting"
-    rest = "".join(f"; {names} at {times}" for names, times in others[:2])
+    rest = "".join(f"; {names} at {times} of them" for names, times in others[:2])
     aside = f"leaving {joined(map(shortened, guessers), 3)} aside, " if guessers else ""
     yield f"{aside}{what} at {share} swept{rest}"
 

@@ -18,7 +18,9 @@ from bayescmp.reporting.views import FEWEST_TO_TEST, Case
 from bayescmp.reporting.wording import counted, fixed, number
 
 _MOST_ROWS = 12
-_FAR = 4  # times the methods' own span, beyond which the base rate would squash them
+_NUMBERS = ["value", "lower", "upper"]
+_ANY = -np.inf, np.inf
+_BASE_RATE = METHOD_LOOKS["base_rate"]._replace(marker="d")
 
 
 def opening(answer: Answer) -> list[Section]:
@@ -43,30 +45,24 @@ def _gains(answer: Answer) -> Iterator[Block]:
     if not (contest := answer.contest):
         return
     study, over = answer.study, contest.reference
-    looks = {contest.base: METHOD_LOOKS["base_rate"], **study.looks}
     labels = [x for x in study.methods if x in contest.loss] + [contest.base]
     if not (labels := [label for label in labels if label != over]):
         return
-    axis, band, where = f"Log loss saved against {over}", contest.rope, ""
+    looks = {**study.looks, contest.base: _BASE_RATE}
+    axis, band, where, within = f"Log loss saved against {over}", contest.rope, "", _ANY
     if isinstance(contest, ManyDatasets) and len(contest.each) < FEWEST_TO_TEST:
-        parts = (
-            _rows(each, labels, over).assign(label=name) for name, each in contest.each.items()
-        )
-        rows, within = pd.concat(parts), (-np.inf, np.inf)
+        rows = pd.concat(_rows(x, labels, over).assign(label=y) for y, x in contest.each.items())
     else:
         rows = _rows(contest, labels, over)
         if isinstance(contest, ManyDatasets):
-            rows[["value", "lower", "upper"]] *= 100
+            rows[_NUMBERS] *= 100
             axis, band = f"{axis}, in %", 0
             where = f", in geometric mean over {counted(len(contest.each), 'dataset')}"
         within = _span(rows[rows["series"] != contest.base], band)
-        edge = rows["value"].clip(*within)
-        if (far := rows["value"] != edge).any():
-            value = rows.loc[far, "value"].iloc[0]
-            rows.loc[far, "label"] += f" (off scale: {number(value)})"
-            rows.loc[far, ["lower", "upper"]] = np.nan
-            looks[contest.base] = looks[contest.base]._replace(marker="<" if value < 0 else ">")
-            rows["value"] = edge
+        if not within[0] <= (value := rows["value"].iloc[-1]) <= within[1] and np.isfinite(value):
+            label = f"{contest.base} (off scale: {number(value)})"
+            looks[label] = _BASE_RATE._replace(marker="<" if value < 0 else ">")
+            rows.iloc[-1] = [np.clip(value, *within), np.nan, np.nan, label, label]
     where += f", at {study.named(answer.point)}" if study.keys else ""
     yield Figure(
         "gain",
@@ -77,17 +73,15 @@ def _gains(answer: Answer) -> Iterator[Block]:
 
 
 def _rows(contest: Contest, labels: list[str], over: str) -> pd.DataFrame:
-    gains = [contest.gain(label, over) for label in labels]
-    rows = pd.DataFrame(gains, columns=["value", "lower", "upper"])
+    rows = pd.DataFrame([contest.gain(label, over) for label in labels], columns=_NUMBERS)
     return rows.assign(label=labels, series=labels)
 
 
-def _span(rows: pd.DataFrame, band: float) -> tuple[float, float]:
-    """How far the axis may stretch to take in the base rate."""
-    ends = np.append(rows[["value", "lower", "upper"]].to_numpy(), [-band, band])
+def _span(methods: pd.DataFrame, band: float) -> tuple[float, float]:
+    """How far the axis may stretch for the base rate: any further would squash the methods."""
+    ends = np.append(methods[_NUMBERS].to_numpy(), [-band, band])
     low, high = np.nanmin(ends), np.nanmax(ends)
-    reach = _FAR * (high - low) if len(rows) and high > low else np.inf
-    return low - reach, high + reach
+    return (2 * low - high, 2 * high - low) if len(methods) and high > low else _ANY
 
 
 def _study(answer: Answer) -> Iterator[Block]:
@@ -101,17 +95,17 @@ def _study(answer: Answer) -> Iterator[Block]:
 
 
 def _doubts_by_dataset(answer: Answer) -> Iterator[Block]:
-    if not isinstance(contest := answer.contest, ManyDatasets):
-        return
+    tested = answer.contest.each if isinstance(answer.contest, ManyDatasets) else {}
+    contests = {x: tested.get(x.dataset) or OneDataset.of(x) for x in answer.cases if x.runs}
     rows = [
-        (case.dataset, each.cast.sentence(doubt.text))
-        for case in answer.cases
-        if (each := contest.each.get(case.dataset))
-        for doubt in caveats.of_case(case, each)
+        (case.dataset, contest.cast.sentence(doubt.text))
+        for case, contest in contests.items()
+        for doubt in caveats.of_case(case, contest)
     ]
     if rows:
         table = pd.DataFrame(rows, columns=["dataset", "caveat"])
-        caption = "What undermines the comparison on each dataset."
+        where = f", at {answer.study.named(answer.point)}" if answer.study.keys else ""
+        caption = f"What undermines the comparison on each dataset{where}."
         names = {"Dataset": table["dataset"]}
         yield tabulate("caveats", caption, table, names, {}, {"Caveat": table["caveat"]})
 
