@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import gaps
 from bayescmp.analysis.metrics import log_losses
+from bayescmp.data import options
 from bayescmp.data.dataset import Dataset
 from bayescmp.evaluation.narrowing import narrowed
 from bayescmp.evaluation.splits import Protocol
@@ -14,7 +15,8 @@ from bayescmp.evaluation.validation import Validation
 from bayescmp.families.registry import FAMILIES
 from bayescmp.models.frequentist import FrequentistNB
 
-# What to try in place of a rejected family. Those that are not registered are passed over.
+# What to try in place of a rejected family. One that is declared in PyMC is named but not tried, as
+# it would have to be compiled. One that does not exist is passed over.
 INSTEAD = {
     "gaussian": ("lognormal", "student", "kernel", "binned"),
     "poisson": ("negative_binomial", "binned"),
@@ -23,14 +25,14 @@ _POSITIVE = {"lognormal"}  # these suit only columns above 0
 ROWS, COLUMNS = 2_000, 60
 _FAR = 5  # standard errors
 _WORTH = 0.2  # of the log loss
-_NAMES = ["column", "family", "instead", "log_loss", "log_loss_instead"]
+_NAMES = ["column", "family", "instead", "untried", "log_loss", "log_loss_instead"]
 
 
 def misfits(dataset: Dataset, described: pd.DataFrame) -> pd.DataFrame:
-    """Columns `column, family, instead`, and a smoothed model's `log_loss, log_loss_instead`.
+    """Columns `column, family, instead, untried, log_loss, log_loss_instead`.
 
-    The worst fit comes first. The losses are those of all the listed changes together, on a piece
-    of the data. `described` is `used_columns`.
+    The worst fit comes first. The losses are a smoothed model's on a piece of the data, before and
+    after all the listed changes. `described` is `used_columns`.
     """
     nothing = pd.DataFrame(columns=_NAMES)
     if not described["family"].isin(INSTEAD).any():
@@ -47,7 +49,7 @@ def misfits(dataset: Dataset, described: pd.DataFrame) -> pd.DataFrame:
         for other in INSTEAD[family]
         if other in FAMILIES
     }
-    changed: dict[str, dict[str, str]] = {family: {}}
+    changed: dict[str, dict[str | int, str]] = {family: {}}
     changed |= {x: dict.fromkeys(names, x) for x, names in trials.items() if names}
     model = FrequentistNB(1, variance_smoothing=1)
     pieces = {x: replace(piece, families={**families, **each}) for x, each in changed.items()}
@@ -58,7 +60,8 @@ def misfits(dataset: Dataset, described: pd.DataFrame) -> pd.DataFrame:
         return nothing
     if gaps({x: runs[x] for x in (best, family)})["outcome"].iloc[0] != "better":
         return nothing
-    rows = [(name, family, best, loss[family], loss[best]) for name in trials[best]]
+    untried = " or ".join(x for x in INSTEAD[family] if x in options.FAMILIES and x not in FAMILIES)
+    rows = [(name, family, best, untried, loss[family], loss[best]) for name in trials[best]]
     return pd.DataFrame(rows, columns=_NAMES)
 
 

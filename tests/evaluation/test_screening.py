@@ -136,4 +136,5 @@ def test_a_rejected_family_is_named_only_where_another_predicts_better(rng):
 def test_overdispersed_counts_reject_poisson(rng):
     y = np.arange(600) % 2
     X = pd.DataFrame({"visits": rng.negative_binomial(1, np.where(y, 0.02, 0.1))})
-    assert unfit(X, y, "poisson")["family"].tolist() == ["poisson"]
+    (row,) = unfit(X, y, "poisson").itertuples()
+    assert row.family == "poisson" and "negative_binomial" in (row.instead, row.untried)

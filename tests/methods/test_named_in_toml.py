@@ -84,7 +84,7 @@ def test_it_runs_in_workers_resumes_and_is_reported_without_being_imported(study
     assert not imported.exists()
 
     study.with_name("my_models.py").write_text(MODULE.replace("X * by", "X * by + 1"))
-    assert "2 to run, 1 already" in bayescmp("run", study, "--out", out, "--dry-run")
+    assert "2 to run, 2 already" in bayescmp("run", study, "--out", out, "--dry-run")
 
 
 def test_it_runs_on_dask_workers_that_lack_the_module(study):

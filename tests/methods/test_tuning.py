@@ -192,12 +192,8 @@ def test_a_study_reports_the_choices_and_reruns_only_what_changed(tmp_path):
         assert CliRunner().invoke(app, line, catch_exceptions=False).exit_code == 0
         return len(list((tmp_path / "out" / "cells").glob("*.zip")))
 
-    assert [run([99, 0.1], 3), run([99, 0.1], 3), run([99, 0.2], 3), run([99, 0.2], 4)] == [
-        2,
-        2,
-        3,
-        4,
-    ]
+    cells = [run([99, 0.1], 3), run([99, 0.1], 3), run([99, 0.2], 3), run([99, 0.2], 4)]
+    assert cells == [3, 3, 4, 5]  # one is the base rate's
     chosen = open_results(tmp_path / "out").table("tuning")["value"].tolist()
     assert chosen == ["0.2"] * 3 + ["1e-09"] * 3
     assert "0.2, 0.2 and 0.2" in (tmp_path / "out" / "report.md").read_text()

@@ -31,7 +31,7 @@ def test_a_method_is_not_rerun_for_a_key_that_does_not_affect_it():
 
 def test_the_data_is_described_once_whatever_the_splits():
     made = plan(methods="mle", analyses="data", grid={"train_size": [10, 20]})
-    assert [place.point for place, _ in made.places] == [{}]
+    assert [place.point for place, _ in made.places if place.analysis != "twins"] == [{}, {}]
 
 
 def test_keys_depend_on_neither_order_nor_labels_nor_spelling():

@@ -181,12 +181,12 @@ def _sampler(case: Case) -> Iterator[Doubt]:
 def _misfit(case: Case) -> Iterator[Doubt]:
     if len(table := case.table("misfits")):
         worst = table.iloc[0]
-        name = shortened(worst["column"])
+        name, untried = shortened(worst["column"]), worst["untried"] and f", or {worst['untried']}"
         which = f"{len(table)} columns, such as {name}" if len(table) > 1 else f"the column {name}"
         yield Doubt(
             Kind.MISFIT,
             f"the {worst['family']} likelihood does not fit {which}: try the family "
-            f"{worst['instead']}, which did clearly better in a trial",
+            f"{worst['instead']}, which did clearly better in a trial{untried}",
             f"the {worst['family']} likelihood does not fit some columns (try the family "
             f"{worst['instead']})",
         )

@@ -66,7 +66,7 @@ class Contest(ABC):
     def reference(self) -> str:
         """What gaps are measured against: the user's choice, or the plainest frequentist method."""
         chosen, ranked = self.cast.settings.get("reference"), list(self.loss.index)
-        if chosen in ranked:
+        if chosen and chosen in ranked:
             return chosen
         if chosen in ("base_rate", self.base) or len(ranked) < 2:
             return self.base

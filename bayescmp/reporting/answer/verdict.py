@@ -146,7 +146,8 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
             contest.loss[reference] - contest.loss[ours] or 1
         )
         if ahead and share >= 0.01:
-            start = f"{name} gets {min(share, 0.99):.0%} of that gain with no Bayes; {own} still leads it"
+            most = f"{min(share, 0.99):.0%} of that gain"
+            start = f"{name} gets {most} with no Bayes; {own} still leads it"
         else:
             start = f"against {name}, which needs no Bayes, {own}{' also' * ahead} leads"
         yield f"{start} by {gap.size}{accuracy(gap)}{calibrating(contest, ours)}"

@@ -21,7 +21,7 @@ def twins(context: Context) -> Output:
 def screening(context: Context) -> Output:
     """families: family, columns
     giveaways: column, accuracy
-    misfits: column, family, instead, log_loss, log_loss_instead
+    misfits: column, family, instead, untried, log_loss, log_loss_instead
     """
     dataset = context.dataset
     try:
