@@ -11,6 +11,9 @@ from scipy.special import log_expit
 
 from bayescmp.analysis.scored import Scored
 from bayescmp.analysis.verdict import verdict
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.answer.caveats import Doubt, Kind
+from bayescmp.reporting.answer.verdict import fitted
 
 
 def run(skill=1.0, sureness=1.0, rows=1000, seed=0, **more):
@@ -109,6 +112,12 @@ def test_methods_that_are_all_too_sure_are_told_what_to_try():
 def test_a_real_gap_near_the_edge_of_equivalence_is_only_a_lead():
     runs = {"mle": run(sureness=1.34, rows=20_000), "exact": run(rows=20_000)}
     assert "perhaps by too little to matter" in verdict(runs)[0]
+
+
+def test_however_many_the_doubts_the_verdict_keeps_its_place():
+    doubts = [Doubt(kind, kind.name) for kind in reversed(Kind)]
+    said = [each.text for each in fitted(Cast({}), doubts, ["pair", "credit"], ["best"])]
+    assert said == ["INCOMPLETE.", "BASE_RATE.", "FELL_BACK.", "Pair.", "Credit."]
 
 
 def test_two_rows_get_no_verdict():

@@ -82,11 +82,11 @@ def _opening(contest: Contest, gap: Gap) -> str:
             f"{leader} and {other} show no practical difference in log loss"
             f"{accuracy(gap, shortened(gap.leader), always=tiny)}"
         )
-    if contest.guesses(gap.leader) and gap.leader != contest.base:
-        return f"{leader} leads {other} largely by guessing: its {lower}"
     if gap.outcome == "unclear":
         whose = f"{shortened(gap.leader)}'s"
         return f"there is no clear difference between {leader} and {other}: {whose} {lower}"
+    if contest.guesses(gap.leader) and gap.leader != contest.base:
+        return f"{leader} leads {other} largely by guessing: its {lower}"
     if gap.outcome == "slight":
         return f"{leader} leads {other}, perhaps by too little to matter: its {lower}"
     useful = gap.leader != contest.base and contest.beats_base(gap.leader)
