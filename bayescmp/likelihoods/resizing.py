@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+import pytensor
 from pymc.distributions.distribution import SymbolicRandomVariable
-from pymc.distributions.shape_utils import change_dist_size
 from pymc.distributions.truncated import TruncatedRV
 from pytensor.graph import Variable, vectorize_graph
 from pytensor.tensor.random.op import RandomVariable
@@ -13,10 +14,7 @@ from bayescmp.errors import UserError
 
 
 def resized(rv: Any, known: Mapping[Variable, Any], size: tuple[int, ...]) -> Any:
-    """`rv` with that `size`, and with the `known` arrays in place of its scalar inputs.
-
-    PyTensor does this for its own variables. Those that PyMC composes are built again.
-    """
+    """`rv` with that `size`, and with the `known` arrays in place of its scalar inputs."""
 
     def inner(each: Any) -> Any:
         op = each.owner and each.owner.op
@@ -26,7 +24,8 @@ def resized(rv: Any, known: Mapping[Variable, Any], size: tuple[int, ...]) -> An
 
     op, inputs = rv.owner.op, rv.owner.inputs
     if isinstance(op, RandomVariable):
-        return change_dist_size(vectorize_graph(rv, known), size)
+        rng = pytensor.shared(np.random.default_rng())  # which PyMC seeds when it draws
+        return op.make_node(rng, size, *map(inner, op.dist_params(rv.owner))).default_output()
     if isinstance(op, TruncatedRV):
         parts = op.base_rv_op.make_node(*inputs[:-2]).default_output(), *inputs[-2:]
         return op.rv_op(*map(inner, parts), op.max_n_steps, size=size)
