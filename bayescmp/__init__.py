@@ -30,6 +30,7 @@ _HOMES = {
     "load": "data.loading",
     "load_model": "models.saving",
     "open_results": "store.results",
+    "prior_from": "models.power_prior",
     "save_model": "models.saving",
     "signed_rank_test": "analysis.ranks",
     "with_log_likelihood": "evaluation.pointwise",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from bayescmp.models.explain import credible_intervals as credible_intervals
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
+    from bayescmp.models.power_prior import prior_from as prior_from
     from bayescmp.models.saving import load_model as load_model
     from bayescmp.models.saving import save_model as save_model
     from bayescmp.models.weighted import WeightedNB as WeightedNB

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -50,7 +50,7 @@ def compare(
     test: Any = None,
     cv: Any = None,
     analyses: Iterable[str] | str = "default",
-    prior: Prior | Mapping[str, float] | None = None,
+    prior: Prior | Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "Comparison":
     """Score methods on the same held-out rows.
@@ -91,7 +91,7 @@ def compare(
         "folds": folds,
         "repeats": repeats,
         "seeds": seed,
-        "prior": asdict(prior) if isinstance(prior, Prior) else prior,
+        "prior": prior,
     }
     study = make_study(declared | settings, open_ended=True)
     if cv is None:

@@ -13,8 +13,9 @@ from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
-from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator
-from bayescmp.runner.settings import read_setting
+from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator, setting_of
+from bayescmp.runner.earlier import with_earlier
+from bayescmp.runner.settings import read_setting, typed_settings
 
 
 @with_read_options
@@ -105,8 +106,9 @@ def _settings(method: str, given: dict[str, str]) -> dict[str, Any]:
     """A setting that would have no effect is refused, since the user expects one."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    settings = {key: _setting(key, value) for key, value in given.items()}
-    if idle := [key for key in settings if key not in METHODS[method].settings]:
+    typed = with_earlier(typed_settings(given), Path())
+    settings = {key: _setting(key, value) for key, value in typed.items()}
+    if idle := [key for key in settings if setting_of(key) not in METHODS[method].settings]:
         known = ", ".join(METHODS[method].settings) or "none"
         raise UserError(f"The method {method} has no setting {idle[0]}. It takes {known}.")
     return settings

@@ -145,6 +145,10 @@ class Words(Presence):
         moved = vocabulary.get_indexer(self.vocabulary)
         return replace(self, vocabulary=vocabulary), moved, counts.__getitem__
 
+    def declaring(self, new: list[list[str]]) -> Self:
+        """With these further words in its one column."""
+        return replace(self, vocabulary=self.vocabulary.union(pd.Index(new[0], dtype="str")))
+
 
 def _count(
     table: Table, columns: np.ndarray, text: Text, vocabulary: pd.Index | None

@@ -43,7 +43,7 @@ class Levels(Numbers):
         # A missing cell has code -1, which picks the -1 at the end.
         slots = [
             np.array([*(slot.get(name, -1) for name in names), -1], np.int32)
-            for slot, (_, names) in zip(self._slot_by_name, factors, strict=True)
+            for slot, (_, names) in zip(self.slot_by_name, factors, strict=True)
         ]
 
         def read(rows: Rows) -> np.ndarray:
@@ -68,17 +68,19 @@ class Levels(Numbers):
 
     def extended(self, table: Table, columns: np.ndarray) -> tuple[Self, np.ndarray, Reader]:
         found, factors = _survey(table, columns)
-        joined = (
-            [*old, *(name for name in new if name not in slots)]
-            for old, new, slots in zip(self.levels, found, self._slot_by_name, strict=True)
-        )
-        wider = replace(self, levels=tuple(map(_ordered, joined, self.declared)))
-        pairs = zip(wider._slot_by_name, self.levels, strict=True)
+        known = zip(found, self.slot_by_name, strict=True)
+        wider = self.declaring([[name for name in new if name not in old] for new, old in known])
+        pairs = zip(wider.slot_by_name, self.levels, strict=True)
         moved = np.array([slot[name] for slot, names in pairs for name in names], int)
         return wider, moved, wider.read(table, columns, factors)
 
+    def declaring(self, new: list[list[str]]) -> Self:
+        """With these further levels in each column."""
+        joined = ([*old, *more] for old, more in zip(self.levels, new, strict=True))
+        return replace(self, levels=tuple(map(_ordered, joined, self.declared)))
+
     @cached_property
-    def _slot_by_name(self) -> list[dict[str, int]]:
+    def slot_by_name(self) -> list[dict[str, int]]:
         starts = (self.sizes.cumsum() - self.sizes).tolist()
         slots = [
             {name: slot for slot, name in enumerate(names, start)}

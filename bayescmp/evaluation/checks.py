@@ -10,7 +10,7 @@ import pandas as pd
 from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import narrowed, prior_for
 from bayescmp.families.base import Arrays, Family, Rule
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
@@ -58,6 +58,7 @@ def predictive_checks(
     """
     check_number("replicates", replicates, 2)
     piece = narrowed(dataset, rows, columns, seed)
+    prior = prior_for(piece, dataset, prior)
     model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
     design, classes = model.encode(piece).held(), model.classes_
     y = np.searchsorted(classes, piece.y).astype(np.int32)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,12 +52,8 @@ def prior_sensitivity(
     The prior's centre stays where it is.
     """
     prior, tables = model.prior or Prior(), []
-    names = [
-        name for name in ("alpha", "class_alpha", "kappa", "shape", "rate") if vars(prior)[name]
-    ]
     for strength in strengths:
-        scaled = replace(prior, **{name: vars(prior)[name] * strength for name in names})
-        stronger = BayesianNB(**model.get_params() | {"prior": scaled})
+        stronger = BayesianNB(**model.get_params() | {"prior": prior.scaled(strength)})
         tables.append(score(validation.predict(stronger, bounded=True)))
         tables[-1].insert(0, "strength", strength)
     return pd.concat(tables, ignore_index=True)

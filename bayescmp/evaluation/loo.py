@@ -35,7 +35,7 @@ def leave_one_out(model: NaiveBayes, X: Any, y: Any = None) -> np.ndarray:
     array([0.667, 0.333])
     """
     batch = Batch.of(X, y, model.families)
-    design = model.prepare(batch.design())
+    design = model.prepare(batch.design(model.declared))
     if reason := model.refusal(design.schema) or refusal(model, design):
         raise UserError(reason)
     return np.concatenate([log_prob for _, log_prob, _ in predict_each(model, design, batch.y)])

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import clone
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.text import Text, count_words
+from bayescmp.families.prior import OTHERS, Prior, column_and_class, name_of
+from bayescmp.models.base import Batch
+from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.named_priors import column_name
 
 MOST_LEVELS = 50
 MOST_CLASSES = 30
@@ -41,6 +46,46 @@ def narrowed(dataset: Dataset, rows: int, columns: int, seed: int) -> Dataset:
     frame = pd.DataFrame({name: values for name, _, values in kept}, pd.RangeIndex(len(piece.y)))
     families: dict = {name: family for name, family, _ in kept}
     return Dataset(frame, np.asarray(piece.y), dataset.name, dataset.target, families)
+
+
+def for_some_rows[T](model: T, whole: Dataset) -> T:
+    """Its prior's names are checked against all the rows, as a sample of them may lack some."""
+    if not (isinstance(model, BayesianNB) and model.prior and model.prior.has_names):
+        return model
+    Batch.of(whole, None, model.families).design(model.declared)
+    return clone(model).set_params(prior__allow_new=True)
+
+
+def prior_for(piece: Dataset, dataset: Dataset, prior: Prior | None) -> Prior | None:
+    """What a prior for `dataset` says of the classes, columns and words that a piece keeps."""
+    if prior is None or not prior.has_names:
+        return prior
+    for_some_rows(BayesianNB("exact", prior), dataset)
+    names, families = set(pd.DataFrame(piece.X).columns), used_columns(dataset)
+    families = families.set_index("column")["family"].to_dict()
+    classes = {OTHERS, *map(name_of, pd.unique(piece.y).tolist())}
+    outer = [(name, Prior(prior.alpha)) for name in families if families[name] == "text"]
+    columns = {}
+    for key, own in [*outer, *prior.columns.items()]:
+        column, label = column_and_class(key)
+        name = column_name(column, families)
+        found = _of_words(name, own, names) if families[name] == "text" else {name: own}
+        for each in found.keys() & names:
+            if label is None or name_of(label) in classes:
+                columns[each if label is None else (each, label)] = found[each]
+    by_class = prior.class_alpha
+    if isinstance(by_class, dict):
+        by_class = {label: each for label, each in by_class.items() if name_of(label) in classes}
+    return replace(prior, class_alpha=by_class, columns=columns, allow_new=True)
+
+
+def _of_words(text: str, prior: Prior, names: set[str]) -> dict[str, Prior]:
+    """A text's prior, as those of the columns that its words have become."""
+    alpha = prior.given.get("alpha", {})
+    table = alpha if isinstance(alpha, dict) else {OTHERS: alpha}
+    words = {name: name.removeprefix(f"{text}: ") for name in names if name.startswith(f"{text}: ")}
+    found = {name: table.get(word, table.get(OTHERS)) for name, word in words.items()}
+    return {name: Prior(each) for name, each in found.items() if each is not None}
 
 
 def used_columns(dataset: Dataset) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import narrowed, prior_for
 from bayescmp.families.base import Arrays, Rule, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
@@ -40,6 +40,7 @@ def recovery(
     for name, value in ("repeats", repeats), *(("Each size", size) for size in sizes):
         check_number(name, value, 2)
     piece = narrowed(dataset, ROWS, COLUMNS, seed)
+    prior = prior_for(piece, dataset, prior)
     model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
     design, (label, *parts) = model.encode(piece).held(), model.fitted.parts
     # With no columns, as for a coin, the class label is all there is to estimate.
@@ -82,7 +83,8 @@ def _trials(
         x = family.simulate(true, y, rng, read(rng.integers(known, size=len(y))))
         stats = family.statistics(x, y, np.ones(len(y)), count)
         repeat, slot = (listed & ~np.isnan(true[-1])).nonzero()
-        for parameter, interval, answer in _answers(part, stats, level):
+        classes = np.arange(some.start, some.stop) % part.shape[0]  # as the truths take them
+        for parameter, interval, answer in _answers(part, classes, stats, level):
             value = getattr(true, parameter)[repeat, slot]
             estimate, lower, upper = (each[repeat, slot] for each in answer)
             labels = {"column": columns[slot], "family": family.name, "parameter": parameter}
@@ -92,7 +94,9 @@ def _trials(
             yield pd.DataFrame(labels | errors | {"width": upper - lower, "coverage": covered})
 
 
-def _answers(part: Part, stats: Arrays, level: float) -> Iterator[tuple[str, str, Any]]:
+def _answers(
+    part: Part, classes: np.ndarray, stats: Arrays, level: float
+) -> Iterator[tuple[str, str, Any]]:
     """Each parameter's and interval's name, with the estimates and their two limits."""
     family = part.conjugate
     for parameter, names in family.interval_names.items():
@@ -105,7 +109,8 @@ def _answers(part: Part, stats: Arrays, level: float) -> Iterator[tuple[str, str
         return {"mean": marginal.mean(), "lower": lower, "upper": upper}
 
     # The prior is the dataset's, and is not scaled again to each simulation.
-    for parameter, marginal in family.marginals(family.update(part.prior(), stats)).items():
+    prior = mapped(part.prior(), lambda each: np.broadcast_to(each, part.shape)[classes])
+    for parameter, marginal in family.marginals(family.update(prior, stats)).items():
         yield parameter, "credible", by_distinct(marginal, summarise).values()
 
 

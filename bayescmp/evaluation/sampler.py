@@ -17,7 +17,7 @@ from bayescmp.evaluation.listing import (
     grouped,
     list_parameters,
 )
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import narrowed, prior_for
 from bayescmp.families.base import Arrays, learnable
 from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
@@ -97,10 +97,10 @@ def calibrate(
     (chi-square, smallest first) and the histograms `name, bin, count, expected`.
     """
     check_number("repeats", repeats, 2)
-    # The theorem needs a prior that is fixed beforehand: neither scaled nor cut to the rows seen.
-    prior = prior or Prior()
-    prior = replace(prior, mean=prior.mean or 0.0, rate=prior.rate or prior.shape)
     piece = narrowed(dataset, 1_000, _SIMULATED_COLUMNS, seed)
+    # The theorem needs a prior that is fixed beforehand: neither scaled nor cut to the rows seen.
+    prior = prior_for(piece, dataset, prior) or Prior()
+    prior = replace(prior, mean=prior.mean or 0.0, rate=prior.rate or prior.shape)
     families: Any = piece.families
     levels = {name: "category" for name in families if families[name] == "categorical"}
     piece = replace(piece, X=pd.DataFrame(piece.X).astype(levels))

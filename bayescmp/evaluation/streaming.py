@@ -4,7 +4,9 @@ One pass reads the labels, which decide the folds. One more gives every fold's s
 methods. Each method then takes a pass to score every row.
 """
 
+import warnings
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +29,7 @@ from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
+from bayescmp.models.named_priors import NotSeenYet
 from bayescmp.models.schema import Schema, Statistics
 
 MOST_KEPT = 500_000  # predictions of one method; beyond that, those of a sample of rows are kept
@@ -53,8 +56,10 @@ def fit_in_chunks(estimator: NaiveBayes, stream: Stream) -> list[str]:
     for chunk in stream:
         notes += chunk.notes
         if len(chunk.y):
-            estimator.partial_fit(chunk, classes=_classes(stream))
+            with warnings.catch_warnings(action="ignore", category=NotSeenYet):
+                estimator.partial_fit(chunk, classes=_classes(stream))
             _check_mergeable(estimator.fit_.schema)
+    estimator.declared(estimator.fit_.schema)  # only now is a name known to match nothing
     estimator.recipe_ = stream.recipe
     return merged_notes(notes)
 
@@ -91,6 +96,8 @@ class StreamedValidation(Validator):
     def refusal(self, estimator: Classifier | Tuned) -> str | None:
         if not shares_encoding(estimator, self.dataset):
             return f"This method {_NEEDS_ROWS}"
+        with warnings.catch_warnings(action="ignore", category=NotSeenYet):
+            estimator.declared(self._first_schema, complete=False)
         return rows_refusal(estimator) or estimator.refusal(self._first_schema)
 
     @property
@@ -167,6 +174,11 @@ class StreamedValidation(Validator):
     def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through
         folds, (schema, statistics, _) = self._folds, self._training
+        if (wider := estimator.declared(schema)) is not schema:
+            again = copy(self)  # one more pass, with slots for what only the prior knows
+            again._first_schema = wider
+            del again._training
+            schema, statistics, _ = again._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
         fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws
         for chunk, rows in self._chunks():

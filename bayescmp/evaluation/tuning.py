@@ -64,8 +64,10 @@ def choose(tuned: Tuned, validation: "Validation", train: np.ndarray, split: int
 
 
 def _merges(model: object, validation: "Validation") -> bool:
-    shared = shares_encoding(model, validation.dataset)
-    return shared and not cast(NaiveBayes, model).needs_refits(validation.design.schema)
+    if not shares_encoding(model, validation.dataset):
+        return False
+    schema = validation.design.schema
+    return not model.needs_refits(schema) and model.declared(schema) is schema
 
 
 def _from_statistics(

@@ -62,7 +62,7 @@ def bootstrap(
 
     check_number("replicates", replicates, 1)
     batch, rng = Batch.of(X, y, model.families), np.random.default_rng(seed)
-    learnt = batch.design()
+    learnt = batch.design(model.declared)
     training = model.prepare(learnt.held())
     tested = model.prepare(Design.read(learnt.schema, table_of(new)).held())
     groups = X.groups if isinstance(X, Dataset) else None

@@ -20,6 +20,7 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
 from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistics
+from bayescmp.evaluation.narrowing import for_some_rows
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
 from bayescmp.evaluation.tuning import choose
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
@@ -94,12 +95,17 @@ class Validation(Validator):
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
 
-    def _seen_by(self, estimator: NaiveBayes) -> Self:
-        """With no columns for a model that reads none, as some may have no encoding."""
-        if estimator.reads_columns:
+    def seen_by(self, estimator: NaiveBayes) -> Self:
+        """With any levels that only its prior knows, or with no columns if it reads none."""
+        if not estimator.reads_columns:  # some columns may have no encoding
+            schema = Schema(None, 0, self.classes, ())
+            train, test = (Design(schema, [], len(y), 1) for y in (self.y, self._truth))
+        elif (schema := estimator.declared(self.design.schema)) is self.design.schema:
             return self
-        schema, other = Schema(None, 0, self.classes, ()), copy(self)
-        train, test = (Design(schema, [], len(y), 1) for y in (self.y, self._truth))
+        else:
+            train = Design.read(schema, table_of(self.dataset)).held()
+            test = train if self.test is None else Design.read(schema, table_of(self.test))
+        other = copy(self)
         other._encoded, other._kept = cache(lambda: (train, test)), {}
         return other
 
@@ -135,7 +141,7 @@ class Validation(Validator):
         if not shares_encoding(estimator, self.dataset):
             check_classifier(estimator)
             return loo.refit_refusal(len(self.y)) if self._by_row else None
-        design = estimator.prepare(self._seen_by(estimator).design)
+        design = estimator.prepare(self.seen_by(estimator).design)
         return (
             estimator.refusal(design.schema)
             or (self._by_row and loo.refusal(estimator, design))
@@ -203,7 +209,8 @@ class Validation(Validator):
         if isinstance(estimator, Tuned):
             return self._tuned(estimator)
         if shares_encoding(estimator, self.dataset):
-            return self._seen_by(estimator)._from_encoding(estimator)
+            return self.seen_by(estimator)._from_encoding(estimator)
+        estimator = for_some_rows(estimator, self.dataset)
         return (batch for each in self._splits() for batch in self.refitted(estimator, *each))
 
     def _tuned(self, tuned: Tuned) -> Iterator[HeldOut]:
@@ -224,7 +231,7 @@ class Validation(Validator):
         """A new fit's predictions for `rows`. If `inner`, they are never those of a test set."""
         truth = (self.y if inner else self._truth)[rows]
         if shares_encoding(estimator, self.dataset):
-            design, tested = map(estimator.prepare, self._encoded())
+            design, tested = map(estimator.prepare, self.seen_by(estimator)._encoded())
             fit = estimator.train(design.take(train), self.y[train], split=split)
             held = (design if inner else tested).take(rows)
             yield from Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)

@@ -6,6 +6,7 @@ import pandas as pd
 from bayescmp.evaluation.listing import conjugate_fit
 from bayescmp.families.base import mapped
 from bayescmp.families.part import Part
+from bayescmp.families.proportions import Dirichlet
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.summaries import tails
 
@@ -36,11 +37,13 @@ def _telling(
     part: Part, classes: np.ndarray, most: int, level: float, rng: np.random.Generator
 ) -> pd.DataFrame:
     family, others = part.conjugate, mapped(part.stats, lambda each: each.sum(axis=0) - each)
+    # The other classes together have the pseudo-counts that all share once, and the rest summed.
+    alpha = np.atleast_2d(part.prior()[0])
+    own = alpha - alpha.min(axis=0)
+    pooled = Dirichlet(alpha.min(axis=0) + own.sum(axis=0) - own)
     (a, b), (c, d) = (
-        np.broadcast_arrays(
-            *family.marginals(family.update(part.prior(), stats))["probability"].args
-        )
-        for stats in (part.stats, others)
+        np.broadcast_arrays(*family.marginals(posterior)["probability"].args)
+        for posterior in (part.posterior(), family.update(pooled, others))
     )
     columns, terms, listed = family.slots()
     counts = family.support(part.stats)

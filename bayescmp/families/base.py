@@ -5,7 +5,7 @@ tuples of arrays, shaped (classes, slots), where a slot is a column, a level or 
 
 S  statistics  all that the training rows say; two sets merge into one
 P  point       a value for each parameter; NaN where a slot is left out of the product
-C  conjugate   a prior or a posterior; a prior's arrays lack the class axis
+C  conjugate   a prior or a posterior; a prior's arrays may lack the class axis
 
 `Family` is enough for maximum likelihood. `Conjugate` adds a posterior in closed form, `Learnable`
 a prior that is learnt, and `NonConjugate` a posterior that must be sampled. `LeavesOneOut` spares
@@ -23,7 +23,7 @@ from scipy import special
 from bayescmp.data.columns import Reader
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
-from bayescmp.families.prior import Prior
+from bayescmp.families.prior import BlockPrior, Prior
 
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
@@ -52,13 +52,20 @@ def at_slots[T: Arrays](arrays: T, slots: np.ndarray) -> T:
     return mapped(arrays, lambda each: each.take(slots, axis=-1))
 
 
+def in_all_or_none(values: np.ndarray) -> np.ndarray:
+    """(..., classes, slots). A slot that one class leaves out, as NaN, every class must."""
+    if values.ndim < 2:
+        return values
+    return np.where(np.isnan(values).any(axis=-2, keepdims=True), np.nan, values)
+
+
 class Rule(NamedTuple):
     """How statistics become predictions."""
 
     kind: Literal["estimate", "complement", "mode", "predictive"]
     smoothing: float = 0.0
     ddof: int = 0
-    prior: Prior = Prior()
+    prior: BlockPrior = Prior()
     hyper: np.ndarray | None = None  # (hyperpriors, ..., sets) logs, which stand in for `prior`
     variance_smoothing: float = 0.0
 
@@ -99,6 +106,7 @@ class Family[X, S: Arrays, P: Arrays](ABC):
     interval_names: ClassVar[dict[str, tuple[str, ...]]]  # by parameter; a second is for `wald`
     shape_checks: ClassVar[tuple[str, ...]] = ()  # what predictive checks add to the estimates
     has_complement: ClassVar[bool] = False
+    prior_fields: ClassVar[tuple[str, ...]] = ()  # of `Prior`, in the order of its conjugate's
 
     def __init__(self, encoding: Any) -> None:
         self.encoding = encoding
@@ -245,6 +253,10 @@ class Conjugate[X, S: Arrays, P: Arrays, C: Arrays](Family[X, S, P]):
     def in_use(self, stats: S, rule: Rule) -> np.ndarray:
         return ~np.isnan(self.mode(self.posterior(stats, rule))[-1][0])
 
+    def discounted(self, stats: S, share: float) -> S:
+        """As if each row weighed `share` times as much."""
+        return mapped(stats, lambda each: each * share)
+
     def posterior(self, stats: S, rule: Rule) -> C:
         return self.update(self.prior(stats, rule), stats)
 
@@ -282,7 +294,7 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
         return self.learnt_prior(stats, *np.exp(rule.hyper[..., None, :]))
 
     @abstractmethod
-    def fixed_prior(self, stats: S, prior: Prior) -> C: ...
+    def fixed_prior(self, stats: S, prior: BlockPrior) -> C: ...
 
     @abstractmethod
     def learnt_prior(self, stats: S, *hyper: np.ndarray) -> C:

@@ -26,10 +26,11 @@ from bayescmp.families.base import (
     Rule,
     Scorer,
     at_slots,
+    in_all_or_none,
 )
 from bayescmp.families.binned import Binned
 from bayescmp.families.gaussian_kernels import NormalDensity, StudentT, accumulate, flat_if_left_out
-from bayescmp.families.prior import Prior
+from bayescmp.families.prior import BlockPrior, Prior
 from bayescmp.families.scorers import Sum, with_rest
 from bayescmp.kernels import formula, kernel, log, log1p, where
 
@@ -110,7 +111,8 @@ def scaled_prior(prior: NormalGamma, column: Moments) -> NormalGamma:
     mean = where(prior.mean == prior.mean, prior.mean, column.mean)
     scaled = prior.shape * PRIOR_SHARE * column_variance(column)
     rate = where(prior.rate == prior.rate, prior.rate, scaled)
-    return NormalGamma(mean, prior.kappa, prior.shape, where(column.count > 0, rate, np.nan))
+    centred = (column.count > 0) | (prior.mean == prior.mean)
+    return NormalGamma(mean, prior.kappa, prior.shape, where(centred, rate, np.nan))
 
 
 @formula
@@ -163,6 +165,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     point: ClassVar = Normal  # it names the two parameters, which are read by position
     interval_names: ClassVar = {"mean": ("t",), "variance": ("chi-square",)}
     shape_checks: ClassVar[tuple[str, ...]] = ("skewness", "minimum", "maximum")
+    prior_fields = NormalGamma._fields
     hyperpriors = (
         Hyperprior("kappa", 0.0, 1.5),
         Hyperprior("shape", 0.7, 1.0),
@@ -221,8 +224,12 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         values = rng.normal(mean[y], np.sqrt(variance[y]))
         return np.where(np.isnan(like), np.nan, values)
 
-    def fixed_prior(self, stats: Moments, prior: Prior) -> NormalGamma:
-        return scaled_prior(_unscaled(prior), pooled(stats))
+    def fixed_prior(self, stats: Moments, prior: BlockPrior) -> NormalGamma:
+        scaled = scaled_prior(_unscaled(prior), pooled(stats))
+        return scaled._replace(rate=in_all_or_none(scaled.rate))
+
+    def discounted(self, stats: Moments, share: float) -> Moments:
+        return Moments(share * stats.count, stats.mean, share * stats.squares)
 
     def update(self, prior: NormalGamma, stats: Moments) -> NormalGamma:
         return update(prior, stats)
@@ -231,7 +238,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return self._by_name(prior.kappa / posterior.kappa, prior.shape / posterior.shape)
 
     def posterior(self, stats: Moments, rule: Rule) -> NormalGamma:
-        if rule.hyper is not None:
+        if rule.hyper is not None or not isinstance(rule.prior, Prior):
             return super().posterior(stats, rule)
         return NormalGamma(*_update(*stats, *_unscaled(rule.prior)))
 
@@ -278,7 +285,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
 
     def leave_one_out(self, x: np.ndarray, y: np.ndarray, stats: Moments, rule: Rule) -> np.ndarray:
         prior = _unscaled(rule.prior) if rule.hyper is None else self.prior(stats, rule)
-        prior = NormalGamma(*np.vstack([each + np.zeros(x.shape[1]) for each in prior]))
+        prior = NormalGamma(*np.array([each + np.zeros(stats.count.shape) for each in prior]))
         gain = np.zeros((2, *stats.count.shape))
         if rule.kind == "predictive":
             gain = t_gain(prior.shape + np.array([stats.count, np.maximum(stats.count - 1, 0)]) / 2)
@@ -320,7 +327,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return Sum([self.predictive(middle), ratio])
 
 
-def _unscaled(prior: Prior) -> NormalGamma:
+def _unscaled(prior: BlockPrior) -> NormalGamma:
     return NormalGamma(*np.array([prior.mean, prior.kappa, prior.shape, prior.rate], np.float64))
 
 
@@ -386,6 +393,7 @@ def _leave_one_out(
     """A row leaves its class and its column; the latter moves the prior of every class."""
     terms = np.empty((len(x), len(stats.count), x.shape[1]))
     rest, own = np.empty((3, x.shape[1])), np.empty((3, x.shape[1]))
+    total = np.empty(x.shape[1])  # over the classes: NaN if any leaves the column out
     for i in range(len(x)):
         lost, c = False, y[i]
         for j in range(x.shape[1]):
@@ -393,6 +401,7 @@ def _leave_one_out(
             rest[0, j], rest[1, j], rest[2, j] = without(column, x[i, j])
             mine = Moments(stats.count[c, j], stats.mean[c, j], stats.squares[c, j])
             own[0, j], own[1, j], own[2, j] = without(mine, x[i, j])
+            total[j] = 0.0
             lost |= (x[i, j] == x[i, j]) & np.isnan(rest[2, j] + own[2, j])
         for k in range(terms.shape[1]):
             count = own[0] if k == c else stats.count[k]
@@ -406,20 +415,25 @@ def _leave_one_out(
                     into[j] = log_normal(x[i, j], point)
             elif at_mode:
                 for j in range(x.shape[1]):
-                    after = _posterior_at(j, prior, rest, Moments(count[j], mean[j], squares[j]))
+                    after = _posterior_at(k, j, prior, rest, Moments(count[j], mean[j], squares[j]))
                     into[j] = log_normal(x[i, j], mode(after))
             else:
                 for j in range(x.shape[1]):
-                    after = _posterior_at(j, prior, rest, Moments(count[j], mean[j], squares[j]))
+                    after = _posterior_at(k, j, prior, rest, Moments(count[j], mean[j], squares[j]))
                     into[j] = log_t(x[i, j], after, gains[j])
             for j in range(x.shape[1]):
-                into[j] = into[j] if into[j] == into[j] else 0.0
+                total[j] += into[j]
+        for k in range(terms.shape[1]):
+            for j in range(x.shape[1]):
+                terms[i, k, j] = terms[i, k, j] if total[j] == total[j] else 0.0
         if lost:
             terms[i, 0, 0] = np.nan
     return terms
 
 
 @formula
-def _posterior_at(j: int, prior: NormalGamma, rest: np.ndarray, own: Moments) -> NormalGamma:
-    given = NormalGamma(prior.mean[j], prior.kappa[j], prior.shape[j], prior.rate[j])
+def _posterior_at(
+    k: int, j: int, prior: NormalGamma, rest: np.ndarray, own: Moments
+) -> NormalGamma:
+    given = NormalGamma(prior.mean[k, j], prior.kappa[k, j], prior.shape[k, j], prior.rate[k, j])
     return update(scaled_prior(given, Moments(rest[0, j], rest[1, j], rest[2, j])), own)

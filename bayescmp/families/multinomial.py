@@ -17,7 +17,7 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
 from bayescmp.families.base import Learnable, Rule, Scorer
 from bayescmp.families.documents import OverDraws
-from bayescmp.families.proportions import Dirichlet, Proportions, Shares
+from bayescmp.families.proportions import Dirichlet, Proportions, Shares, is_smoothed
 from bayescmp.families.scorers import Linear, Sum, by_slot
 from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
 from bayescmp.kernels import kernel, log
@@ -101,15 +101,15 @@ class Multinomial(Proportions[Counts, WordCounts]):
 
     def leave_one_out(self, x: Counts, y: np.ndarray, stats: WordCounts, rule: Rule) -> np.ndarray:
         pseudo = self.pseudo_counts(stats, rule)
-        counts, used = self.tallies(stats, rule), self.used(stats, pseudo)
+        counts, used = self.tallies(stats, rule), self.used(stats, rule.prior, pseudo)
         totals = (np.maximum(counts + pseudo, 0) * used).sum(axis=1)
         # A word leaves the vocabulary with a row that holds at least `last` of it.
         last = self.seen(stats)
-        if self.encoding.min_df == 0 and np.max(pseudo) > 0:
-            last = np.full(x.width, np.inf)
-        elif self.encoding.min_df > 1:
-            last = last * self.active(stats, less=1)
-        words = by_slot(counts), pseudo + np.zeros(x.width), used, last
+        if self.encoding.min_df > 1:
+            last = last * self.counted(stats, rule.prior, less=1)
+        declared = self.encoding.min_df == 0 or getattr(rule.prior, "named", False)
+        last = np.where(declared & is_smoothed(pseudo), np.inf, last)
+        words = by_slot(counts), by_slot(np.broadcast_to(pseudo, counts.shape) * 1.0), used, last
         kinds = rule.kind == "predictive", rule.kind == "complement"
         return _leave_one_out(*x.merged().arrays, y, *words, totals, *kinds)[..., None]
 
@@ -194,8 +194,8 @@ def _leave_one_out(
             length += x * stays
             for k in range(len(totals)):
                 left = counts[j, k] - (x if (k == y[i]) != complement else 0.0)
-                mass = max(left + pseudo[j], 0.0) * stays
-                total[k] -= max(counts[j, k] + pseudo[j], 0.0) - mass
+                mass = max(left + pseudo[j, k], 0.0) * stays
+                total[k] -= max(counts[j, k] + pseudo[j, k], 0.0) - mass
                 if left != 0 and left < _CANCELS * counts[j, k]:
                     into[k] = np.nan
                 elif stays and predictive:

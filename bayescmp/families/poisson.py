@@ -24,9 +24,10 @@ from bayescmp.families.base import (
     Rule,
     Scorer,
     at_slots,
+    in_all_or_none,
     largest,
 )
-from bayescmp.families.prior import Prior
+from bayescmp.families.prior import BlockPrior
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero, with_rest
 from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials, log_rising
 from bayescmp.kernels import kernel
@@ -80,6 +81,7 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
     encoder = Tallies
     interval_names: ClassVar = {"rate": ("exact",)}
     shape_checks = ("sd", "zeros")
+    prior_fields = Gamma._fields
     hyperpriors = (Hyperprior("shape", 0.7, 1.0), Hyperprior("mean_share", 0.0, 1.0))
 
     def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> Events:
@@ -119,9 +121,10 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
         rates = np.minimum(np.nan_to_num(point.rate), 1e15)
         return Counts.of(np.where(np.isnan(like.dense()), np.nan, rng.poisson(rates[y])))
 
-    def fixed_prior(self, stats: Events, prior: Prior) -> Gamma:
-        shape, rate = np.asarray(prior.shape), prior.shape / column_mean(stats)
-        return Gamma(shape, rate if prior.rate is None else np.full_like(rate, prior.rate))
+    def fixed_prior(self, stats: Events, prior: BlockPrior) -> Gamma:
+        shape, rate = np.asarray(prior.shape, np.float64), np.asarray(prior.rate, np.float64)
+        rate = np.where(np.isnan(rate), shape / column_mean(stats), rate)
+        return Gamma(shape, in_all_or_none(rate) if shape.ndim else rate)
 
     def update(self, prior: Gamma, stats: Events) -> Gamma:
         return Gamma(prior.shape + stats.total, prior.rate + stats.count)

@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -23,7 +23,7 @@ from bayescmp.families.base import (
     Rule,
     Scorer,
 )
-from bayescmp.families.prior import Prior
+from bayescmp.families.prior import BlockPrior, Prior
 from bayescmp.families.scorers import log_or_zero
 from bayescmp.kernels import summing_kernel
 
@@ -51,10 +51,18 @@ def wilson_interval(p: np.ndarray, n: np.ndarray, z: float) -> tuple[np.ndarray,
     return np.where(p == 0, 0.0, lower), np.where(p == 1, 1.0, upper)
 
 
+def is_smoothed(pseudo: np.ndarray | float) -> np.ndarray | bool:
+    """Whether any class adds a pseudo-count: for each slot, if they differ."""
+    if isinstance(pseudo, np.ndarray):
+        return (np.atleast_2d(pseudo) > 0).any(axis=0)
+    return bool(pseudo > 0)
+
+
 class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut[X, S]):
     """A subclass supplies `support` (the counts), `sizes`, `active` and how rows are scored."""
 
     interval_names: ClassVar = {"probability": ("wilson", "wald")}
+    prior_fields = ("alpha",)
     # Per level, so that the same hyperprior suits two levels or a vocabulary.
     hyperpriors = (Hyperprior("concentration", 0.0, 1.5),)
 
@@ -100,13 +108,19 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
             return rule.smoothing
         if rule.hyper is not None:
             return self.prior(stats, rule).concentration[0]
-        return rule.prior.alpha - (rule.kind == "mode")
+        return cast("np.ndarray | float", rule.prior.alpha) - (rule.kind == "mode")
 
-    def used(self, stats: S, pseudo: np.ndarray | float, less: int = 0) -> np.ndarray:
-        """With no pseudo-count, a slot that no class has seen cannot tell them apart."""
+    def counted(self, stats: S, prior: BlockPrior, less: int = 0) -> np.ndarray:
+        """The slots that are `active`, and those that the prior names."""
         active = self.active(stats, less)
-        smoothed = isinstance(pseudo, np.ndarray) or pseudo > 0
-        return active if smoothed else active & (self.seen(stats) > less)
+        return active if isinstance(prior, Prior) else active | prior.named
+
+    def used(
+        self, stats: S, prior: BlockPrior, pseudo: np.ndarray | float, less: int = 0
+    ) -> np.ndarray:
+        """With no pseudo-count, a slot that no class has seen cannot tell them apart."""
+        counted, smoothed = self.counted(stats, prior, less), is_smoothed(pseudo)
+        return counted if smoothed is True else counted & (smoothed | (self.seen(stats) > less))
 
     def seen(self, stats: S) -> np.ndarray:
         return self.support(stats).sum(axis=0)
@@ -116,7 +130,7 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
             return super().scorer(stats, rule)
         pseudo = self.pseudo_counts(stats, rule)
         mass = self.tallies(stats, rule) + pseudo
-        return self.density(self.normalised(mass, self.used(stats, pseudo)))
+        return self.density(self.normalised(mass, self.used(stats, rule.prior, pseudo)))
 
     def tallies(self, stats: S, rule: Rule) -> np.ndarray:
         """The counts that the rule estimates from."""
@@ -142,8 +156,8 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
     def density(self, point: Shares) -> Scorer:
         return self.from_logs(log_or_zero(point.probability))
 
-    def fixed_prior(self, stats: S, prior: Prior) -> Dirichlet:
-        return Dirichlet(prior.alpha * self.active(stats))
+    def fixed_prior(self, stats: S, prior: BlockPrior) -> Dirichlet:
+        return Dirichlet(np.asarray(prior.alpha, np.float64) * self.counted(stats, prior))
 
     def update(self, prior: Dirichlet, stats: S) -> Dirichlet:
         return Dirichlet(prior.concentration + self.support(stats) * (prior.concentration > 0))
@@ -197,8 +211,13 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
         return self.density(self.mean(posterior))
 
     def log_marginal(self, prior: Dirichlet, stats: S) -> float:
-        _, (alpha, count, power) = self._cells(prior.concentration, stats)
-        return float(np.sum(power * special.gammaln(alpha + count)))
+        def log_beta(alpha: np.ndarray) -> np.ndarray:
+            totals = np.add.reduceat(alpha, self._runs[0], axis=-1)
+            levels, wholes = (special.gammaln(np.where(a > 0, a, 1)) for a in (alpha, totals))
+            return levels.sum(axis=-1) - wholes.sum(axis=-1)
+
+        after = self.update(prior, stats)
+        return float(np.sum(log_beta(after.concentration) - log_beta(prior.concentration)))
 
     def averaged(self, draws: Shares, slots: np.ndarray, rest: Dirichlet) -> Scorer:
         mean = Shares(draws.probability.mean(axis=0))
@@ -210,14 +229,14 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
         The first table is for a row of another class, the second for one of that very class.
         """
         counts, pseudo = self.support(stats), self.pseudo_counts(stats, rule)
-        used = self.used(stats, pseudo)
+        used = self.used(stats, rule.prior, pseudo)
         mass, fewer = (np.maximum(counts - less + pseudo, 0) * used for less in (0, 1))
         totals, even = self.totals(mass), 1 / np.maximum(self.totals(used * 1.0), 1)
         left = totals - mass + fewer
         with np.errstate(divide="ignore", invalid="ignore"):
             other = np.where(totals > 0, mass / totals, even)
             own = np.where(counts > 0, np.where(left > 1e-13, fewer / left, even), np.nan)
-        stays = self.used(stats, pseudo, less=1)
+        stays = self.used(stats, rule.prior, pseudo, less=1)
         return log_or_zero(np.where(stays, other, np.nan)), log_or_zero(
             np.where(stays, own, np.nan)
         )

@@ -1,21 +1,36 @@
 """The methods that have names. Importing this loads nothing heavy."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
-import bayescmp
 from bayescmp.errors import UserError, unknown
+from bayescmp.families.prior import Prior
+from bayescmp.families.prior_keys import FIELDS, changed
 from bayescmp.methods.base import Ability, Classifier, Method
 
 if TYPE_CHECKING:
     from bayescmp.models.base import NaiveBayes
 
-PRIOR = tuple(f"prior.{key}" for key in ("alpha", "class_alpha", "mean", "kappa", "shape", "rate"))
+PRIOR = tuple(f"prior.{field}" for field in FIELDS if field != "family")
 _SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", "class_prior")
 _SAMPLER = ("draws", "chains")
 _CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
+
+
+def setting_of(key: str) -> str:
+    """The setting that a key is part of. A prior's keys go on with the user's own names.
+
+    >>> setting_of("prior.columns.age.mean"), setting_of("recovery.sizes")
+    ('prior.columns', 'recovery.sizes')
+    """
+    return ".".join(key.split(".", 2)[:2]) if key.startswith("prior.") else key
+
+
+def among[T](settings: Mapping[str, T], names: Container[str]) -> dict[str, T]:
+    """The keys that are part of the settings of these `names`, sorted."""
+    return {key: settings[key] for key in sorted(settings) if setting_of(key) in names}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +43,9 @@ class NamedMethod(Method):
     def estimator(self, settings: Mapping[str, object], seed: int) -> Classifier:
         from bayescmp.methods.fitting import seeded
 
-        given = {key: settings[key] for key in self.settings if settings.get(key) is not None}
-        prior: dict = {key.removeprefix("prior."): given.pop(key) for key in PRIOR if key in given}
-        if prior:
-            given["prior"] = bayescmp.Prior(**prior)
+        given = {k: v for k, v in among(settings, self.settings).items() if v is not None}
+        if prior := {key.removeprefix("prior."): given.pop(key) for key in among(given, PRIOR)}:
+            given["prior"] = changed(Prior(), prior)
         estimator = resolve_name(self.home)(**{**self.defaults, **given})
         return seeded(estimator, seed) if self.can(Ability.SAMPLED) else estimator
 
@@ -95,7 +109,7 @@ _NAIVE_BAYES = (
         "the priors' own parameters learnt, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.ANY_COLUMNS,
-        ("prior.class_alpha", *_SAMPLER, "class_prior"),
+        ("prior.class_alpha", "prior.allow_new", *_SAMPLER, "class_prior"),
         "bayescmp:BayesianNB",
         {"inference": "hierarchical"},
     ),

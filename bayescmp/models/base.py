@@ -1,7 +1,9 @@
 """The scikit-learn estimator that every model is."""
 
 import warnings
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -38,8 +40,18 @@ class Batch(NamedTuple):
         labels = encode_labels(y, table.rows, known)
         return cls(table, families, *labels, check_weights(weights, table.rows))
 
-    def design(self) -> Design:
-        return Design.learn(self.table, self.families, self.classes)
+    def design(self, declared: Callable[[Schema], Schema] = lambda schema: schema) -> Design:
+        """`declared` may add levels and words that these rows do not show."""
+        design = Design.learn(self.table, self.families, self.classes)
+        schema = declared(design.schema)
+        return design if schema is design.schema else Design.read(schema, self.table)
+
+    def with_classes(self, more: np.ndarray) -> Self:
+        if not len(more):
+            return self
+        classes = all_classes(self.classes, more)
+        codes = np.searchsorted(classes, self.classes).astype(np.int32)
+        return self._replace(classes=classes, y=codes[self.y])
 
     def followed_by(self, other: "Batch", columns: np.ndarray) -> "Batch":
         """Both batches in one. The other's classes include these."""
@@ -81,11 +93,26 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Why this model does not apply to these columns, if it does not."""
         return None
 
+    def more_classes(self, classes: np.ndarray) -> np.ndarray:
+        """Those that a fit has besides the classes of its rows."""
+        return classes[:0]
+
+    def declared(self, schema: Schema, complete: bool = True) -> Schema:
+        """The schema, with any levels and words that the settings add. Their names are checked.
+
+        Unless it is `complete`, rows that are still to come may show other names.
+        """
+        return schema
+
+    def rules_for(self, schema: Schema) -> tuple[Rule, list[Rule]]:
+        """The rules of the class label and of each block."""
+        label, rule = self.rules()
+        return label, [rule] * len(schema.blocks)
+
     def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> Fit:
         """The model given its statistics. Each `split` has random numbers of its own."""
-        label, rule = self.rules()
         prior = fixed_prior(self.class_prior, schema.classes)
-        return Fit(schema, statistics, label, [rule] * len(schema.blocks), prior)
+        return Fit(schema, statistics, *self.rules_for(schema), prior)
 
     def prepare(self, design: Design) -> Design:
         """The blocks that this model fits, given those that the user chose."""
@@ -119,10 +146,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             known = all_classes(self.classes_, known)
         batch = Batch.of(X, y, self.families, sample_weight, known)
         if not fitted:
-            self._fit(batch)
+            self._fit(batch, complete=False)
             if self._rows is not None:  # the caller may reuse its buffers for the next batch
                 table = type(batch.table)(batch.table.values.copy(), batch.table.names)
-                self._rows = batch._replace(table=table, weights=copy(batch.weights))
+                self._rows = self._rows._replace(table=table, weights=copy(batch.weights))
             return self
         schema, name = self.fit_.schema, type(self).__name__
         self._warn_of_names(batch.table)
@@ -133,11 +160,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             return self.adopt(self.solve(design.schema, statistics))
         if self._rows is None:
             raise UserError("This model needs its earlier rows, which are not saved. Use fit.")
-        return self._fit(self._rows.followed_by(batch, schema.locate(batch.table, name)))
+        rows = self._rows.followed_by(batch, schema.locate(batch.table, name))
+        return self._fit(rows, complete=False)
 
-    def _fit(self, batch: Batch) -> Self:
+    def _fit(self, batch: Batch, complete: bool = True) -> Self:
         self.rules()
-        design = self.prepare(batch.design())
+        batch = batch.with_classes(self.more_classes(batch.classes))
+        design = self.prepare(batch.design(partial(self.declared, complete=complete)))
         if reason := self.refusal(design.schema):
             raise UserError(reason)
         self.adopt(self.train(design, batch.y, batch.weights))

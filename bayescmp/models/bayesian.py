@@ -1,5 +1,6 @@
 """Naive Bayes with a posterior over its parameters."""
 
+import warnings
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -13,8 +14,10 @@ from bayescmp.errors import UserError, check_number, unknown
 from bayescmp.families.base import Conjugate, Learnable, NonConjugate, Rule, learnable
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
+from bayescmp.families.prior_keys import changed
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
+from bayescmp.models.named_priors import Match, NotSeenYet, new_classes
 from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
 from bayescmp.models.schema import Schema, Statistics
 from bayescmp.models.summaries import Values, by_distinct, tabulate, tails
@@ -33,6 +36,7 @@ _FITS: dict[str, type[ConjugateFit | SampledFit | HierarchicalFit]] = {
     "hierarchical": HierarchicalFit,
 }
 _DEFAULT_PRIOR = Prior()
+_LEARNS_ITS_OWN = "hierarchical learns the priors of the columns, and ignores those given."
 _HEADINGS = ("estimate", "sd", "lower", "upper")
 
 
@@ -129,12 +133,12 @@ class BayesianNB(PosteriorNB):
         self.random_state = random_state
 
     def set_params(self, **params: Any) -> Self:
-        """Takes `prior__alpha` and the like too, so that a grid search can reach the prior."""
+        """Takes `prior__alpha`, `prior__columns__age__mean` and the like, for grid searches."""
         nested = [name for name in params if name.startswith("prior__")]
         changes = {name.removeprefix("prior__"): params.pop(name) for name in nested}
         super().set_params(**params)
         if changes:
-            self.prior = replace(self.prior or _DEFAULT_PRIOR, **changes)
+            self.prior = changed(self.prior or _DEFAULT_PRIOR, changes, "__")
         return self
 
     def rules(self) -> tuple[Rule, Rule]:
@@ -151,6 +155,36 @@ class BayesianNB(PosteriorNB):
                 raise UserError(f"{name} must be a whole number, not {value!r}.")
         rule = Rule("mode" if self.inference == "map" else "predictive", prior=prior.for_classes)
         return rule, rule._replace(prior=_DEFAULT_PRIOR if self.hierarchical else prior)
+
+    def _match(self, schema: Schema) -> Match | None:
+        """None for a prior that names nothing."""
+        prior = self.prior
+        return Match.of(prior, schema) if isinstance(prior, Prior) and prior.has_names else None
+
+    def rules_for(self, schema: Schema) -> tuple[Rule, list[Rule]]:
+        label, rules = super().rules_for(schema)
+        if not (match := self._match(schema)):
+            return label, rules
+        if not self.hierarchical:
+            rules = [label._replace(prior=prior) for prior in match.for_blocks]
+        return label._replace(prior=match.for_label), rules
+
+    def more_classes(self, classes: np.ndarray) -> np.ndarray:
+        prior = self.prior
+        return new_classes(prior, classes) if prior and prior.allow_new else classes[:0]
+
+    def declared(self, schema: Schema, complete: bool = True) -> Schema:
+        if not (match := self._match(schema)):
+            return schema
+        match.check_columns()
+        if match.stranger and complete:
+            raise UserError(match.stranger)
+        if match.stranger:
+            warnings.warn(f"{match.stranger} Until a row does, it is ignored.", NotSeenYet, 2)
+        if self.hierarchical and match.prior.names_columns:
+            warnings.warn(_LEARNS_ITS_OWN, stacklevel=2)
+        wider = None if self.hierarchical else match.wider_blocks
+        return replace(schema, blocks=wider) if wider else schema
 
     @property
     def hierarchical(self) -> bool:

@@ -15,6 +15,7 @@ import pandas as pd
 from bayescmp.data.encoding import Positions
 from bayescmp.errors import UserError
 from bayescmp.families.base import Family
+from bayescmp.families.prior import Prior
 from bayescmp.likelihoods.declaration import SHIPPED, Likelihood, shipped
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.tags import builder, tag_of
@@ -118,6 +119,8 @@ def _fields(value: Any) -> Mapping[str, Any]:
         return value.get_params(deep=False)
     if isinstance(value, Family):
         return {key: vars(value)[key] for key in ("encoding", "likelihood") if key in vars(value)}
+    if isinstance(value, Prior):
+        return value.given
     if isinstance(value, Positions):
         return {"columns": value._columns}
     if isinstance(value, tuple):

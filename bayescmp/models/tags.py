@@ -16,7 +16,7 @@ from bayescmp.families.gaussian import Moments, Normal
 from bayescmp.families.lognormal import NormalOfLog
 from bayescmp.families.multinomial import DampedMultinomial, WordCounts
 from bayescmp.families.poisson import Events, Rates
-from bayescmp.families.prior import Prior
+from bayescmp.families.prior import Prior, PriorArrays
 from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
 from bayescmp.families.values import ValueCounts
@@ -63,6 +63,7 @@ CLASSES: dict[str, type] = {
     # Fits
     "schema": Schema,
     "prior": Prior,
+    "prior_arrays": PriorArrays,
     "rule": Rule,
     "fit": Fit,
     "conjugate_fit": ConjugateFit,

@@ -24,6 +24,7 @@ from bayescmp.reporting.sections import (
     accuracy,
     across,
     checks,
+    conflict,
     data,
     estimates,
     predictions,
@@ -79,7 +80,7 @@ def _document(study: StudyView) -> Section:
 
 
 def _in_detail(case: Case) -> list[Section]:
-    modules = data, accuracy, estimates, predictions, checks
+    modules = data, accuracy, estimates, conflict, predictions, checks
     return [each for module in modules for each in module.of_one(case)]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bayescmp.errors import UserError, unknown
 from bayescmp.methods.base import Method
+from bayescmp.methods.table import among
 from bayescmp.methods.tuned import Candidate, tuned
 from bayescmp.runner.settings import Settings, flattened, grid_values, items, log_range
 
@@ -20,7 +21,9 @@ def tuned_named(method: Method, tune: object, own: Settings) -> Method:
     """`own` are the settings that are fixed for this method alone."""
     if not method.settings:
         raise UserError(f"{method.name} has no settings to tune.")
-    grid = _grid(flattened(_table(tune)), dict.fromkeys(method.settings), own, grid_values)
+    flat = flattened(_table(tune))
+    known = dict.fromkeys([*method.settings, *among(flat, method.settings)])
+    grid = _grid(flat, known, own, grid_values)
     candidates = [Candidate(method, point) for point in _points(grid)]
     return tuned(method, candidates, _about([f"{k} = {v}" for k, v in own.items()], grid))
 

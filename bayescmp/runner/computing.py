@@ -15,6 +15,7 @@ from bayescmp.evaluation.regions import plane
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
+from bayescmp.methods.table import PRIOR, setting_of
 from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
@@ -68,6 +69,8 @@ class CellComputer:
         for cell in firsts.values():
             context = self._context(cell)
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
+            if any(setting_of(key) in PRIOR for key in cell.settings):
+                context.validation.refusal(context.estimator("exact"))  # checks its names
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
             if (refusal := self._refusal(cell, context)) and plan.study.chosen:

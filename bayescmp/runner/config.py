@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from bayescmp.errors import UserError, listing
-from bayescmp.methods.table import DEFAULT_METHODS, METHODS
+from bayescmp.methods.table import DEFAULT_METHODS, METHODS, setting_of
 from bayescmp.runner.analyses import ANALYSES, named_analyses
 from bayescmp.runner.contenders import Contender, contender, entries, numbered
+from bayescmp.runner.earlier import with_earlier
 from bayescmp.runner.settings import (
     DEFAULTS,
+    EARLIER,
     PROTOCOL,
     TEXT,
     Kind,
@@ -26,6 +28,7 @@ from bayescmp.runner.settings import (
     grid_values,
     items,
     read_setting,
+    typed_settings,
     whole,
 )
 from bayescmp.runner.sources import Origin, Source, find, find_one
@@ -88,8 +91,8 @@ def make_study(
     Any analysis may be asked of an `open_ended` study later, so it may have the settings of any.
     """
     declared, typed = (
-        {"seeds" if key == "seed" else key: value for key, value in flattened(each).items()}
-        for each in (table, {key: _toml_value(text) for key, text in overrides.items()})
+        {"seeds" if key == "seed" else key: value for key, value in each.items()}
+        for each in (flattened(table), typed_settings(overrides))
     )
     for key in typed:
         declared.pop(f"grid.{key}", None)
@@ -103,14 +106,6 @@ def make_study(
     return replace(study, settings=DEFAULTS | study.settings)
 
 
-def _toml_value(typed: str) -> object:
-    """A list, a table or a quoted text as TOML reads it. Settings read other text themselves."""
-    with suppress(tomllib.TOMLDecodeError):
-        if typed.startswith(("[", "{", '"', "'")):
-            return tomllib.loads(f"value = {typed}")["value"]
-    return typed
-
-
 def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     """A setting that nothing reads would look like a finding that it does not matter."""
     methods = [each.method for each in study.contenders]
@@ -120,7 +115,7 @@ def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     places = [("", [*study.settings, *study.grid], study.sources)]
     places += [(f"datasets[{each.name}].", list(each.settings), [each]) for each in study.sources]
     for prefix, keys, sources in places:
-        for key in keys:
+        for key in dict.fromkeys(map(setting_of, keys)):
             if key not in read and not any(key in source.reads for source in sources):
                 users = [name for name, it in (METHODS | ANALYSES).items() if key in it.settings]
                 hint = f" It affects {listing(users, 20)}." if users else ""
@@ -170,7 +165,10 @@ class _Checker:
 
     def _table(self, table: Settings, prefix: str, others: Mapping[str, Kind]) -> Settings:
         read = {}
-        for key, value in table.items():
+        plain = {key: value for key, value in table.items() if key not in EARLIER}
+        with self._at(prefix, "prior.from"):
+            plain = with_earlier(table, self._folder_of(f"{prefix}prior.from"))
+        for key, value in plain.items():
             with self._at(prefix, key):
                 if key in _STUDY_KEYS and key not in others:
                     raise UserError("This key belongs at the top, above the first [table].")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.methods.base import Method
-from bayescmp.methods.table import METHODS
+from bayescmp.methods.table import METHODS, setting_of
 from bayescmp.runner.candidates import tuned_given, tuned_named
+from bayescmp.runner.earlier import with_earlier
 from bayescmp.runner.settings import TEXT, Settings, converted, flattened, items, read_setting
 
 type At = Callable[[str], AbstractContextManager[None]]  # notes a mistake under a key, and goes on
@@ -48,11 +49,13 @@ def contender(entry: object, folder: Path, at: At) -> Contender:
     method: Method | None = METHODS.get(name.strip().lower())
     if not method:
         raise unknown("method", name, METHODS)
-    own = {}
-    for key, value in flattened(table).items():
+    own, typed = {}, flattened(table)
+    if "prior.from" in typed:  # which stands for more keys than a label has room for
+        label = label or _described(method.name, typed)
+    for key, value in with_earlier(typed, folder).items():
         with at(key):
             own[key] = read_setting(key, value, {"label": TEXT, "tune": None})
-            if key not in method.settings:
+            if setting_of(key) not in method.settings:
                 takes = listing(method.settings, 20) or "no settings"
                 raise UserError(f"This does not affect {method.name}, which takes {takes}.")
     if tune is not None:

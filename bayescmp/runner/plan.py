@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Method
+from bayescmp.methods.table import among, setting_of
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import Study
 from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
@@ -163,9 +164,9 @@ def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
                 if (keys := _keys_read(name, method)) is None:
                     continue
                 # Scores stand at every point, so that methods can be paired at each.
-                shown = point if name == "scores" else (*keys, *source.reads)
-                where = {key: _scalar(point[key]) for key in point if key in shown}
-                reads = {key: settings[key] for key in keys if key in settings}
+                shown = [*map(setting_of, point)] if name == "scores" else (*keys, *source.reads)
+                where = {key: _scalar(point[key]) for key in point if setting_of(key) in shown}
+                reads = among(settings, keys)
                 if study.splits and ANALYSES[name].held_out:
                     reads["cv"] = study.splits.digest
                 cell = Cell(

@@ -4,10 +4,13 @@ The result is one canonical JSON value, so that 1, 1.0 and "1" name the same sto
 """
 
 import math
+import re
+import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from itertools import product
+from numbers import Real
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, ValidationError, convert
@@ -15,6 +18,9 @@ from msgspec import Meta, ValidationError, convert
 from bayescmp.data.catalog import KNOBS, Knobs
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
+from bayescmp.families.prior import Prior
+from bayescmp.families.prior_keys import TABLES, Key, as_keys, changed, quoted
+from bayescmp.methods.table import setting_of
 
 MOST_CELLS = 200_000
 
@@ -33,6 +39,10 @@ _NOT_NEGATIVE = Annotated[float, Meta(ge=0, le=1e300), "a number of 0 or more"]
 _SHARE = Annotated[float, Meta(gt=0, lt=1), "a share between 0 and 1"]
 _PROBABILITY = Annotated[float, Meta(ge=0, le=1)]
 _FLAG = Annotated[bool, "true or false"]
+_PSEUDO_COUNTS = Annotated[
+    _POSITIVE | dict[str, _POSITIVE | dict[str, _POSITIVE]],
+    "a number above 0, or a table of them by name",
+]
 
 READING: dict[str, Kind] = {
     **{field.name: TEXT for field in fields(ReadOptions) if field.name != "knobs"},
@@ -62,8 +72,11 @@ SETTINGS: dict[str, Kind] = {
         Literal["uniform"] | list[_PROBABILITY] | dict[str, _PROBABILITY],
         "'uniform' or a probability for each class",
     ],
-    **{f"prior.{name}": _POSITIVE for name in ("alpha", "class_alpha", "kappa", "shape", "rate")},
+    **{f"prior.{name}": _POSITIVE for name in ("kappa", "shape", "rate")},
+    **{f"prior.{name}": _PSEUDO_COUNTS for name in TABLES},
     "prior.mean": _REAL,
+    "prior.columns": Annotated[None, "a table of priors by column"],
+    "prior.allow_new": _FLAG,
     "penalty": _POSITIVE,
     "n_estimators": whole(1, 10_000),
     "min_samples_leaf": whole(1),
@@ -78,15 +91,26 @@ SETTINGS: dict[str, Kind] = {
     "recovery.sizes": Annotated[list[whole(2, 10**7)], "whole numbers from 2 to 10,000,000"],  # type: ignore[misc]
     **dict.fromkeys(("recovery.repeats", "calibration.repeats"), whole(2)),
 }
+EARLIER: dict[str, Kind] = {  # these stand for other keys: see `earlier.py`
+    "prior.from": TEXT,
+    "prior.discount": Annotated[_PROBABILITY, "a discount from 0 to 1"],
+}
 DEFAULTS: Settings = {"folds": 10, "repeats": 1, "rope": 0.01}
 
 
 def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> Any:
     """`others` are further keys that are allowed in the same place."""
+    if key in EARLIER:
+        raise UserError(f"{key} cannot be swept or tuned. Give each value a method of its own.")
+    if (
+        setting_of(key) in ("prior.columns", "prior.alpha", "prior.class_alpha")
+        and key.count(".") > 1
+    ):
+        return _named_in_prior(key.removeprefix("prior."), given)
     if key not in (kinds := {**others, **SETTINGS}):
         if meant := [name for name in SETTINGS if name.endswith(f".{key}")]:
             raise UserError(f"Unknown key {key!r}. Did you mean {meant[0]!r}?")
-        raise unknown("key", key, kinds)
+        raise unknown("key", key, [*kinds, *EARLIER])
     value = converted(given, kinds[key])
     if key in READING:
         ReadOptions(**{key: value})  # raises if the value is not allowed
@@ -97,6 +121,13 @@ def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> An
         if not math.isclose(total, 1, abs_tol=1e-6):
             raise UserError(f"The probabilities add up to {total:g}, not 1.")
     return 1.0 if key == "train_size" and value == 1 else value  # all the rows, not one
+
+
+def _named_in_prior(text: str, given: object) -> Any:
+    key = Key.parse(text)
+    value = converted(given, SETTINGS.get(f"prior.{key.field}", TEXT))
+    changed(Prior(), {text: value})  # raises if the field does not belong there
+    return value
 
 
 def converted(given: object, kind: Kind) -> Any:
@@ -152,12 +183,52 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Settings:
     {'prior.alpha': 2, 'families': {'age': 'poisson'}}
     """
     flat: Settings = {}
-    for key, value in table.items():
-        if isinstance(value, Mapping) and f"{prefix}{key}" not in (*SETTINGS, "methods"):
-            flat |= flattened(value, f"{prefix}{key}.")
+    holds_names = re.match(r"(grid\.)?prior\.(columns|alpha|class_alpha)\.", prefix)
+    for name, value in table.items():
+        key = f"{prefix}{quoted(name) if holds_names else name}"
+        if isinstance(value, Prior) and key == "prior":
+            value = as_keys(value)
+        elif (
+            key == "prior.columns"
+            and isinstance(value, dict)
+            and Prior in map(type, value.values())
+        ):
+            key, value = "prior", as_keys(Prior(columns=value))
+        if isinstance(value, Mapping) and not _is_one_value(key, value):
+            flat |= flattened(value, f"{key}.")
         elif value is not None:
-            flat[f"{prefix}{key}"] = value
+            flat[_canonical(key)] = value
     return flat
+
+
+def _is_one_value(key: str, table: Mapping[str, object]) -> bool:
+    if not key.startswith("prior."):
+        return key in (*SETTINGS, "methods")
+    with suppress(UserError):  # lists and ranges are values to tune, for each name
+        is_table = Key.parse(key.removeprefix("prior.")).field in TABLES
+        return is_table and all(isinstance(each, Real | Mapping) for each in table.values())
+    return False
+
+
+def _canonical(key: str) -> str:
+    """One spelling of a prior's key, however its names were quoted."""
+    head, found, rest = key.partition("prior.")
+    with suppress(UserError):
+        if found and head in ("", "grid."):
+            return f"{head}prior.{Key.parse(rest)}"
+    return key
+
+
+def typed_settings(texts: Mapping[str, str]) -> Settings:
+    """From the command line. A list, a table or a quoted text is read as TOML reads it."""
+
+    def value(text: str) -> object:
+        with suppress(tomllib.TOMLDecodeError):
+            if text.startswith(("[", "{", '"', "'")):
+                return tomllib.loads(f"value = {text}")["value"]
+        return text
+
+    return flattened({key: value(text) for key, text in texts.items()})
 
 
 def grid_values(key: str, given: object) -> list[Any]:

@@ -68,7 +68,7 @@ class StickBreaking(Form):
 
     def __init__(self, part: Part) -> None:
         family = cast(Proportions, part.family)
-        alpha = cast(Dirichlet, part.prior()).concentration[None]
+        alpha = np.atleast_2d(cast(Dirichlet, part.prior()).concentration)
         counts = family.support(part.stats) * (alpha > 0)
         after = cast(Dirichlet, part.posterior()).concentration
         last = np.searchsorted(family.simplex, family.simplex, side="right") - 1

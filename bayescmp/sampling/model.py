@@ -73,7 +73,8 @@ def _bernoulli(family: Bernoulli, part: Part, axis: Axis, hyper: Hyper) -> None:
         part.family.support(part.stats),
         dims_of(axis),
     )
-    p = pm.Beta(f"{part.name}_probability", alpha[axis.slots], alpha[axis.slots - 1], dims=dims)
+    shapes = alpha[..., axis.slots], alpha[..., axis.slots - 1]
+    p = pm.Beta(f"{part.name}_probability", *shapes, dims=dims)
     present = _whole(f"{part.name}_present", counts[:, axis.slots], p)
     absent = _whole(f"{part.name}_absent", counts[:, axis.slots - 1], 1 - p)
     pm.Binomial(f"{part.name}_counts", n=present + absent, p=p, observed=present, dims=dims)
@@ -101,7 +102,7 @@ def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.Tenso
     if len(axis.slots) == 1:
         return pt.ones(counts.shape)
     observed, dims = name.replace("_probability", "_counts", 1), dims_of(axis)
-    theta = pm.Dirichlet(name, alpha[axis.slots], dims=dims)
+    theta = pm.Dirichlet(name, alpha[..., axis.slots], dims=dims)
     counts = _whole(observed, counts, theta)
     pm.Multinomial(observed, n=counts.sum(axis=-1), p=theta, observed=counts, dims=dims)
     return theta

@@ -12,10 +12,11 @@ from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.evaluation import learning_curves, loo
-from bayescmp.evaluation.narrowing import at_most, some_rows
+from bayescmp.evaluation.narrowing import at_most, for_some_rows, some_rows
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
 from bayescmp.methods.fitting import shown
+from bayescmp.methods.table import setting_of
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
@@ -34,6 +35,9 @@ def scores(context: Context) -> Output:
     model = context.estimator()
     scored = context.validation.predict(model, context.progress, matrix, bounded=True)
     tables, notes, kept = {"summary": score(scored)}, [*context.method.notes], len(scored.row)
+    ignored = "prior.columns" in set(map(setting_of, context.settings)) - {*context.method.settings}
+    if ignored and context.method.school == "Bayesian":
+        notes.append(f"{context.method.name} ignores the priors in prior.columns.")
     if scored.diagnostics:
         tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
     if scored.choices:
@@ -75,7 +79,7 @@ def learning_curve(context: Context) -> Output:
     if many and context.method.can(Ability.WEIGHTS):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
         notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
-    curve = learning_curves.learning_curve(model, validation)
+    curve = learning_curves.learning_curve(for_some_rows(model, context.dataset), validation)
     return Output({"learning_curve": curve}, notes=notes)
 
 
@@ -84,7 +88,8 @@ def sensitivity(context: Context) -> Output:
     validation, notes = _bounded(context, "The check of the prior's strength")
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
-    table = learning_curves.prior_sensitivity(context.estimator(), validation)
+    model = for_some_rows(context.estimator(), context.dataset)
+    table = learning_curves.prior_sensitivity(model, validation)
     return Output({"sensitivity": table}, notes=notes)
 
 
@@ -125,8 +130,8 @@ def no_leave_one_out(context: Context) -> str | None:
 
 def left_out(context: Context) -> np.ndarray:
     """Each row's exact log p(y | x, the other rows)."""
-    design, y = context.validation.design, context.validation.y
-    pieces = loo.predict_each(context.estimator(), design, y)
+    model, y = context.estimator(), context.validation.y
+    pieces = loo.predict_each(model, context.validation.seen_by(model).design, y)
     return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 

@@ -45,7 +45,9 @@ class Context:
             model = model.candidates[choose(model, validation, rows).candidate]
         if not shares_encoding(model, self.dataset):
             return fit_rows(model, self.dataset, rows)
-        return model.adopt(model.train(model.prepare(validation.design), validation.y))
+        return model.adopt(
+            model.train(model.prepare(validation.seen_by(model).design), validation.y)
+        )
 
     @property
     def level(self) -> float:

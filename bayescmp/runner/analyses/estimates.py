@@ -1,5 +1,6 @@
 """What is known about the parameters."""
 
+from bayescmp.evaluation.conflict import prior_conflict
 from bayescmp.evaluation.listing import busiest
 from bayescmp.evaluation.parameters import compare_parameters, parameter_curves
 from bayescmp.evaluation.recovery import recovery as recover
@@ -33,6 +34,13 @@ def parameters(context: Context) -> Output:
     )
     cut, _ = undrawn(model.fitted.parts, busiest(model.fitted, MOST_LISTED))
     return Output(tables, notes=(note,) if cut else ())
+
+
+def conflict(context: Context) -> Output:
+    """conflict: the columns of `prior_conflict`"""
+    if context.estimator().prior is None or not context.model.fitted.parts:
+        return Output()
+    return Output({"conflict": prior_conflict(context.model, context.level)})
 
 
 def weights(context: Context) -> Output:

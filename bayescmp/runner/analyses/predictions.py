@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.evaluation.listing import size
-from bayescmp.evaluation.narrowing import at_most, some_rows
+from bayescmp.evaluation.narrowing import at_most, prior_for, some_rows
 from bayescmp.evaluation.regions import decision_regions, grid_over, plane, telling_pair
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
 from bayescmp.methods.base import Ability
+from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.summaries import tails
 from bayescmp.runner.analyses.base import Context, Output
 
@@ -32,7 +33,10 @@ def regions(context: Context) -> Output:
     if not (pair := chosen or (None if costly else telling_pair(dataset))):
         return Output()
     flat = plane(dataset, pair)
-    model, grid = context.estimator().fit(flat), grid_over(flat)
+    model = context.estimator()
+    if isinstance(model, BayesianNB):
+        model.set_params(prior=prior_for(flat, dataset, model.prior))
+    model, grid = model.fit(flat), grid_over(flat)
     table = decision_regions(model, grid).assign(parameter_entropy=np.nan)
     if context.method.can(Ability.EXACT_POSTERIOR) and len(model.classes_) <= MOST_MAPPED_CLASSES:
         split = entropy_split(model, grid, _DRAWS // 2, seed=context.seed)
@@ -59,7 +63,8 @@ def uncertainty(context: Context) -> Output:
     holdout = Protocol(holdout=min(0.2, MOST_ROWS / len(dataset.y)), seed=seed)
     trained = holdout.assign(validation.y, groups, 0) == NEVER_TESTED
     rows = at_most(np.flatnonzero(~trained), MOST_ROWS, seed)
-    model, design, y = context.estimator(), validation.design, validation.y
+    model, y = context.estimator(), validation.y
+    design = validation.seen_by(model).design
     model.adopt(model.train(design, y, trained * 1.0))
     held = some_rows(dataset, rows)
     table = entropy_split(model, held, draws, context.level, seed)

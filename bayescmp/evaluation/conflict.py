@@ -1,0 +1,121 @@
+"""Where a prior and the data disagree: prior-predictive tail probabilities (Box 1980).
+
+Each parameter has a sufficient statistic, whose distribution under the prior has a closed form.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.evaluation.listing import (
+    Selection,
+    busiest,
+    conjugate_fit,
+    extended,
+    list_parameters,
+)
+from bayescmp.families.base import mapped
+from bayescmp.families.gaussian import Moments, NormalGamma
+from bayescmp.families.poisson import Events, Gamma
+from bayescmp.families.prior import Prior
+from bayescmp.families.proportions import Dirichlet, Proportions
+from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.summaries import tails
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
+
+MOST_CHECKED = 1_000  # of one kind in one block
+_NUMBERS = ["observed", "expected", "p_value"]
+
+
+class _Check(NamedTuple):
+    """Of some cells. The statistic over `per` is on the scale of the parameter."""
+
+    statistic: np.ndarray
+    per: np.ndarray | float
+    expected: np.ndarray  # the centre of the prior
+    predictive: "rv_frozen"
+    step: int  # 1 for a count
+    is_set: np.ndarray  # the prior differs from the default
+
+
+def prior_conflict(model: BayesianNB, level: float = 0.95) -> pd.DataFrame:
+    """How surprising the rows are under the prior, for each parameter whose prior was set.
+
+    Columns: `name, column, family, parameter, level, class, count`; the sample's `observed` value
+    and the prior's `expected` one; the two-sided `p_value`, smallest first; and `conflict`, which
+    is True under (1 - level) / the number of parameters checked.
+    """
+    fit, tail = conjugate_fit(model), tails(level)[0]
+    table = list_parameters(fit, busiest(fit, MOST_CHECKED))
+    table = extended(fit, table, _measure).dropna(subset="p_value")
+    table["conflict"] = table["p_value"] * len(table) < 2 * tail
+    return table.sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def _measure(cells: Selection) -> dict[str, np.ndarray]:
+    with np.errstate(all="ignore"):
+        check = _CHECKS[type(cells.part.prior())](cells)
+        p_value = np.full(len(cells.slots), np.nan)
+        if (tested := check.is_set & np.isfinite(observed := check.statistic / check.per)).any():
+            arguments = np.broadcast_arrays(*check.predictive.args)
+            law = check.predictive.dist(*(each[tested] for each in arguments))
+            statistic = check.statistic[tested]
+            smaller = np.minimum(law.cdf(statistic), law.sf(statistic - check.step))
+            p_value[tested] = np.clip(2 * smaller, 0, 1)
+    return dict(zip(_NUMBERS, (observed, check.expected, p_value), strict=True))
+
+
+def _priors(cells: Selection) -> tuple[np.ndarray, np.ndarray]:
+    """(fields, cells) the prior, and whether each value differs from the default prior's."""
+    part = cells.part
+    usual = part.conjugate.prior(part.stats, part.rule._replace(prior=Prior()))
+    given, usual = (np.array(list(map(cells.pick, each))) for each in (part.prior(), usual))
+    return given, ~np.isclose(given, usual, rtol=1e-9, atol=0)
+
+
+def _normal(cells: Selection) -> _Check:
+    """The sample mean is Student's t, and the sample variance a multiple of F."""
+    from scipy import stats
+
+    (mean, kappa, shape, rate), differs = _priors(cells)
+    n, sample_mean, squares = cast(Moments, mapped(cells.part.stats, cells.pick))
+    if cells.parameter == cells.part.family.parameters[0]:
+        law = stats.t(2 * shape, mean, np.sqrt(rate / shape * (1 / kappa + 1 / n)))
+        return _Check(np.where(n > 0, sample_mean, np.nan), 1.0, mean, law, 0, differs[:2].any(0))
+    variance = np.where(n > 1, squares / (n - 1), np.nan)
+    law = stats.f(n - 1, 2 * shape, 0, rate / shape)
+    return _Check(variance, 1.0, rate / shape, law, 0, differs[2:].any(0))
+
+
+def _poisson(cells: Selection) -> _Check:
+    """The total is negative binomial."""
+    from scipy import stats
+
+    (shape, rate), differs = _priors(cells)
+    n, total, _ = cast(Events, mapped(cells.part.stats, cells.pick))
+    law = stats.nbinom(shape, rate / (rate + n))
+    return _Check(np.rint(total), n, shape / rate, law, 1, differs.any(0))
+
+
+def _proportion(cells: Selection) -> _Check:
+    """A level's count is beta-binomial."""
+    from scipy import stats
+
+    family, alpha = cast(Proportions, cells.part.family), cells.part.prior()[0]
+    counts = family.support(cells.part.stats) * (alpha > 0)
+    own, whole = cells.pick(alpha), cells.pick(family.totals(alpha))
+    n = np.rint(cells.pick(family.totals(counts)))
+    is_set = cells.pick(family.totals(1.0 * ((alpha > 0) & (alpha != 1)))) > 0
+    law = stats.betabinom(n, own, whole - own)
+    return _Check(np.rint(cells.pick(counts)), n, own / whole, law, 1, is_set & (own < whole))
+
+
+_CHECKS: dict[type, Callable[[Selection], _Check]] = {
+    NormalGamma: _normal,
+    Gamma: _poisson,
+    Dirichlet: _proportion,
+}
