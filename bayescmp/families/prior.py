@@ -97,7 +97,8 @@ class Prior:
 
         def stronger(given: dict[str, Any]) -> Prior:
             names = given.keys() & {"alpha", "class_alpha", "kappa", "shape", "rate"}
-            return Prior(**given | {name: times(given[name]) for name in names})
+            values: dict[str, Any] = {name: times(given[name]) for name in names}
+            return Prior(**given | values)
 
         whole = self.given | {"kappa": self.kappa, "shape": self.shape}
         for name in ("alpha", "class_alpha"):

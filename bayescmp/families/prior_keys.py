@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from bayescmp.errors import unknown
@@ -95,7 +95,7 @@ def changed(prior: Prior, values: Mapping[str, Any], separator: str = ".") -> Pr
         given[key.field] = value
     whole = places.pop((None, None))
     columns = {key[0] if key[1] is None else key: Prior(**each) for key, each in places.items()}
-    return Prior(**whole | {"columns": columns})
+    return replace(Prior(**whole), columns=columns)
 
 
 def _names(key: Hashable) -> tuple[str | None, str | None]:

@@ -53,7 +53,7 @@ def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
             else:
                 found["alpha"] = _by_level(column, found["alpha"], own)
             priors[name, label] = replace(own, **found, family=column.family.name)
-    before = np.broadcast_to(fit.label_rule.prior.alpha, len(classes))
+    before = np.asarray(fit.label_rule.prior.alpha, np.float64)
     class_alpha = dict(
         zip(classes, (before + discount * fit.statistics.rows).tolist(), strict=True)
     )

@@ -180,7 +180,7 @@ class ScaledRate(Form):
     def declare(dim: str, **cells: TensorVariable) -> None:
         rate = pm.Gamma("scaled_rate", cells["shape"], cells["rate"], dims=dim)
         events = cells["events"] * pm.math.log(rate) - cells["exposure"] * rate
-        pm.Potential("events", events.sum())
+        pm.Potential("totals", events.sum())
 
     def point(self, *values: np.ndarray) -> Rates:
         return Rates(np.exp(self.unfold(values[0])) * self.unit)
