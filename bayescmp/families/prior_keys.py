@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
-from bayescmp.errors import unknown
+from bayescmp.errors import UserError, unknown
 from bayescmp.families.prior import OTHERS, Prior, column_and_class, name_of
 
 FIELDS = tuple(each.name for each in fields(Prior))
@@ -36,6 +36,8 @@ class Key(NamedTuple):
         place = f"(?:columns{dot}({_NAME}){dot}(?:classes{dot}({_NAME}){dot})?)?"
         ending = f"(?:({'|'.join(FIELDS)})|({'|'.join(TABLES)}){dot}({_NAME}))"
         found = re.fullmatch(place + ending, text, re.DOTALL)
+        if not found and text.startswith(f"columns{separator}") and text.count(separator) == 1:
+            raise UserError(f"Name a field of that column's prior, as in {text}{separator}mean.")
         # A class may be called "alpha", which must not pass for a field.
         if not found or (found[1] or "").endswith(f"{separator}classes"):
             raise unknown("field of a prior", text.rpartition(separator)[2], FIELDS)

@@ -24,7 +24,7 @@ def fitted(method, family="lognormal", X=X):
 def test_the_mle_and_its_density_are_scipys():
     model = fitted("mle", X=X[["dose"]])
     found = model.parameters().set_index(["parameter", "class"])["estimate"]
-    joint = model.fit_.predictor.joint([X[["dose"]].to_numpy()], np.empty((60, 2)))
+    joint = model.predict_joint_log_proba(X[["dose"]])
     for k in (0, 1):
         sd, _, median = stats.lognorm.fit(X["dose"][k == Y], floc=0)
         assert_allclose(found["mean_of_log", k], np.log(median))
@@ -79,3 +79,10 @@ def test_on_hepatitis_it_matches_logging_the_laboratory_values(public_data):
     losses = [each.set_index("metric")["mean"]["log_loss"] for each in scores]
     assert losses[1] == pytest.approx(losses[2])
     assert losses[1] < losses[0] - 0.05
+
+
+def test_a_file_read_in_chunks_scores_the_same(tmp_path):
+    X.assign(kind=Y).to_csv(path := tmp_path / "rows.csv", index=False)
+    shared = {"methods": ["mle", "exact"], "target": "kind", "families": "lognormal"}
+    streamed, whole = (compare(path, stream=each, **shared).summary for each in (True, False))
+    assert_allclose(streamed["mean"], whole["mean"])

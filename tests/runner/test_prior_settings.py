@@ -95,6 +95,7 @@ def test_a_swept_name_changes_the_cells_of_the_methods_that_read_it():
         ({"prior.columns.age.maen": "1"}, "Did you mean 'mean'"),
         ({"prior.columns.age.kappa": "-1"}, "above 0"),
         ({"prior.columns.age.class_alpha": "1"}, "outer Prior"),
+        ({"prior.columns.age": "3"}, "Name a field"),
         ({"prior.columns": "3"}, "a table of priors"),
         ({"prior.columns.age.mean": "1", "methods": "mle"}, "affects nothing"),
         ({"prior.discount": "0.5"}, "prior.from"),
