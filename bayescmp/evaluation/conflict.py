@@ -4,6 +4,8 @@ Each parameter has a sufficient statistic, whose distribution under the prior ha
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -16,12 +18,13 @@ from bayescmp.evaluation.listing import (
     extended,
     list_parameters,
 )
-from bayescmp.families.base import mapped
+from bayescmp.families.base import Conjugate, mapped
 from bayescmp.families.gaussian import Moments, NormalGamma
 from bayescmp.families.poisson import Events, Gamma
 from bayescmp.families.prior import Prior
 from bayescmp.families.proportions import Dirichlet, Proportions
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.fit import Fit
 from bayescmp.models.summaries import tails
 
 if TYPE_CHECKING:
@@ -49,11 +52,22 @@ def prior_conflict(model: BayesianNB, level: float = 0.95) -> pd.DataFrame:
     and the prior's `expected` one; the two-sided `p_value`, smallest first; and `conflict`, which
     is True under (1 - level) / the number of parameters checked.
     """
-    fit, tail = conjugate_fit(model), tails(level)[0]
+    fit, tail = _closed_forms(conjugate_fit(model)), tails(level)[0]
+    if not fit.parts:
+        return pd.DataFrame(columns=["name", *_NUMBERS, "conflict"])
     table = list_parameters(fit, busiest(fit, MOST_CHECKED))
     table = extended(fit, table, _measure).dropna(subset="p_value")
     table["conflict"] = table["p_value"] * len(table) < 2 * tail
     return table.sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def _closed_forms(fit: Fit) -> Fit:
+    """Without the families that bring priors of their own."""
+    kept = [isinstance(block, Conjugate) for block in fit.schema.blocks]
+    schema = replace(fit.schema, blocks=tuple(compress(fit.schema.blocks, kept)))
+    statistics = fit.statistics._replace(blocks=tuple(compress(fit.statistics.blocks, kept)))
+    rules = list(compress(fit.rules, kept))
+    return replace(fit, schema=schema, statistics=statistics, rules=rules)
 
 
 def _measure(cells: Selection) -> dict[str, np.ndarray]:

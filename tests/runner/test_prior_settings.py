@@ -173,3 +173,10 @@ def test_a_prior_is_strengthened_about_its_centre():
     prior = Prior({"a": 2}, columns={"x": Prior(mean=3, kappa=2), "y": Prior({"b": 4})})
     columns = {"x": Prior(mean=3, kappa=20), "y": Prior({"b": 40})}
     assert prior.scaled(10) == Prior({"(others)": 10, "a": 20}, 10, None, 1, 10, None, columns)
+
+
+def test_conflict_passes_over_a_family_with_priors_of_its_own():
+    prior = Prior(columns={("sex", "Adelie"): Prior({"female": 400})})
+    penguins = load("penguins", families={"body_mass_g": "student"})
+    table = compare(penguins, methods=["base_rate"], prior=prior).table("conflict")
+    assert set(table["column"][table["conflict"]]) == {"sex"}

@@ -38,7 +38,7 @@ def parameters(context: Context) -> Output:
 
 def conflict(context: Context) -> Output:
     """conflict: the columns of `prior_conflict`"""
-    if context.estimator().prior is None or not context.model.fitted.parts:
+    if context.estimator().prior is None:
         return Output()
     return Output({"conflict": prior_conflict(context.model, context.level)})
 
