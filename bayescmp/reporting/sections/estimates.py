@@ -8,10 +8,10 @@ import pandas as pd
 
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
-from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
+from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS, NEUTRAL, other_looks
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import count, fixed, top
+from bayescmp.reporting.wording import apart, count, top
 
 _MOST_SHOWN = 12
 _MOST_DOTS = 400
@@ -47,8 +47,10 @@ def _estimates(case: Case) -> Iterator[Block]:
         {"Parameter": shown["name"]},
         {
             "Count": map(count, shown["count"]),
-            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper"),
-            f"Posterior ({level} credible)": estimates(shown, "mean", "eti_lower", "eti_upper"),
+            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper", "mean"),
+            f"Posterior ({level} credible)": estimates(
+                shown, "mean", "eti_lower", "eti_upper", "mle"
+            ),
         },
         {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
     )
@@ -137,7 +139,11 @@ def _shrinkage(case: Case) -> Iterator[Block]:
 
 def _sensitivity(case: Case) -> Iterator[Block]:
     if len(table := case.table("sensitivity")):
-        rows = table[table["metric"] == "log_loss"].assign(series="")
+        rows = table.assign(series="exact")
+        if len(baseline := case.table("sensitivity_baseline")):
+            level = table[["strength", "metric"]].merge(baseline).assign(series="base_rate")
+            rows = pd.concat([rows, level])
+        rows = rows[rows["metric"] == "log_loss"]
         yield Figure(
             "prior-sensitivity",
             "The posterior predictive's log loss ± one standard error as the prior is weakened or "
@@ -145,10 +151,10 @@ def _sensitivity(case: Case) -> Iterator[Block]:
             partial(
                 charts.curves,
                 charts.barred(rows, x="strength", series="series"),
-                {"": BAYESIAN},
+                METHOD_LOOKS,
                 "Strength of the prior, as a multiple of the one used",
                 "Log loss",
-                log="x",
+                log="xy",
             ),
         )
 
@@ -221,5 +227,5 @@ def _weights(case: Case) -> Iterator[Block]:
             f"The terms, heaviest first.{cut(shown, table)}",
             table,
             {"Column": shown["column"], "Term": shown["term"]},
-            {"Weight": map(fixed, shown["weight"])},
+            {"Weight": apart(shown["weight"])},
         )

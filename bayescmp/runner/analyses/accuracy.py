@@ -84,13 +84,16 @@ def learning_curve(context: Context) -> Output:
 
 
 def sensitivity(context: Context) -> Output:
-    """sensitivity: strength (a multiple of the prior's), metric, mean, se"""
+    """sensitivity: strength (a multiple of the prior's), metric, mean, se
+    sensitivity_baseline: metric, mean, se of the base rate on the same folds
+    """
     validation, notes = _bounded(context, "The check of the prior's strength")
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
     model = for_some_rows(context.estimator(), context.dataset)
     table = learning_curves.prior_sensitivity(model, validation)
-    return Output({"sensitivity": table}, notes=notes)
+    baseline = score(validation.predict(context.estimator("base_rate"), bounded=True))
+    return Output({"sensitivity": table, "sensitivity_baseline": baseline}, notes=notes)
 
 
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
@@ -123,7 +126,8 @@ def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
-    if loo.needs_refits(context.estimator(), context.validation.design):
+    model = context.estimator()
+    if loo.needs_refits(model, model.prepare(context.validation.design)):
         return "leave-one-out has no closed form for learnt bins."
     return None
 
@@ -131,7 +135,7 @@ def no_leave_one_out(context: Context) -> str | None:
 def left_out(context: Context) -> np.ndarray:
     """Each row's exact log p(y | x, the other rows)."""
     model, y = context.estimator(), context.validation.y
-    pieces = loo.predict_each(model, context.validation.seen_by(model).design, y)
+    pieces = loo.predict_each(model, model.prepare(context.validation.seen_by(model).design), y)
     return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 
