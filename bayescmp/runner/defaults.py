@@ -3,16 +3,17 @@
 They are stored with the results, since the version that draws a report may have other defaults.
 """
 
-from dataclasses import asdict
 from typing import cast
 
 from bayescmp.families.prior import Prior
+from bayescmp.families.prior_keys import FIELDS, as_keys
 from bayescmp.methods.base import Classifier, Method
 from bayescmp.methods.fitting import is_ours, shown
 from bayescmp.methods.given import GivenMethod
 from bayescmp.methods.tuned import INNER_FOLDS, TunedMethod
 
 _LONGEST = 200
+_USUAL = {name: getattr(Prior(), name) for name in FIELDS[: FIELDS.index("columns")]}
 
 
 def defaults(method: Method) -> dict[str, str | None]:
@@ -24,14 +25,15 @@ def defaults(method: Method) -> dict[str, str | None]:
     if isinstance(method, GivenMethod):
         return _parameters(method.parcel.model)
     every = _parameters(cast(Classifier, method.estimator({}, 0)))
-    return {key: every[key] for key in method.settings}
+    return {key: every[key] for key in method.settings if key in every}
 
 
 def _parameters(model: Classifier) -> dict[str, str | None]:
     """A step of a pipeline is named by its class, as its own parameters follow."""
     params = model.get_params()
     if is_ours(type(model)) and "prior" in params:
-        params |= {f"prior.{k}": v for k, v in asdict(params.pop("prior") or Prior()).items()}
+        keys = as_keys(params.pop("prior") or Prior())
+        params |= {f"prior.{key}": value for key, value in (_USUAL | keys).items()}
     return {key: _text(value) for key, value in params.items() if key.split("__")[-1] != "steps"}
 
 

@@ -161,6 +161,7 @@ def test_every_analysis_takes_the_prior_and_the_report_shows_the_conflict(heart,
     report = study.save(tmp_path / "out").with_suffix(".md").read_text()
     assert study.results.failures.empty
     assert "The data conflict with the prior" in report
+    assert "prior.columns.chest pain.classes.alpha.alpha = " in report
     assert "weighted ignores the priors" in report
     checks = study.table("checks").set_index(["column", "class", "statistic"])
     assert checks["prior_lower"]["blood.fat mg", "alpha", "mean"] > 200

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.poisson import Poisson
 from bayescmp.families.proportions import Proportions
+from bayescmp.methods.table import among
 from bayescmp.models import tempering
 from bayescmp.reporting.views import StudyView
 from bayescmp.reporting.wording import exactly, joined
 
+_LONGEST_PRIORS = 600  # characters; an earlier study's posterior can name every word
 _UNSET = {
     "class_prior": "learnt",
     "class_smoothing": "smoothing",
@@ -73,7 +75,8 @@ def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) 
     """A method's own setting overrides a dataset's, that the grid, and the grid the study's."""
     manifest, described = study.results.manifest, study.described[label]
     texts = {key: text or _UNSET.get(key, "None") for key, text in defaults.items()}
-    for key in described["reads"]:
+    options = {key: None for about in manifest["datasets"].values() for key in about["options"]}
+    for key in among({**study.settings, **options}, described["reads"]):
         if key in study.settings:
             swept = key in study.keys
             texts[key] = "(varied)" if swept else exactly(study.settings[key])
@@ -84,7 +87,12 @@ def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) 
         ]
         if apart:
             texts[key] = f"{texts.get(key, 'its default')} (but {joined(apart, len(apart))})"
-    return texts | {key: exactly(value) for key, value in described["settings"].items()}
+    texts |= {key: exactly(value) for key, value in described["settings"].items()}
+    by_column = among(texts, ["prior.columns"])
+    if sum(map(len, [*by_column, *by_column.values()])) > _LONGEST_PRIORS:
+        texts = {key: text for key, text in texts.items() if key not in by_column}
+        texts["prior.columns"] = "(as listed in manifest.json)"
+    return texts
 
 
 def _hyperpriors() -> str:
