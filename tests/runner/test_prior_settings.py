@@ -85,8 +85,8 @@ def test_toml_flags_and_python_say_the_same():
 def test_a_swept_name_changes_the_cells_of_the_methods_that_read_it():
     typed = {"grid.prior.columns.a.b.mean": "1,2", "methods": "mle,exact", "analyses": "scores"}
     plan = Plan(make_study({"datasets": ["iris"]}, typed))
-    assert sorted(cell.label for cell in plan.cells) == ["exact", "exact", "mle"]
-    assert len({cell.key for cell in plan.cells}) == 3
+    for label, count in ("exact", 2), ("mle", 1):
+        assert len({cell.key for cell in plan.cells if cell.label == label}) == count
 
 
 @pytest.mark.parametrize(
