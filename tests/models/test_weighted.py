@@ -9,7 +9,7 @@ from bayescmp import BayesianNB, Dataset, Text, WeightedNB, leave_one_out, load
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import Validation
 from bayescmp.families.base import SCIPY
-from bayescmp.methods.table import METHODS, make_estimator
+from bayescmp.methods.table import METHODS
 from bayescmp.models.hypermode import hyper_mode
 
 
@@ -75,7 +75,7 @@ def test_with_shuffled_labels_no_method_beats_the_class_prior(method):
     )
     y = rng.permutation(np.arange(240) % 2)
     shuffled = Dataset(X, y, families={**data.families, "words": "text"})
-    held = Validation(shuffled, Protocol(4)).predict(make_estimator(method, {"draws": 100}))
+    held = Validation(shuffled, Protocol(4)).predict(METHODS[method].estimator({"draws": 100}, 0))
     assert log_loss(held.truth, np.exp(held.log_prob)) > np.log(2) - 0.02
     assert (held.log_prob.argmax(axis=1) == held.truth).mean() < 0.5 + 3 * 0.5 / np.sqrt(240)
 

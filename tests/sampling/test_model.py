@@ -1,6 +1,5 @@
 """`model_` is an ordinary PyMC model, and the compile-once sampler draws from its posterior."""
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -10,6 +9,7 @@ from scipy import stats
 
 from bayescmp import BayesianNB, Prior
 
+DRAWS = ["chain", "draw"]
 INTERPRETED = {"mode": "FAST_COMPILE"}
 
 
@@ -32,13 +32,14 @@ def test_the_model_and_its_draws_have_the_same_names_and_labels(fitted):
 
 
 def test_pymcs_own_sampler_on_the_model_agrees_with_the_accelerator(fitted, every_family):
-    theirs = pm.sample(
-        600, tune=400, chains=2, model=fitted.model_, random_seed=0, progressbar=False
-    )
-    a, b = (az.summary(each, round_to="none") for each in (theirs, fitted.posterior_))
-    a = a.loc[b.index]
-    assert (abs(a["mean"] - b["mean"]) / np.hypot(a["mcse_mean"], b["mcse_mean"])).max() < 4.5
-    assert abs(np.log(a["sd"] / b["sd"])).median() < 0.05
+    options = {"chains": 2, "target_accept": 0.9, "random_seed": 0, "progressbar": False}
+    theirs = pm.sample(3000, tune=500, model=fitted.model_, **options)
+    # By quantiles, since a hyperparameter's mean hangs on a few draws.
+    quantiles = fitted.posterior_.posterior.to_dataset().quantile([0.1, 0.5, 0.9], DRAWS)
+    misses = (theirs.posterior.to_dataset() < quantiles).mean(DRAWS) - quantiles["quantile"]
+    misses = np.abs(np.hstack([each.values.ravel() for each in misses.data_vars.values()]))
+    assert misses.max() < 0.07
+    assert misses.mean() < 0.012
     X = every_family(100, seed=1)[0]
     gap = fitted.with_posterior(theirs).predict_proba(X) - fitted.predict_proba(X)
     assert 1e-5 < np.abs(gap).mean() < 0.01
