@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -18,7 +18,7 @@ from bayescmp.errors import UserError, unknown
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import ClassifierError
-from bayescmp.runner.analyses import ANALYSES
+from bayescmp.runner.analyses import ANALYSES, FOR_THE_ANSWER
 from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import Study, make_study
 from bayescmp.runner.execution import store
@@ -50,7 +50,7 @@ def compare(
     test: Any = None,
     cv: Any = None,
     analyses: Iterable[str] | str = "default",
-    prior: Prior | Mapping[str, float] | None = None,
+    prior: Prior | Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> "Comparison":
     """Score methods on the same held-out rows.
@@ -91,7 +91,7 @@ def compare(
         "folds": folds,
         "repeats": repeats,
         "seeds": seed,
-        "prior": asdict(prior) if isinstance(prior, Prior) else prior,
+        "prior": prior,
     }
     study = make_study(declared | settings, open_ended=True)
     if cv is None:
@@ -122,10 +122,15 @@ class Comparison:
 
     def __init__(self, study: Study) -> None:
         self._study, self._computer = study, CellComputer()
-        plan = self._plan(["scores"])
+        plan = Plan(replace(study, analyses=["scores"]), with_baseline=False)
         self._computer.check(plan)
         self._outcomes: dict[str, Record | str] = {}
-        self.scores = self._computed(plan)
+        self._asked = self._computed(plan)
+
+    @cached_property
+    def scores(self) -> Results:
+        """The methods' scores, with the base rate as their baseline."""
+        return self.analysis("scores")
 
     def __repr__(self) -> str:
         header, *rows = score_table(self.scores)
@@ -134,12 +139,12 @@ class Comparison:
     def _repr_html_(self) -> str:
         from bayescmp.reporting.report import notebook_html
 
-        return notebook_html(self.scores)
+        return notebook_html(self._answered)
 
     @property
     def summary(self) -> pd.DataFrame:
         """Columns `dataset, method, metric, mean, se`."""
-        return self.scores.summary
+        return self._asked.summary
 
     @property
     def gaps(self) -> pd.DataFrame:
@@ -148,9 +153,17 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
+        """The answer that the command line prints: five sentences at most."""
         from bayescmp.reporting.answer import answer
 
-        return " ".join(answer(self.scores))
+        return " ".join(answer(self._answered))
+
+    @cached_property
+    def _answered(self) -> Results:
+        """The scores, and the checks that the answer reads."""
+        from bayescmp.reporting.answer import READS
+
+        return self._results(self._plan([x for x in self._whole_plan.study.analyses if x in READS]))
 
     def log_prob(self, method: str) -> "xr.DataArray":
         """That method's held-out log p(class | row)."""
@@ -190,7 +203,7 @@ class Comparison:
 
     @cached_property
     def _whole_plan(self) -> Plan:
-        return self._plan(list(dict.fromkeys(["scores", *self._study.analyses])))
+        return self._plan(list(dict.fromkeys([*FOR_THE_ANSWER, *self._study.analyses])))
 
     def _plan(self, analyses: list[str]) -> Plan:
         return Plan(replace(self._study, analyses=analyses))
@@ -216,10 +229,10 @@ class Comparison:
             Entry(place, error=each) if isinstance(each, str) else Entry(place, each)
             for place, each in outcomes
         ]
-        return Results(entries, self._study.grid, lambda: self._manifest(plan))
+        return Results(entries, self._study.grid, lambda: self._manifest(plan), plan.unasked)
 
     def _manifest(self, plan: Plan) -> Manifest:
         study = self._study
         given = {"methods": [each.label for each in study.contenders], "seed": study.seeds[0]}
         arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
-        return plan.manifest() | provenance(f"bayescmp.compare(X, y, {arguments}, ...)")
+        return plan.manifest() | provenance(study, f"bayescmp.compare(X, y, {arguments}, ...)")

@@ -55,11 +55,13 @@ class Scored:
     group: np.ndarray | None = None  # (predictions,) codes, where rows are not independent
     train_rows: float = np.nan  # the mean over splits
     impossible: int = 0  # predictions that no class could have produced, which got the class prior
+    made: int = 0  # all the predictions, of which a large file keeps only some; 0 if not known
     cost: np.ndarray | None = None  # (predictions,) of the best decision, if costs were given
     sample: np.ndarray | None = None  # the predictions that `log_prob` holds, unless it holds all
     summaries: Outcomes | None = None  # with a `sample`, what is known of every prediction
     totals: Tally | None = None  # of a large file's predictions, if these are only some of them
     diagnostics: "tuple[Diagnostics, ...]" = ()  # for each split, if a sampler was run
+    group_names: np.ndarray | None = None  # of the codes in `group`
     choices: "tuple[Choice, ...]" = ()  # for each fit, if the method was tuned
     families: tuple[Mapping[str, str], ...] = ()  # for each fit, what `auto` chose by column
 
@@ -87,6 +89,11 @@ class Scored:
     def held(self) -> np.ndarray | slice:
         """Picks the predictions that `log_prob` holds."""
         return slice(None) if self.sample is None else self.sample
+
+    @cached_property
+    def held_out(self) -> int:
+        """How many different rows were predicted."""
+        return len(np.unique(self.row))
 
     @cached_property
     def starts(self) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -24,6 +25,7 @@ from bayescmp.cli.flags import (
 from bayescmp.cli.options import Data, pairs, with_read_options
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
+from bayescmp.runner.analyses import FOR_THE_ANSWER
 
 if TYPE_CHECKING:
     from bayescmp.runner.config import Study
@@ -48,7 +50,7 @@ def compare(
       bayescmp compare penguins
       bayescmp compare survey.csv --target answer --methods mle,exact --folds loo
     """
-    study = _study([data], options, flags, f"scores,{analyses}", {})
+    study = _study([data], options, flags, ",".join([*FOR_THE_ANSWER, analyses]), {})
     _run(study, flags.out or _default_folder(study.sources[0].name), jobs=1)
 
 
@@ -168,7 +170,7 @@ def _print_plan(plan: "Plan", out: Path) -> None:
         **{f"grid.{key}": values for key, values in study.grid.items()},
     }
     for key, values in lists.items():
-        say(f"{key}: {', '.join(map(str, values))}")
+        say(f"{key}: {', '.join(shorten(str(each), 200) for each in values)}")
     stored = len(plan.cells) - waiting
     say(f"{len(plan.cells):,} cells: {waiting:,} to run, {stored:,} already in {out}")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
 from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistics
+from bayescmp.evaluation.narrowing import for_some_rows
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
 from bayescmp.evaluation.tuning import choose
 from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
@@ -68,9 +69,10 @@ class Validation(Validator):
         self._truth = self.y
         if test is not None:
             self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
-        self._groups = None
+        self._groups = self._group_names = None
         if dataset.groups is not None and test is None:
-            self._groups = pd.factorize(dataset.groups, use_na_sentinel=False)[0]
+            self._groups, names = pd.factorize(dataset.groups, use_na_sentinel=False)
+            self._group_names = np.array(list(map(str, names)), object)
         self._kept: dict[int, list[Statistics]] = {}
         if self._by_row and protocol.train_size is not None:
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
@@ -94,12 +96,17 @@ class Validation(Validator):
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
 
-    def _seen_by(self, estimator: NaiveBayes) -> Self:
-        """With no columns for a model that reads none, as some may have no encoding."""
-        if estimator.reads_columns:
+    def seen_by(self, estimator: NaiveBayes) -> Self:
+        """With any levels that only its prior knows, or with no columns if it reads none."""
+        if not estimator.reads_columns:  # some columns may have no encoding
+            schema = Schema(None, 0, self.classes, ())
+            train, test = (Design(schema, [], len(y), 1) for y in (self.y, self._truth))
+        elif (schema := estimator.declared(self.design.schema)) is self.design.schema:
             return self
-        schema, other = Schema(None, 0, self.classes, ()), copy(self)
-        train, test = (Design(schema, [], len(y), 1) for y in (self.y, self._truth))
+        else:
+            train = Design.read(schema, table_of(self.dataset)).held()
+            test = train if self.test is None else Design.read(schema, table_of(self.test))
+        other = copy(self)
         other._encoded, other._kept = cache(lambda: (train, test)), {}
         return other
 
@@ -135,7 +142,7 @@ class Validation(Validator):
         if not shares_encoding(estimator, self.dataset):
             check_classifier(estimator)
             return loo.refit_refusal(len(self.y)) if self._by_row else None
-        design = estimator.prepare(self._seen_by(estimator).design)
+        design = estimator.prepare(self.seen_by(estimator).design)
         return (
             estimator.refusal(design.schema)
             or (self._by_row and loo.refusal(estimator, design))
@@ -196,6 +203,7 @@ class Validation(Validator):
             (1 if self._by_row else len(rows) / splits) / everything,
             None if self._groups is None else self._groups[rows],
             sum(map(self.protocol.used, self._available)) / splits,
+            group_names=self._group_names,
         )
         return Layout(listed, len(rows), splits)
 
@@ -203,7 +211,8 @@ class Validation(Validator):
         if isinstance(estimator, Tuned):
             return self._tuned(estimator)
         if shares_encoding(estimator, self.dataset):
-            return self._seen_by(estimator)._from_encoding(estimator)
+            return self.seen_by(estimator)._from_encoding(estimator)
+        estimator = for_some_rows(estimator, self.dataset)
         return (batch for each in self._splits() for batch in self.refitted(estimator, *each))
 
     def _tuned(self, tuned: Tuned) -> Iterator[HeldOut]:
@@ -224,7 +233,7 @@ class Validation(Validator):
         """A new fit's predictions for `rows`. If `inner`, they are never those of a test set."""
         truth = (self.y if inner else self._truth)[rows]
         if shares_encoding(estimator, self.dataset):
-            design, tested = map(estimator.prepare, self._encoded())
+            design, tested = map(estimator.prepare, self.seen_by(estimator)._encoded())
             fit = estimator.train(design.take(train), self.y[train], split=split)
             held = (design if inner else tested).following(fit.schema).take(rows)
             batches = Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
@@ -249,6 +258,19 @@ class Validation(Validator):
         folds = ((each, fold) for each in self._repeats for fold in range(len(each.tested)))
         for split, (repeat, fold) in enumerate(folds):
             yield split, self._training(repeat, fold, split), repeat.tested[fold]
+
+    def trained_on(
+        self, kinds: np.ndarray, tested: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The test rows of each split of one repeat, and whether a training row is of their kind.
+
+        `kinds` has a code for each row of the data, and `tested` for each row that can be tested.
+        """
+        if self._by_row:
+            yield np.arange(len(kinds)), np.bincount(kinds)[kinds] > 1
+            return
+        for _, train, rows in islice(self._splits(), len(self._repeats[0].tested)):
+            yield rows, np.isin(tested[rows], kinds[train])
 
     def _from_encoding(self, estimator: NaiveBayes) -> Iterator[HeldOut]:
         design, tested = map(estimator.prepare, self._encoded())

@@ -98,10 +98,7 @@ class Validator(ABC):
             if progress:
                 progress(splits * done // predictions, splits)
         sampled = tuple(filter(None, map(diagnostics.get, range(splits))))
+        scored = replace(keeper.scored(), impossible=impossible, made=done)
         return replace(
-            keeper.scored(),
-            impossible=impossible,
-            diagnostics=sampled,
-            choices=tuple(choices),
-            families=tuple(families),
+            scored, diagnostics=sampled, choices=tuple(choices), families=tuple(families)
         )

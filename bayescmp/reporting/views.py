@@ -16,11 +16,15 @@ from bayescmp.analysis.ranks import signed_ranks
 from bayescmp.analysis.scored import Outcomes, Scored
 from bayescmp.methods.table import METHODS
 from bayescmp.reporting.looks import Looks, method_looks
-from bayescmp.reporting.wording import joined, setting
+from bayescmp.reporting.wording import exactly, joined, setting
 from bayescmp.store.results import Results
 
 HEADLINE_METRICS = ("log_loss", "accuracy")
 FEW_DATASETS = 6  # up to this many, each is shown on its own
+FEWEST_TO_TEST = 5  # datasets
+LEAST_TRAINING = 5  # rows, for a finding in words
+FOLD_KEYS = ("folds", "repeats", "holdout", "group_copies")  # they change which rows are tested
+_FORMAT_1_SUMMARIES = {"smoothed": "plug-in estimate with additive smoothing"}  # as it then was
 
 type GridPoint = Mapping[str, Any]  # swept key -> value
 
@@ -40,23 +44,27 @@ class StudyView:
 
     @cached_property
     def described(self) -> dict[str, dict[str, Any]]:
-        """Label -> its `method`, `settings`, `school`, `summary` and `description`."""
-
-        def whole(entry: dict[str, Any]) -> dict[str, Any]:
-            named = METHODS.get(entry["method"])  # format 1 has only the name and the settings
-            school, summary = (named.school, named.summary) if named else ("reference", "")
-            return {"school": school, "summary": summary, "description": ""} | entry
-
-        return {label: whole(each) for label, each in self.results.manifest["methods"].items()}
+        """Label -> its `method`, `settings`, `school`, `summary`, `description`, `reads`."""
+        return {label: described(each) for label, each in self.results.manifest["methods"].items()}
 
     @cached_property
     def methods(self) -> dict[str, str]:
         """Label -> the method behind it."""
         return {label: each["method"] for label, each in self.described.items()}
 
+    @property
+    def baseline(self) -> str | None:
+        """The base rate's label, whether or not it is among the methods. Format 1 has none."""
+        return self.results.manifest.get("baseline")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What a table of scores lists: the methods, and the base rate once."""
+        return list(self.looks)
+
     @cached_property
     def looks(self) -> Looks:
-        return method_looks(self.methods)
+        return method_looks(self.methods | ({self.baseline: "base_rate"} if self.baseline else {}))
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -83,7 +91,12 @@ class StudyView:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """The summary, with each row's `point` as a position in `points`."""
-        summary = self.results.summary
+        scores = self.scores_with_baseline
+        return scores[scores["method"].isin(self.methods)]
+
+    @cached_property
+    def scores_with_baseline(self) -> pd.DataFrame:
+        summary = self.results.with_baseline.summary
         places = summary.groupby(self.keys, sort=False, dropna=False).ngroup() if self.keys else 0
         scores = summary.assign(point=places)
         if "train_size" not in self.keys or "train_rows" not in scores:
@@ -118,26 +131,34 @@ class StudyView:
         return named({self.title(key): self.shown[at][key] for key in keys or self.keys})
 
     @_remembered
-    def wide(self, metric: str) -> pd.DataFrame:
+    def wide(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Datasets x (point, method), in the plan's order."""
-        rows = self.scores[self.scores["metric"] == metric]
+        scores = self.scores_with_baseline if baseline else self.scores
+        rows = scores[scores["metric"] == metric]
         return rows.set_index(["dataset", "point", "method"])["mean"].pipe(_unstacked)
 
     @_remembered
-    def profile(self, metric: str) -> pd.DataFrame:
+    def profile(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Points x methods, averaged over the same datasets throughout."""
         table = comparable(self.wide(metric))
+        if baseline and self.baseline not in self.methods:
+            whole = self.wide(metric, True).loc[table.index]
+            beside = [(point, self.baseline) for point in table.columns.unique("point")]
+            table = whole.loc[:, whole.columns.isin([*table.columns, *beside])].dropna(axis=1)
         means = geometric_mean(table) if metric == "log_loss" else table.mean()
         present = list(dict.fromkeys(means.index.get_level_values("method")))
         return means.unstack("method")[present]
 
     @cached_property
     def best_point(self) -> int:
-        """The point at which the methods' log losses are lowest together."""
+        """The point at which the methods' log losses are lowest together, on the first folds."""
         if not self.keys or self.scores.empty:
             return 0
         if (losses := self.profile("log_loss")).empty:
             return 0
+        for key in set(self.keys) & set(FOLD_KEYS):
+            values = [setting(self.points[at][key]) for at in losses.index]
+            losses = losses[[value == values[0] for value in values]]
         scored = losses.count(axis=1)
         return geometric_mean(losses[scored == scored.max()].T).idxmin()
 
@@ -153,7 +174,7 @@ class StudyView:
         """The points, as shown, that differ from the focus in these keys alone, in their order."""
         points, shown = (pd.DataFrame.from_dict(x, "index") for x in (self.points, self.shown))
         fixed = [key for key in self.keys if key not in keys]
-        held = points[fixed].map(setting).eq([setting(self.focus[key]) for key in fixed])
+        held = points[fixed].map(exactly).eq([exactly(self.focus[key]) for key in fixed])
         numeric = [key for key in keys if points[key].dtype.kind in "fi"]
         shown = shown.loc[held.all(axis=1), list(keys)].drop_duplicates()
         return shown.sort_values(numeric, kind="stable")
@@ -162,14 +183,18 @@ class StudyView:
     def best_setting(self) -> str:
         return self.named(self.best_point)
 
-    def board(self, metric: str) -> pd.DataFrame:
+    def board(self, metric: str, baseline: bool = False) -> pd.DataFrame:
         """Datasets x methods at the focus."""
-        return self.wide(metric)[self.best_point].dropna(how="all")
+        return self.wide(metric, baseline)[self.best_point].dropna(how="all")
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        """The log losses that can be ranked across datasets: best mean rank first."""
-        losses = comparable(self.board("log_loss"))
+        """The log losses that can be ranked across datasets: best mean rank first.
+
+        The base rate is left out: coming last everywhere, it would make any ranking look real.
+        """
+        board = self.board("log_loss")
+        losses = comparable(board.loc[:, (board.columns != self.baseline) | (board.shape[1] == 1)])
         return losses[losses.round(10).rank(axis=1).mean().sort_values(kind="stable").index]
 
     @_remembered
@@ -181,6 +206,15 @@ class StudyView:
     @cached_property
     def cases(self) -> list["Case"]:
         return [Case(self, name, self.focus) for name in self.results.datasets]
+
+
+def described(entry: dict[str, Any]) -> dict[str, Any]:
+    """A method's entry in a manifest, made whole: format 1 has only its name and its settings."""
+    named = METHODS.get(entry["method"])
+    school, summary = (named.school, named.summary) if named else ("reference", "")
+    summary = _FORMAT_1_SUMMARIES.get(entry["method"], summary)
+    reads = named.settings if named else ()
+    return {"school": school, "summary": summary, "description": "", "reads": reads} | entry
 
 
 def _unstacked(means: pd.Series) -> pd.DataFrame:
@@ -199,8 +233,13 @@ def comparable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def geometric_mean(losses: pd.DataFrame) -> pd.Series:
-    """Down each column. The floor stops one perfectly predicted dataset from deciding the mean."""
-    return np.exp(np.log(losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)).mean())
+    """Down each column."""
+    return np.exp(np.log(floored(losses)).mean())
+
+
+def floored(losses: pd.DataFrame) -> pd.DataFrame:
+    """The floor stops one perfectly predicted dataset from deciding a geometric mean."""
+    return losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)
 
 
 def named(point: GridPoint) -> str:
@@ -224,13 +263,17 @@ class Case:
         return self.study.results.manifest["datasets"][self.dataset]
 
     @property
+    def settings(self) -> Mapping[str, Any]:
+        return {**self.study.settings, **self.point, **self.about["options"]}
+
+    @property
     def title(self) -> str:
         return self.about.get("title") or self.dataset
 
     @_remembered
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, baseline: bool = False) -> pd.DataFrame:
         """A table from the first seed that has it, without the columns that say where it is."""
-        table = self.results.table(name)
+        table = (self.results.with_baseline if baseline else self.results).table(name)
         if len(table):
             table = table[table["seed"] == table["seed"].iloc[0]].reset_index(drop=True)
         shared = ["method"] if table["method"].isna().all() else []
@@ -239,11 +282,40 @@ class Case:
     @cached_property
     def runs(self) -> dict[str, Scored]:
         """Each method's predictions, over the seeds at which the most methods have them."""
-        seeds = [self.results.runs(seed=seed) for seed in self.results.manifest["seeds"]]
-        fullest = max(seeds, key=len)
-        whole = [runs for runs in seeds if runs.keys() == fullest.keys()]
-        fresh = self.about["simulated"]
-        return {label: _pooled([runs[label] for runs in whole], fresh) for label in fullest}
+        whole, fresh = list(self._by_seed.values()), self.about["simulated"]
+        return {label: _pooled([runs[label] for runs in whole], fresh) for label in whole[0]}
+
+    @cached_property
+    def baseline(self) -> Scored | None:
+        """The base rate's predictions for the same rows as `runs`, if the results hold them."""
+        found = [run for seed in self._by_seed if (run := self.results.baseline(seed=seed))]
+        whole = len(found) == len(self._by_seed)
+        return _pooled(found, self.about["simulated"]) if whole else None
+
+    @cached_property
+    def runs_with_baseline(self) -> dict[str, Scored]:
+        label, run = self.study.baseline, self.baseline
+        return self.runs | ({label: run} if label and run and self.runs else {})
+
+    @cached_property
+    def first_run(self) -> Scored | None:
+        """One method's predictions at one seed, which show how the rows were split."""
+        stored = (each.record.arrays for each in self.results.entries)
+        return next((Scored.from_arrays(each) for each in stored if "log_prob" in each), None)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the runs hold only some of a large file's rows. K folds test every row."""
+        run = self.first_run
+        if run is None or not run.folded or "folds" not in self.settings:
+            return False
+        return len(run.row) <= run.repeats * int(run.row.max())
+
+    @cached_property
+    def _by_seed(self) -> dict[int, dict[str, Scored]]:
+        seeds = {seed: self.results.runs(seed=seed) for seed in self.results.manifest["seeds"]}
+        fullest = max(seeds.values(), key=len)
+        return {seed: runs for seed, runs in seeds.items() if runs.keys() == fullest.keys()}
 
     @cached_property
     def distinct(self) -> dict[str, Scored]:
@@ -284,6 +356,9 @@ def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
         sum(run.repeats for run in runs),
         runs[0].test_share,
         None if runs[0].group is None else chained("group"),
+        impossible=sum(run.impossible for run in runs),
+        made=sum(run.made for run in runs),
         sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
         summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
+        group_names=runs[0].group_names,
     )

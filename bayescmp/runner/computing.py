@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bayescmp.analysis.binary import named_class
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream, is_large
@@ -15,10 +16,12 @@ from bayescmp.evaluation.regions import plane
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
+from bayescmp.methods.table import PRIOR, setting_of
 from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
 from bayescmp.runner.plan import Cell, Plan, digest
+from bayescmp.runner.settings import GROUP_COPIES
 from bayescmp.store.cells import Record
 
 _SCORES_ONLY = (
@@ -68,8 +71,12 @@ class CellComputer:
         for cell in firsts.values():
             context = self._context(cell)
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
+            if any(setting_of(key) in PRIOR for key in cell.settings):
+                context.validation.refusal(context.estimator("exact"))  # checks its names
             if "costs" in cell.settings:
                 cost_matrix(cell.settings["costs"], context.validation.classes)
+            if "positive" in cell.settings:
+                named_class(context.validation.classes, cell.settings["positive"])
             if (refusal := self._refusal(cell, context)) and plan.study.chosen:
                 raise UserError(f"{cell.label}: {refusal}")
         if pair := first.settings.get("pair"):
@@ -91,7 +98,12 @@ class CellComputer:
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""
-        source, protocol, options = cell.source, cell.protocol, ReadOptions(**cell.options)
+        source, protocol, reading = cell.source, cell.protocol, dict(cell.options)
+        if reading.pop(GROUP_COPIES, False):
+            if reading.get("stream"):
+                raise UserError("group_copies needs all the rows at once. Drop --stream.")
+            return None
+        options = ReadOptions(**reading)
         folded = protocol["folds"] != "loo" and protocol.keys() == {"folds", "repeats"}
         if source.test or cell.splits or not folded:
             if options.stream:

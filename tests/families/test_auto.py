@@ -143,6 +143,8 @@ def test_awkward_columns_stay_gaussian_and_infinity_is_refused():
 def test_a_prior_whose_scale_depends_on_the_choice_is_refused():
     with pytest.raises(UserError, match="auto leaves open"):
         auto("exact").set_params(prior__mean=240).fit(*rows())
+    with pytest.raises(UserError, match="its family, auto, does not read"):
+        auto("exact").set_params(prior__columns__bell__mean=240).fit(*rows())
 
 
 def test_the_command_line_shows_the_choices(tmp_path):

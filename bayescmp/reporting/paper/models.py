@@ -1,0 +1,109 @@
+"""Each method with every setting and prior that was in force, in words."""
+
+from collections.abc import Iterator, Mapping
+
+from bayescmp.families.gaussian import Gaussian
+from bayescmp.families.poisson import Poisson
+from bayescmp.families.proportions import Proportions
+from bayescmp.methods.table import among
+from bayescmp.models import tempering
+from bayescmp.reporting.views import StudyView
+from bayescmp.reporting.wording import exactly, joined
+
+_LONGEST_PRIORS = 600  # characters; an earlier study's posterior can name every word
+_UNSET = {
+    "class_prior": "learnt",
+    "class_smoothing": "smoothing",
+    "prior.mean": "the column's mean",
+    "prior.rate": "scaled to the column",
+}
+_PRIORS = (
+    "The priors are Dirichlet(class_alpha) on the classes, Dirichlet(alpha) on a column's levels "
+    "or words, Gamma(shape, rate) on a Poisson rate and on a Gaussian's precision t, and "
+    "Normal(mean, 1 / (kappa t)) on its mean. A rate that is scaled to the column is shape times "
+    "half its variance, or for Poisson counts shape over its mean, from the training rows alone."
+)
+
+
+def sentences(study: StudyView) -> Iterator[str]:
+    manifest = study.results.manifest
+    # Not those that failed, or did not suit the data.
+    labels = [x for x in study.results.methods if _has_results(study, x)]
+    recorded = {x: keys for x, keys in manifest.get("defaults", {}).items() if x in labels}
+    for label in labels:
+        described = study.described[label]
+        settings = _in_force(study, label, recorded.get(label, {}))
+        listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
+        about = f" ({described['description']})" if described["description"] else ""
+        what = described["summary"] or described["method"]
+        yield f"{label}: {what}{about}{f', with {listed}' if listed else ''}."
+    if "defaults" not in manifest:
+        yield f"Any other setting had its default in bayescmp {manifest['version']}."
+    if study.baseline and study.baseline not in study.methods:
+        yield f"The baseline, {study.baseline}, gives each class its share of the training rows."
+    if any("inner_folds" in keys for keys in recorded.values()):
+        yield (
+            "Tuning took the values with the least log loss over inner_folds stratified folds of "
+            "each split's training rows alone."
+        )
+    if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
+        yield _PRIORS
+    kinds = {study.methods[label].removeprefix("tuned ") for label in labels}
+    if kinds & {"logistic", "forest"}:
+        yield (
+            "For the package's logistic regression and forest, numbers were imputed by the median "
+            "(with an indicator) and scaled, levels one-hot encoded, and word counts taken as "
+            "log(1 + count), all learnt from the training rows."
+        )
+    if kinds & {"hierarchical", "weighted"}:
+        yield _hyperpriors()
+    if "weighted" in kinds:
+        yield (
+            f"The weights, from 0 to {tempering.HEAVIEST:g}, minimise the training rows' "
+            f"leave-one-out log loss, with quadratic penalties of {tempering.SPREAD_COST:g} on "
+            f"each one's distance from their mean (linear beyond {tempering.SPREAD_KNEE:g}), "
+            f"{tempering.TEMPERATURE_COST:g} on that mean's distance from "
+            f"{tempering.TEMPERATURE:g}, and {tempering.OFFSET_COST:g} on each class's offset."
+        )
+
+
+def _has_results(study: StudyView, label: str) -> bool:
+    return any(x.place.method == label and x.record.tables for x in study.results.entries)
+
+
+def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) -> dict[str, str]:
+    """A method's own setting overrides a dataset's, that the grid, and the grid the study's."""
+    manifest, described = study.results.manifest, study.described[label]
+    texts = {key: text or _UNSET.get(key, "None") for key, text in defaults.items()}
+    options = {key: None for about in manifest["datasets"].values() for key in about["options"]}
+    for key in among({**study.settings, **options}, described["reads"]):
+        if key in study.settings:
+            swept = key in study.keys
+            texts[key] = "(varied)" if swept else exactly(study.settings[key])
+        apart = [
+            f"{exactly(about['options'][key])} on {name}"
+            for name, about in manifest["datasets"].items()
+            if key in about["options"]
+        ]
+        if apart:
+            texts[key] = f"{texts.get(key, 'its default')} (but {joined(apart, len(apart))})"
+    texts |= {key: exactly(value) for key, value in described["settings"].items()}
+    by_column = among(texts, ["prior.columns"])
+    if sum(map(len, [*by_column, *by_column.values()])) > _LONGEST_PRIORS:
+        texts = {key: text for key, text in texts.items() if key not in by_column}
+        texts["prior.columns"] = "(as listed in manifest.json)"
+    return texts
+
+
+def _hyperpriors() -> str:
+    families = {
+        "Dirichlet": Proportions.hyperpriors,
+        "Gaussian": Gaussian.hyperpriors,
+        "Poisson": Poisson.hyperpriors,
+    }
+    listed = [
+        f"{name} {each.name.replace('_', ' ')} ({each.centre:g}, {each.spread:g})"
+        for name, hyperpriors in families.items()
+        for each in hyperpriors
+    ]
+    return f"Learnt priors have log-normal hyperpriors (centre, sd of the log): {joined(listed)}."
