@@ -32,7 +32,8 @@ class Auto(Gaussian):
 
     name = "auto"
     encoder = Undecided
-    prior_fields = ()  # a column's prior means something only under a family that is known
+    # A column's prior means something only under a family that is known.
+    prior_fields = ()  # type: ignore[assignment]
 
     def for_learning(self) -> Self:
         return self
