@@ -153,7 +153,7 @@ def test_the_command_line_shows_the_choices(tmp_path):
     assert "Chose lognormal for skewed." in fitted.output
     study = ["--methods", "smoothed,exact", "--folds", "3", "--analyses", "scores"]
     assert CliRunner().invoke(app, ["compare", *data, *study, "--out", str(out)]).exit_code == 0
-    table = open_results(out).table("families").query("method == 'exact'")
+    table = open_results(out).table("chosen_families").query("method == 'exact'")
     assert table[["column", "family", "fits"]].to_numpy().tolist() == [
         [*each, 3] for each in EXPECTED.items()
     ]

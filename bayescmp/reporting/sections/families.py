@@ -14,7 +14,7 @@ def of_study(study: StudyView) -> list[Section]:
 
 
 def _choices(study: StudyView) -> Iterator[Block]:
-    if (table := study.table("families")).empty:
+    if (table := study.table("chosen_families")).empty:
         return
     keys = ["dataset"] * (len(study.results.datasets) > 1) + ["column"]
     fits = table.groupby([*keys, "family"], sort=False)["fits"].sum().reset_index()
@@ -24,7 +24,7 @@ def _choices(study: StudyView) -> Iterator[Block]:
     rows = table[keys].drop_duplicates().join(fits.groupby(keys)["text"].agg(", ".join), on=keys)
     shown = rows.head(_MOST_ROWS)
     yield tabulate(
-        "families",
+        "chosen-families",
         "The family under which each column best predicted the class within a split's training "
         f"rows. No test row had a say, nor did the method.{cut(shown, rows)}",
         table,

@@ -29,7 +29,7 @@ def scores(context: Context) -> Output:
     summary: metric, mean, se
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
-    families (under `auto`): column, family, fits (that chose it)
+    chosen_families (under `auto`): column, family, fits (that chose it)
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
@@ -45,7 +45,7 @@ def scores(context: Context) -> Output:
         tables["tuning"] = _chosen(model, scored.choices)
     if scored.families:
         picks = pd.DataFrame(scored.families).melt(var_name="column", value_name="family")
-        tables["families"] = picks.value_counts(sort=False).reset_index(name="fits")
+        tables["chosen_families"] = picks.value_counts(sort=False).reset_index(name="fits")
     made = int(scored.totals.members.sum()) if scored.totals else kept
     if scored.impossible:
         notes.append(
