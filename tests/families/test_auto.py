@@ -157,7 +157,9 @@ def test_the_command_line_shows_the_choices(tmp_path):
     assert table[["column", "family", "fits"]].to_numpy().tolist() == [
         [*each, 3] for each in EXPECTED.items()
     ]
-    assert "lognormal 100%" in (out / "report.md").read_text()
+    report = (out / "report.md").read_text()
+    assert "lognormal 100%" in report
+    assert "A column left to auto" in report
 
 
 def test_a_file_that_is_read_in_chunks_is_refused(tmp_path):

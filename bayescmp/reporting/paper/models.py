@@ -48,6 +48,12 @@ def sentences(study: StudyView) -> Iterator[str]:
         )
     if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
         yield _PRIORS
+    if len(study.table("chosen_families")):
+        yield (
+            "A column left to auto was modelled as Gaussian, lognormal or binned, whichever best "
+            "predicted the class from that column, by leave-one-out log loss within each split's "
+            "training rows."
+        )
     kinds = {study.methods[label].removeprefix("tuned ") for label in labels}
     if kinds & {"logistic", "forest"}:
         yield (
