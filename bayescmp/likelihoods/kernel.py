@@ -1,7 +1,7 @@
 """A Gaussian kernel estimate for each class and column (John and Langley 1995).
 
     p(x | class) = Σᵢ wᵢ · Normal(x; xᵢ, h²) / n       over the class's values xᵢ, with n = Σᵢ wᵢ
-    L(h) = Πᵢ p(xᵢ | h, all but one copy of xᵢ) ^ wᵢ   the leave-one-out likelihood (Duin 1976)
+    L(h) = Πᵢ p(xᵢ | h, the values unlike xᵢ) ^ wᵢ     the leave-one-out likelihood (Duin 1976)
     log h ~ Normal(log(spread · n^−⅕), 1)              for h ≥ floor
 
 The estimate of the bandwidth h maximises L, and its posterior is the prior times L (Brewer 2000).
@@ -18,7 +18,7 @@ from scipy import special
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families.base import Interval, Rule, Scorer
-from bayescmp.families.values import Points, ValueCounts, points_of
+from bayescmp.families.values import MOST_POINTS, Points, ValueCounts, points_of
 from bayescmp.likelihoods.counted import Counted
 from bayescmp.likelihoods.kernel_sums import gathered, left_out_likelihoods, log_densities
 from bayescmp.likelihoods.scorers import Columns
@@ -83,13 +83,13 @@ class KernelCell(NamedTuple):
     """One class's values in one column."""
 
     sources: Points  # the whole column's, if the class has none
-    scored: np.ndarray  # which of them L multiplies; none if there is nothing to leave out
-    floor: float  # of h: ties would otherwise send it to 0
+    left_out: np.ndarray  # the weight that each leaves out with it; 0 if it is no factor of L
+    floor: float  # of h: the values say nothing of a finer scale than their rounding
     spread: float  # the column's: an sd, as its quartiles imply
     centre: float  # the prior's median before the floor: Scott's rule, on the whole column
 
     def log_likelihood(self, log_h: np.ndarray) -> np.ndarray:
-        return left_out_likelihoods(*self.sources, self.scored, np.exp(log_h))
+        return left_out_likelihoods(*self.sources, self.left_out, np.exp(log_h))
 
     def log_prior(self, log_h: np.ndarray) -> np.ndarray:
         return -(((log_h - np.log(self.centre)) / PRIOR_SD) ** 2) / 2
@@ -107,7 +107,7 @@ class KernelCell(NamedTuple):
 
     def interval(self, level: float) -> tuple[float, float, float, float, bool]:
         """The fields of an `Interval`, from the likelihood ratio."""
-        if not self.scored.any():
+        if not self.left_out.any():
             return max(self.centre, self.floor), np.nan, self.floor, np.inf, True
         curve = self.curve(self.log_likelihood)
         lower, upper = np.exp(curve.within(special.chdtri(1, 1 - level) / 2))
@@ -127,10 +127,19 @@ def cells_of(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
             own = stats.cell(k, j) if count else column
             gaps = np.diff(own.values)
             nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
-            scored = ((own.weights > 1 + 1e-9) | (nearest < _OUTLYING * quartiles)) & (count > 0)
+            left_out = _ties(own.weights) * (nearest < _OUTLYING * quartiles) * (count > 0)
             resolved = np.median(gaps) * len(gaps) / _RESOLVED if len(gaps) > 8 else 0.0
             floor, spread = max(rounding / 2, resolved), quartiles / 1.349
-            yield k, j, KernelCell(own, scored, floor, spread, spread * max(count, 1) ** -0.2)
+            yield k, j, KernelCell(own, left_out, floor, spread, spread * max(count, 1) ** -0.2)
+
+
+def _ties(weights: np.ndarray) -> np.ndarray:
+    """How much of each point's weight is one value. Ties that stayed in would send h to 0.
+
+    All of it, unless there are so many points that each may have been condensed from several.
+    """
+    neighbours = max(np.median(weights) - 1, 0) if len(weights) > MOST_POINTS // 4 else 0
+    return np.maximum(weights - neighbours, np.minimum(weights, 1))
 
 
 class Kernel(Counted[Bandwidths]):

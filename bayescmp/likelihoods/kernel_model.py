@@ -17,11 +17,11 @@ from bayescmp.sampling.variables import Axis
 def _kernel(family: Kernel, part: Part, axis: Axis, hyper: Hyper) -> None:
     by_place = {(k, j): cell for k, j, cell in cells_of(cast(ValueCounts, part.stats))}
     cells = [by_place[place] for place in sorted(by_place)]
-    starts = [(cell.floor, cell.centre, max(cell.mode(), 1.1 * cell.floor)) for cell in cells]
-    floor, centre, start = np.transpose(starts).reshape(3, -1, len(axis.slots))
+    floor = np.reshape([cell.floor for cell in cells], (-1, len(axis.slots)))
+    centre = np.reshape([cell.centre for cell in cells], floor.shape)
     prior = pm.LogNormal.dist(np.log(centre), PRIOR_SD)
     name, dims = f"{part.name}_bandwidth", dims_of(axis)
-    h = pm.Truncated(name, prior, lower=floor, dims=dims, initval=start)
+    h = pm.Truncated(name, prior, lower=floor, dims=dims)
     segments = list(map(_segments, cells))
     owner = np.arange(len(cells)).repeat([each.shape[1] for each in segments])
     left, right, slope, origin = np.hstack(segments)

@@ -77,29 +77,28 @@ def log_densities(
 
 @kernel
 def left_out_likelihoods(
-    xs: np.ndarray, ws: np.ndarray, scored: np.ndarray, bandwidths: np.ndarray
+    xs: np.ndarray, ws: np.ndarray, left_out: np.ndarray, bandwidths: np.ndarray
 ) -> np.ndarray:
-    """(bandwidths,) Σ w · log p(x | h, the others) over the `scored` sources, less a constant.
+    """(bandwidths,) Σ w · log p(x | h, the others) over the sources, less a constant.
 
-    One copy of a value is left out, or all of it if it weighs less than that.
+    `left_out` is how much of each source's weight is not among the others; 0 skips that source.
     """
     out = np.zeros(len(bandwidths))
     for b, h in enumerate(bandwidths):
         values, weights = gathered(xs, ws, _GATHERED * h)
         low, high, log_h = 0, 0, np.log(h)
         for i in range(len(xs)):
-            if not scored[i]:
+            if not left_out[i]:
                 continue
             while low < len(values) and values[low] < xs[i] - _WINDOW * h:
                 low += 1
             while high < len(values) and values[high] <= xs[i] + _WINDOW * h:
                 high += 1
-            own, whole = min(ws[i], 1.0), _window(values[low:high], weights[low:high], xs[i], h)
+            own, whole = left_out[i], _window(values[low:high], weights[low:high], xs[i], h)
             if whole - own > _CANCELS * whole:
                 others = np.log(whole - own)
             else:
-                others = np.logaddexp(
-                    np.log(ws[i] - own), _log_nearest(xs, ws, xs[i], h, i - 1, i + 1)
-                )
+                nearest = _log_nearest(xs, ws, xs[i], h, i - 1, i + 1)
+                others = np.logaddexp(np.log(ws[i] - own), nearest)
             out[b] += ws[i] * (others - log_h)
     return out

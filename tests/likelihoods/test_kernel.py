@@ -14,6 +14,7 @@ from bayescmp import (
     load,
     load_model,
     save_model,
+    to_arviz,
 )
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.large import Stream
@@ -50,7 +51,7 @@ def log_densities(model, x):
 
 def left_out(x, h):
     terms = stats.norm.logpdf(x[:, None], x, h)
-    np.fill_diagonal(terms, -np.inf)
+    terms[x[:, None] == x] = -np.inf
     return special.logsumexp(terms, axis=1).sum()
 
 
@@ -130,6 +131,14 @@ def test_the_pymc_model_has_the_same_posterior():
     assert_allclose(np.diff(found), np.diff(expected), 0, 0.01)
 
 
+def test_the_pymc_model_starts_above_the_floor_and_reaches_arviz():
+    X, y = rows(40)
+    X[:, 1] = X[:, 1] > 3
+    fitted = METHODS["pymc"]().fit(X, y)
+    assert np.isfinite(list(fitted.model_.point_logps().values())).all()
+    assert np.isfinite(to_arviz(fitted, X, y)["log_prior"]["kernel_bandwidth"]).all()
+
+
 @every_method
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (-1e9, 0), (1, 1e6)])
 def test_units_and_offsets_change_nothing(make, scale, offset):
@@ -161,11 +170,16 @@ def test_awkward_columns_give_finite_answers(make):
     assert (found["estimate"] >= 0.5 - 1e-9).all()
 
 
-def test_ties_stop_at_the_rounding_and_an_outlier_does_not_widen_the_kernel():
+def test_ties_are_left_out_together():
     X, y = rows()
-    tied = bandwidths(METHODS["mle"]().fit(10.0 * (X[:, :1] > 0), y))
-    assert_allclose(tied["estimate"], 5)
-    assert tied["degenerate"].all()
+    x = np.where(X[:, 1] < 1.5, 0, X[:, 1].round(1))
+    found = bandwidths(METHODS["mle"]().fit(x[:, None], y))["estimate"].iloc[1]
+    grid = np.geomspace(0.05, 5, 400)
+    assert_allclose(found, grid[np.argmax([left_out(x[y == 1], h) for h in grid])], 0.015)
+
+
+def test_an_outlier_does_not_widen_the_kernel():
+    X, y = rows()
     clean = bandwidths(METHODS["mle"]().fit(X, y))["estimate"]
     spoilt = bandwidths(METHODS["mle"]().fit(np.r_[X, [[1e9, -1e9]]], np.r_[y, 0]))["estimate"]
     assert_allclose(spoilt, clean, 0.01)
@@ -182,10 +196,11 @@ def test_weights_are_copies_and_batches_are_one_fit(make):
     assert_allclose(weighted.predict_proba(X), batched.predict_proba(X), 0, 1e-9)
 
 
-def test_small_equal_weights_leave_the_bandwidth_alone():
+@pytest.mark.parametrize("weight", [0.3, 5])
+def test_equal_weights_leave_the_bandwidth_alone(weight):
     X, y = rows()
-    light = bandwidths(METHODS["mle"]().fit(X, y, sample_weight=np.full(len(y), 0.3)))
-    assert_allclose(light["estimate"], bandwidths(METHODS["mle"]().fit(X, y))["estimate"], 0.01)
+    found = bandwidths(METHODS["mle"]().fit(X, y, sample_weight=np.full(len(y), weight)))
+    assert_allclose(found["estimate"], bandwidths(METHODS["mle"]().fit(X, y))["estimate"], 0.01)
 
 
 @every_method
