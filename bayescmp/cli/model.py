@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from typer import Argument, Option
 from bayescmp.cli.console import note, say, status
 from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
+from bayescmp.data.kinds import is_path
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator
@@ -43,9 +45,13 @@ def fit(
         from bayescmp.data.large import Stream, is_large
         from bayescmp.data.loading import load
         from bayescmp.evaluation.streaming import fit_in_chunks, rows_refusal
+        from bayescmp.methods.importing import imported_likelihood
         from bayescmp.models.saving import save_model, writable
 
         writable(out)
+        paths = {column: str(each) for column, each in options.families.items() if is_path(each)}
+        own = {column: imported_likelihood(path).model for column, path in paths.items()}
+        options = replace(options, families={**options.families, **own})
         model = make_estimator(method, chosen, seed)
         if not is_large(data, options):
             dataset = load(data, **vars(options))
@@ -77,6 +83,10 @@ def predict(
         bool, Option("--contributions", help="Add each column's share of the log odds.")
     ] = False,
     costs: Costs = None,
+    likelihood: Annotated[
+        list[str] | None,
+        Option(help="A likelihood of your own that the model has.", metavar="MODULE:NAME"),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")] = 0,
 ) -> None:
     """Print each row's predicted class and class probabilities as CSV, in the rows' order.
@@ -90,9 +100,10 @@ def predict(
         level = _setting("level", 0.95 if level is None else level)
     from bayescmp.analysis.costs import read_costs
     from bayescmp.cli.predictions import PredictionTable
+    from bayescmp.methods.importing import imported_likelihood
     from bayescmp.models.saving import load_model
 
-    fitted = load_model(model)
+    fitted = load_model(model, [imported_likelihood(path).model for path in likelihood or ()])
     _warn_of_sampler(fitted)
     table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
     try:

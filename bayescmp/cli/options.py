@@ -60,8 +60,17 @@ _READ_FLAGS = [
         list[str],
         "--family",
         _COLUMNS,
-        f"One of {', '.join(FAMILIES)}. COL may be a pattern such as 'w_*'.",
+        f"One of {', '.join(FAMILIES)}; or a Likelihood, as package.module:name. COL may be a"
+        " pattern such as 'w_*'.",
         "COL=NAME",
+    ),
+    _flag(
+        "order",
+        list[str],
+        "--order",
+        _COLUMNS,
+        "A column's levels, lowest first, which makes it ordinal. Repeatable.",
+        "COL=A,B,C",
     ),
     _flag("drop", list[str], "--drop", _COLUMNS, "Columns to leave out.", "COL,COL"),
     _flag("keep", list[str], "--keep", _COLUMNS, "Columns to use, though set aside.", "COL,COL"),
@@ -105,7 +114,9 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
     # A column's name may hold "=", but a family's never does. A bare family is for all columns.
     families = (text.rpartition("=") for text in given.pop("families", ()))
     knobs = pairs(given.pop("knobs", ()), "--knob")
+    order = pairs(given.pop("order", ()), "--order")
     return ReadOptions(
+        order=order,  # type: ignore[arg-type]
         families={column.strip() or "*": family for column, _, family in families},
         knobs=knobs,  # type: ignore[arg-type]
         **given,

@@ -13,13 +13,14 @@ from scipy import sparse
 
 from bayescmp.data import labels
 from bayescmp.data.columns import Table, as_table, from_polars
+from bayescmp.data.kinds import Kind, kind_name
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
 if TYPE_CHECKING:
     from bayescmp.data.recipe import Recipe
 
-type Families = str | Text | Mapping[str | int, str | Text] | None
+type Families = Kind | Text | Mapping[str | int, Kind | Text] | None
 type Features = pd.DataFrame | np.ndarray | sparse.csr_array
 
 USUAL_FAMILIES = ("categorical", "gaussian", "multinomial")
@@ -104,18 +105,25 @@ class Dataset:
         counts = pd.Series(self.y).value_counts().sort_index()
         return counts[counts > 0]
 
+    def column_families(self) -> list[Kind | Text]:
+        """For each column of X, the family that was given or else the usual one."""
+        source, families = as_table(self.X, self.columns), []
+        for index, usual in enumerate(usual_families(source).tolist()):
+            family = self.families
+            if isinstance(family, Mapping):
+                family = family.get(source.name(index), family.get(index))
+            families.append(family or USUAL_FAMILIES[usual])
+        return families
+
     def describe(self) -> pd.DataFrame:
         """Each column's family, levels and missing cells, or the reason it was set aside."""
         X, rows, source = self.X, [], as_table(self.X, self.columns)
         gaps = X.isna() if isinstance(X, pd.DataFrame) else X != X  # NaN alone differs from itself
         missing = gaps.sum(axis=0).tolist()
-        for index, usual in enumerate(usual_families(source).tolist()):
-            name, family = source.name(index), self.families
-            if isinstance(family, Mapping):
-                family = family.get(name, family.get(index))
-            family = "text" if isinstance(family, Text) else family or USUAL_FAMILIES[usual]
-            levels = _levels(X, index) if family == "categorical" else None
-            rows.append((name, family, levels, missing[index], ""))
+        for index, family in enumerate(self.column_families()):
+            name = "text" if isinstance(family, Text) else kind_name(family)
+            levels = _levels(X, index) if name in ("categorical", "ordinal") else None
+            rows.append((source.name(index), name, levels, missing[index], ""))
         rows += [(name, "ignored", None, None, reason) for name, reason in self.ignored.items()]
         if self.recipe:
             order = {name: position for position, name in enumerate(self.recipe.names)}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from bayescmp.data.kinds import Kind
 from bayescmp.errors import UserError
 
 FAMILIES = (
@@ -30,12 +31,13 @@ class ReadOptions:
     """Overrides of what is otherwise decided from the data. None means "decide".
 
     A column is given by name, by position from 1, or as "first" or "last". `families`, `drop`,
-    `keep` and `missing` also take patterns such as "word_*".
+    `keep`, `order` and `missing` also take patterns such as "word_*".
     """
 
     target: str | None = None
     groups: str | None = None  # rows that agree in this column stay in one fold
-    families: Mapping[str, str] = field(default_factory=dict)
+    families: Mapping[str, Kind] = field(default_factory=dict)
+    order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # levels, lowest first
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # columns to use though they would be set aside
     # What marks a missing cell, besides a blank. Given as marks, or as a mapping from columns.
@@ -70,8 +72,11 @@ class ReadOptions:
             if (value := getattr(self, name)) is not None:
                 settle({name: str(value)})
         settle(drop=_texts(self.drop), keep=_texts(self.keep), missing=_marks(self.missing))
-        if isinstance(self.families, str):
-            settle(families={"*": self.families})
+        if not isinstance(self.families, Mapping):
+            settle(families={"*": self.families} if self.families else {})
+        if not isinstance(self.order, Mapping):
+            raise UserError(f"order takes each column's levels by its name, not {self.order!r}.")
+        settle(order={str(column): _levels(each) for column, each in self.order.items()})
         if self.sep is not None:
             settle(sep=_SEPARATOR_NAMES.get(self.sep.lower(), self.sep))
             if len(self.sep.encode()) != 1 or self.sep in '"\r\n':
@@ -85,6 +90,12 @@ class ReadOptions:
 def _texts(given: object) -> tuple[str, ...]:
     many = isinstance(given, Iterable) and not isinstance(given, str)
     return () if given is None else tuple(map(str, given if many else [given]))  # type: ignore[call-overload]
+
+
+def _levels(given: object) -> tuple[str, ...]:
+    """From a list, or from one text with commas."""
+    texts = _texts(given)
+    return tuple(map(str.strip, texts[0].split(","))) if len(texts) == 1 else texts
 
 
 def _marks(given: object) -> dict[str, tuple[str, ...]]:

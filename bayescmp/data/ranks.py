@@ -11,6 +11,13 @@ from bayescmp.data.encoding import Numbers, names_of
 from bayescmp.errors import UserError
 
 
+def is_merely_sorted(dtype: object) -> bool:
+    """Whether these are words as `astype("category")` leaves them: alphabetical, and unordered."""
+    if not isinstance(dtype, pd.CategoricalDtype) or dtype.ordered:
+        return False
+    return dtype.categories.inferred_type == "string" and dtype.categories.is_monotonic_increasing
+
+
 @dataclass(frozen=True, eq=False)
 class Ordered(Numbers):
     levels: tuple[tuple[str, ...], ...]  # for each column; none if it holds numbers
@@ -21,10 +28,11 @@ class Ordered(Numbers):
         for column in columns.tolist():
             values = table.column(column)
             declared = isinstance(values.dtype, pd.CategoricalDtype)
-            if not (declared or numeric[column] or values.dtype.kind == "b"):
+            known = declared and not is_merely_sorted(values.dtype)
+            if not (known or numeric[column] or values.dtype.kind == "b"):
                 raise UserError(
                     f"The levels of {table.name(column)!r} have no known order. Code them as "
-                    "numbers, or declare them in order, as a pd.Categorical or in an ARFF file."
+                    "numbers, or declare them: pd.Categorical(values, levels, ordered=True)."
                 )
             levels.append(tuple(map(str, values.dtype.categories)) if declared else ())
         encoding = cls(columns, names_of(table, columns), tuple(levels))

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from bayescmp.data.kinds import Kind, kind_name
 from bayescmp.data.text import Text
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    family: str
+    family: Kind
     levels: tuple[str, ...] = ()  # the spellings that are kept; for Bernoulli, those of 0 and 1
     declared: bool = False  # no other level is possible
     keep_case: bool = False
@@ -28,7 +29,7 @@ class Recipe:
     whole_labels: bool  # the classes are integers
     groups: str | None
     columns: tuple[Column, ...]
-    sparse_family: str | None  # where set, one matrix holds every column not accounted for
+    sparse_family: Kind | None  # where set, one matrix holds every column not accounted for
     ignored: Mapping[str, str]  # column -> why it is set aside
     text: Text
     column_missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # replace `missing`
@@ -50,7 +51,10 @@ class Recipe:
         )
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        """A likelihood of the user's own is written as its name."""
+        columns = tuple(replace(each, family=kind_name(each.family)) for each in self.columns)
+        sparse_family = self.sparse_family and kind_name(self.sparse_family)
+        return json.dumps(asdict(replace(self, columns=columns, sparse_family=sparse_family)))
 
     @classmethod
     def from_json(cls, text: str) -> Self:

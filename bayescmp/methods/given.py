@@ -1,69 +1,30 @@
 """A classifier that the user brings, as an object or as "package.module:Name"."""
 
-import pickle
-import re
-import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import invalidate_caches
-from importlib.machinery import PathFinder
 from inspect import signature
 from itertools import product
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import cloudpickle
 from sklearn.base import clone
 
-from bayescmp.errors import UserError
 from bayescmp.methods.base import Ability, Classifier, Method
 from bayescmp.methods.fingerprint import fingerprint
 from bayescmp.methods.fitting import blamed, check_classifier, final_name, is_ours, seeded, shown
+from bayescmp.methods.importing import Parcel, imported
 from bayescmp.methods.table import METHODS, NamedMethod
 from bayescmp.models.base import NaiveBayes
 
 _LONGEST_DESCRIPTION = 1_000
 
 
-class _Parcel:
-    """Carries a classifier to a worker, which opens it on use: a failure is then one cell's."""
-
-    def __init__(self, model: Classifier, folder: str | None) -> None:
-        self.model, self._folder, self._pickled = model, folder, b""
-
-    @cached_property
-    def model(self) -> Classifier:
-        _search_first(self._folder)
-        with blamed("The classifier could not be loaded in a worker"):
-            return pickle.loads(self._pickled)
-
-    def __getstate__(self) -> dict[str, object]:
-        if not self._pickled:
-            with blamed(f"{final_name(self.model)} could not be sent to a worker"):
-                self._pickled = _pickled(self.model, self._folder)
-        return {"_folder": self._folder, "_pickled": self._pickled}
-
-
-def _pickled(model: Classifier, folder: str | None) -> bytes:
-    """With the code of the modules in `folder`, which a worker may lack or hold an old copy of."""
-    with ExitStack() as registered:
-        for name, module in list(sys.modules.items()) if folder else ():
-            stem, file = Path(str(folder), *name.split(".")), getattr(module, "__file__", None)
-            beside = file in (f"{stem}.py", str(stem / "__init__.py"))
-            if beside and name.partition(".")[0] != "bayescmp":
-                cloudpickle.register_pickle_by_value(module)
-                registered.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(model)
-
-
 @dataclass(frozen=True, eq=False)
 class GivenMethod(Method):
     """Its parameters are its own, so it reads no setting of the study."""
 
-    parcel: _Parcel
+    parcel: Parcel[Classifier]
     fingerprint: str
     arguments: tuple[str, ...]  # of the class or factory that made it, if one did
 
@@ -94,7 +55,9 @@ def given_method(
 
     A module in `folder` can be imported.
     """
-    found, beside = _imported(named, folder) if isinstance(named, str) else (named, None)
+    found, beside = named, None
+    if isinstance(named, str):
+        found, beside = imported(named, folder, 'an estimator as "package.module:Name"')
     model = _built(found, params)
     label = named.rpartition(":")[2] if isinstance(named, str) else final_name(model)
     name, abilities = final_name(model), Ability.NONE
@@ -106,7 +69,7 @@ def given_method(
     else:
         name, summary, abilities = like.name, like.summary, like.abilities
     school = like.school if like else "reference"
-    parcel, key = _Parcel(model, beside), fingerprint(model)
+    parcel, key = Parcel(model, final_name(model), beside), fingerprint(model)
     return label, GivenMethod(name, summary, school, abilities, (), parcel, key, _arguments(found))
 
 
@@ -126,27 +89,6 @@ def _is_variant(model: Classifier) -> bool:
     if not is_ours(kind := type(model)):
         return True
     return model.get_params().get("families") not in (None, kind().get_params().get("families"))
-
-
-def _imported(path: str, folder: Path) -> tuple[object, str | None]:
-    """What `path` names, and the folder if the module is there."""
-    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", path):
-        raise UserError(f'Write an estimator as "package.module:Name", not {path!r}.')
-    package, place = re.split("[.:]", path)[0], str(folder.resolve())
-    invalidate_caches()
-    spec = PathFinder.find_spec(package, [place])
-    if spec and spec.origin and package in sys.modules:
-        loaded = getattr(sys.modules[package], "__file__", None)
-        if not loaded or Path(loaded).resolve() != Path(spec.origin).resolve():
-            raise UserError(f"Another module is already called {package!r}. Rename yours.")
-    _search_first(beside := place if spec else None)
-    with blamed(f"Cannot import {path!r}"):
-        return resolve_name(path), beside
-
-
-def _search_first(folder: str | None) -> None:
-    if folder and folder not in sys.path:
-        sys.path.insert(0, folder)
 
 
 def _is_maker(found: object) -> bool:

@@ -98,7 +98,8 @@ def _find_likelihood(packed: dict[str, Any], given: Sequence[Likelihood]) -> Lik
             return likelihood
     problem = "is not the one that the model was fitted with" if named else "is not in its file"
     raise UserError(
-        f"The model's likelihood {packed['name']} {problem}. Give it in load_model's likelihoods."
+        f"The model's likelihood {packed['name']} {problem}. Give it to predict as --likelihood "
+        f"package.module:{packed['name']}, or to load_model in likelihoods."
     )
 
 

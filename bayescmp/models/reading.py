@@ -7,6 +7,7 @@ from bayescmp.data.encoding import Words
 from bayescmp.data.labels import counted
 from bayescmp.data.levels import Levels
 from bayescmp.data.options import MISSING
+from bayescmp.data.ranks import Ordered
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
 from bayescmp.errors import listing
@@ -25,8 +26,9 @@ def recipe_of(model: NaiveBayes) -> Recipe:
         for at, (place, name) in enumerate(zip(encoding.columns, encoding.names, strict=True)):
             if isinstance(encoding, Levels):
                 levels = encoding.levels[at]
-                by_case = len(set(map(str.casefold, levels))) < len(levels)
-                columns[place] = Column(name, "categorical", levels, keep_case=by_case)
+                columns[place] = Column(name, "categorical", levels, keep_case=_by_case(levels))
+            elif isinstance(encoding, Ordered) and (levels := encoding.levels[at]):
+                columns[place] = Column(name, "ordinal", levels, True, _by_case(levels))
             else:
                 columns[place] = Column(name, "text" if isinstance(encoding, Words) else "gaussian")
     ordered = tuple(columns[place] for place in sorted(columns))
@@ -34,6 +36,10 @@ def recipe_of(model: NaiveBayes) -> Recipe:
     names = (*(column.name for column in ordered), target.name)
     named = schema.names is not None
     return Recipe(names, named, None, MISSING, target, False, None, ordered, None, {}, Text())
+
+
+def _by_case(levels: tuple[str, ...]) -> bool:
+    return len(set(map(str.casefold, levels))) < len(levels)
 
 
 def silence_notes(schema: Schema, dataset: Dataset) -> list[str]:

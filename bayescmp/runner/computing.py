@@ -102,6 +102,7 @@ class CellComputer:
             self._large[seen] = is_large(source.origin.content, options)
         if not self._large[seen]:
             return None
+        options = ReadOptions(**source.own_families.resolved(vars(options)))
         stream = self._latest("data", key, lambda: Stream.of(source.origin.content, options))
         validation = self._latest(
             "splits",

@@ -16,6 +16,7 @@ from bayescmp.errors import UserError, listing
 from bayescmp.methods.table import DEFAULT_METHODS, METHODS
 from bayescmp.runner.analyses import ANALYSES, named_analyses
 from bayescmp.runner.contenders import Contender, contender, entries, numbered
+from bayescmp.runner.own_families import OwnFamilies
 from bayescmp.runner.settings import (
     DEFAULTS,
     PROTOCOL,
@@ -132,6 +133,7 @@ class _Checker:
 
     def __init__(self, folder_of: Callable[[str], Path]) -> None:
         self._folder_of, self.mistakes = folder_of, list[str]()
+        self._own = OwnFamilies()
 
     @contextmanager
     def _at(self, *key: str) -> Iterator[None]:
@@ -153,7 +155,11 @@ class _Checker:
                 values, key = declared.pop(dotted), dotted.removeprefix("grid.")
                 if key in (*_STUDY_KEYS, "seed"):
                     raise UserError("The grid is a table of settings. Other keys go at the top.")
-                grid[key] = grid_values(key, values)
+                grid[key] = grid_values(
+                    key, self._own.as_text(values) if key == "families" else values
+                )
+                for families in grid[key] if key == "families" else ():
+                    self._own.find(families, self._folder_of(dotted))
         settings = self._table(declared, "", _STUDY_KEYS)
         analyses = [name for name in ANALYSES if name in analyses]
         seeds = list(dict.fromkeys(settings.pop("seeds", [0])))
@@ -179,6 +185,9 @@ class _Checker:
 
                     found = find_one(str(value), self._folder_of(prefix + key))
                     value = read_costs(Path(str(found.content)))
+                if key == "families":
+                    value = read_setting(key, self._own.as_text(value))
+                    self._own.find(value, self._folder_of(prefix + key))
                 given = key in ("source", "test") and isinstance(value, Origin)
                 read[key] = value if given else read_setting(key, value, others)
         return read
@@ -203,7 +212,8 @@ class _Checker:
                 if "source" not in table:
                     raise UserError("Give its `source`: a file, a pattern or a built-in name.")
                 for each in [source] if isinstance(source, Origin) else find(source, folder):
-                    sources.append(Source(name.strip() or each.stem, each, test, title, about, own))
+                    called = name.strip() or each.stem
+                    sources.append(Source(called, each, test, title, about, own, self._own))
         # Files that share a stem go by their paths instead.
         stems = Counter(source.name for source in sources)
         sources = [

@@ -72,7 +72,8 @@ class Cell:
     @property
     def _recipe(self) -> str:
         method = self.method and self.method.key
-        return json.dumps([self.options, self.analysis, method, self.seed, self.reads])
+        own = self.source.own_families.key(self.options)
+        return json.dumps([self.options, self.analysis, method, self.seed, self.reads, *own])
 
     @property
     def protocol(self) -> Settings:

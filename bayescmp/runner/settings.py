@@ -37,6 +37,7 @@ _FLAG = Annotated[bool, "true or false"]
 READING: dict[str, Kind] = {
     **{field.name: TEXT for field in fields(ReadOptions) if field.name != "knobs"},
     "families": Annotated[str | dict[str, str], "a family, or a table of them by column"],
+    "order": Annotated[dict[str, list[str]], "a table of levels by column"],
     "missing": Annotated[list[str] | dict[str, list[str]], "marks, or a table of them by column"],
     **dict.fromkeys(("drop", "keep"), Annotated[list[str], "a list of columns"]),
     **dict.fromkeys(("keep_case", "header", "quotes", "presence", "stream"), _FLAG),

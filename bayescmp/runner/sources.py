@@ -14,6 +14,7 @@ from bayescmp.data.catalog import DATASETS, SIMULATORS
 from bayescmp.data.folders import data_files
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
+from bayescmp.runner.own_families import OwnFamilies
 from bayescmp.runner.settings import READING, SIMULATION, Settings
 from bayescmp.store.folder import file_hash
 
@@ -91,6 +92,7 @@ class Source:
     title: str = ""
     description: str = ""
     settings: Settings = field(default_factory=dict)
+    own_families: OwnFamilies = field(default_factory=OwnFamilies)
 
     @property
     def origins(self) -> list[Origin]:
@@ -117,6 +119,7 @@ class Source:
         from bayescmp.data.loading import load
         from bayescmp.data.pairs import load_pair_like, load_test
 
+        options = self.own_families.resolved(options)
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
         if isinstance(test, str | Path):

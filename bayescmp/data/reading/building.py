@@ -10,6 +10,7 @@ from scipy import sparse
 
 from bayescmp.data import labels, limits
 from bayescmp.data.dataset import Dataset, Families, Features
+from bayescmp.data.kinds import is_ranked
 from bayescmp.data.reading.cells import RawColumn, each_column
 from bayescmp.data.reading.numbers import is_dash, is_typed
 from bayescmp.data.reading.raw import RawTable
@@ -132,7 +133,9 @@ def _values(cells: RawColumn, column: Column) -> tuple[Any, list[str]]:
         codes = cells.lookup([code.get(each) for each in spellings], pa.int32())  # type: ignore[arg-type]
         if column.family == "bernoulli":
             return np.asarray(codes.cast(pa.float64())), []
-        return pd.Categorical.from_codes(np.asarray(codes.fill_null(-1)), column.levels), []
+        ranked = is_ranked(column.family)
+        levels = pd.Categorical.from_codes(np.asarray(codes.fill_null(-1)), column.levels, ranked)
+        return levels, _unranked(cells, column) if ranked else []
     if column.family == "categorical":
         found, notes = _levels(cells, column)
         return pd.array(found, dtype="str"), notes
@@ -148,6 +151,16 @@ def _values(cells: RawColumn, column: Column) -> tuple[Any, list[str]]:
     return values, [
         f"In {column.name!r}, took as missing {count} with no finite number: {examples}."
     ]
+
+
+def _unranked(cells: RawColumn, column: Column) -> list[str]:
+    """A note on the cells whose level has no place in the order."""
+    found = match_levels(cells.counts, column.levels, column.keep_case)
+    if not (new := [value for value, level in zip(cells.counts, found, strict=True) if not level]):
+        return []
+    count = labels.counted(sum(cells.counts[value] for value in new), "cell")
+    examples = listing(map(repr, new), 3)
+    return [f"In {column.name!r}, took as missing {count} outside its order: {examples}."]
 
 
 def _levels(cells: RawColumn, column: Column, whole: bool = False) -> tuple[pa.Array, list[str]]:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from bayescmp.data import limits
+from bayescmp.data.kinds import Kind, OwnFamily, is_path, is_ranked, kind_name
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
-from bayescmp.data.reading import copies, naming, roles, target
+from bayescmp.data.reading import copies, naming, ordering, roles, target
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
 from bayescmp.data.reading.raw import INDEX, RawTable
@@ -35,8 +36,9 @@ class _Wishes(NamedTuple):
     groups: str | None
     drop: set[str]
     keep: set[str]
-    families: dict[str, str]  # of columns named one by one
-    patterns: dict[str, str]  # of columns matched by a pattern
+    families: dict[str, Kind]  # of columns named one by one
+    patterns: dict[str, Kind]  # of columns matched by a pattern
+    order: dict[str, tuple[str, ...]]
     missing: dict[str, tuple[str, ...]]
 
 
@@ -66,11 +68,14 @@ def decide(
     # A simulator's columns are known to be features, however well they tell the classes apart.
     for name in copies.of_target(cells, found, label_column) if table.truth is None else ():
         found[name] = found[name]._replace(reason=copies.REASON)
-    found = {name: _overridden(name, role, table, wishes) for name, role in found.items()}
+    found = {name: _overridden(cells[name], role, table, wishes) for name, role in found.items()}
     if found and not sparse_family and all(role.reason for role in found.values()):
         found = {name: _last_resort(role) for name, role in found.items()}
     ignored |= {name: role.reason for name, role in found.items() if role.reason}
-    columns = [_column(cells[n], role, options) for n, role in found.items() if not role.reason]
+    used = {name: role for name, role in found.items() if not role.reason}
+    columns = [
+        _column(cells[n], role, table, wishes, options.keep_case) for n, role in used.items()
+    ]
     if not (columns or sparse_family) and (ignored or table.separator):
         raise UserError(_nothing_left(ignored))
     recipe = Recipe(
@@ -88,7 +93,9 @@ def decide(
         text=Text(options.text_family, options.presence, options.min_df, options.ngrams),  # type: ignore[arg-type]
     )
     guessed = [] if wishes.target else [f"Took {label!r} as the target; --target names another."]
-    return Decision(recipe, table, cells, (*guessed, *_ignored_notes(recipe.ignored), *lost))
+    ordered = ordering.notes(each for each in columns if each.name not in wishes.order)
+    notes = *guessed, *_ignored_notes(recipe.ignored), *lost, *ordered
+    return Decision(recipe, table, cells, notes)
 
 
 def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
@@ -104,25 +111,36 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     def select(given: Sequence[str]) -> set[str]:
         return {name for each in given for name in naming.select(each, names)}
 
-    families: dict[str, str] = {}
-    patterns: dict[str, str] = {}
+    families: dict[str, Kind] = {}
+    patterns: dict[str, Kind] = {}
     for given, family in options.families.items():
-        if (family := str(family).strip().lower()) not in FAMILIES:
-            raise unknown("family", family, FAMILIES)
         into = patterns if naming.is_pattern(str(given), names) else families
-        into |= dict.fromkeys(select([str(given)]), family)
+        into |= dict.fromkeys(select([str(given)]), _known(family))
+    order = {name: levels for given, levels in options.order.items() for name in select([given])}
     label, groups = find(options.target) or table.target, find(options.groups)
     if groups and groups == label:
         raise UserError(f"{label!r} cannot be both the target and the groups.")
     drop, keep = select(options.drop), select(options.keep)
     missing = naming.by_column(options.missing, names)
-    return _Wishes(label, groups, drop, keep, families, patterns, missing)
+    return _Wishes(label, groups, drop, keep, families, patterns, order, missing)
 
 
-def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, str | None]:
+def _known(family: object) -> Kind:
+    if isinstance(family, OwnFamily):
+        return family
+    if callable(family):
+        raise UserError("A function is not a family. Decorate it with @bayescmp.Likelihood.")
+    if is_path(name := str(family).strip()):
+        return name
+    if name.lower() not in FAMILIES:
+        raise unknown("family", name.lower(), FAMILIES)
+    return name.lower()
+
+
+def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, Kind | None]:
     """A matrix stays sparse if it holds every feature, and one family serves them all."""
     aside = {wishes.target, wishes.groups, *(table.aside.keys() - wishes.keep)}
-    table = table.densified(aside.union(wishes.missing))
+    table = table.densified(aside.union(wishes.missing, wishes.order))
     if table.matrix is None:
         return table, None
     asked = wishes.patterns | wishes.families
@@ -141,14 +159,19 @@ def _matrix_family(matrix: sparse.csr_array) -> str:
     return "gaussian" if measured or (values < 0).any() else "multinomial"
 
 
-def _overridden(name: str, role: Role, table: RawTable, wishes: _Wishes) -> Role:
-    if name in wishes.families:
+def _overridden(cells: RawColumn, role: Role, table: RawTable, wishes: _Wishes) -> Role:
+    if (name := cells.name) in wishes.families:
         return Role(wishes.families[name], None, role.numeric)
+    if name in wishes.order:
+        family = wishes.patterns.get(name, "ordinal")
+        return Role(family if is_ranked(family) else "ordinal")
     if declared := table.declared.get(name):
         role = Role(declared, role.reason if role.reason == copies.REASON else None, role.numeric)
     role = role._replace(reason=table.aside.get(name, role.reason))
     if (family := wishes.patterns.get(name)) and (
-        family == "categorical" or role.numeric != (family == "text")
+        family == "categorical"
+        or role.numeric != (family == "text")
+        or (is_ranked(family) and cells.declared is not None)
     ):
         # A word that never occurs is still part of a multinomial's vocabulary.
         counted = family == "multinomial" and role.reason == "constant"
@@ -162,20 +185,28 @@ def _last_resort(role: Role) -> Role:
     return role._replace(reason=None) if phrases or role.reason == "a row number" else role
 
 
-def _column(cells: RawColumn, role: Role, options: ReadOptions) -> Column:
+def _column(
+    cells: RawColumn, role: Role, table: RawTable, wishes: _Wishes, keep_case: bool
+) -> Column:
     name, family = cells.name, role.family
+    if name in wishes.order:
+        return ordering.stated(cells, family, wishes.order[name], keep_case)
+    # Among numbers a word such as "5more" is a level, which must not become a missing cell.
+    worded = is_ranked(family) and not role.numeric and len(cells.parsed.strays)
+    if worded or (is_ranked(family) and cells.declared is not None):
+        return ordering.declared(cells, family, name in table.merely_sorted, keep_case)
     if family == "text":
         return Column(name, family)
     if family == "categorical" or (family == "bernoulli" and not role.numeric):
-        return _levelled(cells, family, options.keep_case)
+        return _levelled(cells, family, keep_case)
     if len(strays := cells.parsed.strays) > len(cells.finite):
         raise UserError(
-            f"{name!r} cannot be {family}: it holds words such as {strays[0].as_py()!r}."
+            f"{name!r} cannot be {kind_name(family)}: it holds words such as {strays[0].as_py()!r}."
         )
     return Column(name, family, decimal=cells.decimal)
 
 
-def _levelled(cells: RawColumn, family: str, keep_case: bool) -> Column:
+def _levelled(cells: RawColumn, family: Kind, keep_case: bool) -> Column:
     name = cells.name
     limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"levels in {name!r}", "Use --drop.")
     keep_case = keep_case or case_matters(cells.counts, least=1)

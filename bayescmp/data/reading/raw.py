@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from numbers import Real
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from bayescmp.data import limits
 from bayescmp.data.columns import from_polars
+from bayescmp.data.ranks import is_merely_sorted
 
 INDEX = "an index"
 _LEVELS = pa.dictionary(pa.int32(), pa.string())
@@ -30,6 +32,7 @@ class RawTable:
     separator: str | None = None  # of a delimited file: a hint at how it writes numbers
     declared: Mapping[str, str] = field(default_factory=dict)  # column -> family
     aside: Mapping[str, str] = field(default_factory=dict)  # column -> why it is no feature
+    merely_sorted: tuple[str, ...] = ()  # columns whose declared levels are in no chosen order
     has_nulls: bool = False  # the format has missing cells of its own, so "NA" is a value
     notes: tuple[str, ...] = ()
     truth: pd.DataFrame | None = None  # a simulator's parameters
@@ -173,4 +176,5 @@ def from_frame(frame: Any, target: str | None = None) -> RawTable:
         for _, column in frame.items()
     ]
     cells = dict(zip(unique_names(frame.columns), columns, strict=True))
-    return RawTable(cells, target=target, has_nulls=True)
+    merely_sorted = tuple(compress(cells, map(is_merely_sorted, frame.dtypes)))
+    return RawTable(cells, target=target, merely_sorted=merely_sorted, has_nulls=True)

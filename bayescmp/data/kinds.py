@@ -1,0 +1,30 @@
+"""A column's family as the readers know it: by its name, or as a likelihood of the user's own."""
+
+from typing import Protocol, runtime_checkable
+
+
+@runtime_checkable
+class OwnFamily(Protocol):
+    """As much of a `Likelihood` as reading needs."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def ranked(self) -> bool: ...
+
+
+type Kind = str | OwnFamily
+
+
+def kind_name(family: Kind) -> str:
+    return str(getattr(family, "name", family))
+
+
+def is_ranked(family: Kind) -> bool:
+    """Whether it reads levels in their order."""
+    return family == "ordinal" if isinstance(family, str) else family.ranked
+
+
+def is_path(family: object) -> bool:
+    """Whether it is "package.module:name". Reading imports nothing, and passes it on."""
+    return isinstance(family, str) and ":" in family
