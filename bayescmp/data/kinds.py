@@ -2,6 +2,11 @@
 
 from typing import Protocol, runtime_checkable
 
+CONJUGATE = (
+    *("gaussian", "categorical", "bernoulli", "multinomial"),
+    *("poisson", "binned", "lognormal", "text"),
+)
+
 
 @runtime_checkable
 class OwnFamily(Protocol):
@@ -23,6 +28,13 @@ def kind_name(family: Kind) -> str:
 def is_ranked(family: Kind) -> bool:
     """Whether it reads levels in their order."""
     return family == "ordinal" if isinstance(family, str) else family.ranked
+
+
+def has_closed_form(family: object) -> bool:
+    """Whether its posterior is sure to have one. A `Text` has, as has the family of None."""
+    if isinstance(family, str):
+        return family.strip().lower() in CONJUGATE
+    return not isinstance(family, OwnFamily)
 
 
 def is_path(family: object) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
 from bayescmp.evaluation.narrowing import narrowed
-from bayescmp.families.base import Arrays, Family, Rule
+from bayescmp.families.base import Arrays, Conjugate, Family, Rule, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.draws import as_classes
+from bayescmp.models.posterior import BayesianFit
 from bayescmp.models.summaries import tails
 
 ROWS, COLUMNS = 500, 30
@@ -33,6 +35,7 @@ def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 # Each takes (replicates, rows, columns) with NaN for missing. A family names those that suit it.
 _SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda x: np.nanmean(x, axis=1),
     "sd": lambda x: _moments(x)[0],
     "skewness": lambda x: _moments(x)[1],
     "minimum": lambda x: np.fmin.reduce(x, axis=1, initial=np.nan),
@@ -58,20 +61,20 @@ def predictive_checks(
     """
     check_number("replicates", replicates, 2)
     piece = narrowed(dataset, rows, columns, seed)
-    model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
+    # It samples only what has no closed form.
+    model = BayesianNB("map", prior, random_state=seed).fit(piece)
+    rng = np.random.default_rng(seed)
     design, classes = model.encode(piece).held(), model.classes_
     y = np.searchsorted(classes, piece.y).astype(np.int32)
     tables = []
-    for part, read in zip(model.fitted.parts[1:], design.readers, strict=True):
+    for at, (part, read) in enumerate(zip(model.fitted.parts[1:], design.readers, strict=True), 1):
         like = read(np.tile(np.arange(len(y)), replicates))
         observed = _statistics(part.family, read(slice(None)), y, len(classes))
-        before, after = (
-            _simulated(part, conjugate, like, y, len(classes), rng)
-            for conjugate in (part.prior(), part.posterior())
-        )
-        # Where a class has too few values, or a column is left out, an estimate is a stand-in.
-        intervals = part.family.intervals(part.stats, Rule("estimate"), level, False).values()
-        known = np.all([np.isfinite(each.estimate * each.se) for each in intervals], axis=0)
+        simulated = partial(_simulated, part.family, like, y, len(classes), rng)
+        drawn = part.prior_draws(replicates, rng)
+        before = simulated(drawn) if drawn else {k: v * np.nan for k, v in observed.items()}
+        after = simulated(_posterior_draws(model.fitted, at, replicates, rng))
+        known = _known(part, level)
         observed = {name: np.where(known, each[0], np.nan) for name, each in observed.items()}
         tables += [
             _table(part.family, name, classes, each, before[name], after[name], level)
@@ -83,12 +86,26 @@ def predictive_checks(
     return table.drop(columns="excess").reset_index(drop=True)
 
 
+def _posterior_draws(fit: BayesianFit, at: int, draws: int, rng: np.random.Generator) -> Arrays:
+    if (part := fit.parts[at]).is_conjugate:
+        return part.draw(part.posterior(), draws, rng)
+    spaced = np.arange(draws) * fit.sampling.total // draws
+    return mapped(fit.sample.points[at], lambda each: each[spaced])
+
+
+def _known(part: Part, level: float) -> np.ndarray:
+    """False where a class has too few values or a column is left out: an estimate is a stand-in."""
+    if not part.is_conjugate:
+        return part.family.support(part.stats) > 1
+    intervals = part.family.intervals(part.stats, Rule("estimate"), level, False).values()
+    return np.all([np.isfinite(each.estimate * each.se) for each in intervals], axis=0)
+
+
 def _simulated(
-    part: Part, conjugate: Arrays, like: Any, y: np.ndarray, classes: int, rng: np.random.Generator
+    family: Family, like: Any, y: np.ndarray, classes: int, rng: np.random.Generator, draws: Arrays
 ) -> dict[str, np.ndarray]:
-    point = as_classes(part.draw(conjugate, len(like) // len(y), rng))
-    x = part.family.simulate(point, _as_copies(y, classes, len(like)), rng, like)
-    return _statistics(part.family, x, y, classes)
+    x = family.simulate(as_classes(draws), _as_copies(y, classes, len(like)), rng, like)
+    return _statistics(family, x, y, classes)
 
 
 def _as_copies(y: np.ndarray, classes: int, rows: int) -> np.ndarray:
@@ -97,14 +114,19 @@ def _as_copies(y: np.ndarray, classes: int, rows: int) -> np.ndarray:
 
 
 def _statistics(family: Family, x: Any, y: np.ndarray, classes: int) -> dict[str, np.ndarray]:
-    """(copies, classes, slots) of each estimate and each of the family's checks of shape."""
-    copies = len(x) // len(y)
-    stats = family.statistics(x, _as_copies(y, classes, len(x)), np.ones(len(x)), copies * classes)
-    point = family.estimate(stats, Rule("estimate"))
-    found = {name: each.reshape(copies, classes, -1) for name, each in point._asdict().items()}
+    """(copies, classes, slots) of each estimate and each of the family's checks of shape.
+
+    Estimates with no closed form would take a search for each copy, so the mean stands for them.
+    """
+    copies, found, shapes = len(x) // len(y), {}, ("mean", *family.shape_checks)
+    if isinstance(family, Conjugate):
+        codes, shapes = _as_copies(y, classes, len(x)), family.shape_checks
+        stats = family.statistics(x, codes, np.ones(len(x)), copies * classes)
+        point = family.estimate(stats, Rule("estimate"))
+        found = {name: each.reshape(copies, classes, -1) for name, each in point._asdict().items()}
     values = (x.dense() if isinstance(x, Counts) else x).reshape(copies, len(y), -1)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all cells missing
-        for name in family.shape_checks:
+        for name in shapes:
             found[name] = np.stack([_SHAPES[name](values[:, y == k]) for k in range(classes)], 1)
     return found
 

@@ -44,7 +44,7 @@ class Selection(NamedTuple):
 
 
 def conjugate_fit(model: object) -> BayesianFit:
-    """The fit of a model whose posterior has a closed form."""
+    """The fit of a model whose priors are fixed, so that conjugate ones stay so."""
     if not isinstance(model, BayesianNB) or model.hierarchical:
         raise UserError('This needs a BayesianNB whose inference is "exact", "map" or "pymc".')
     return model.fitted
@@ -70,10 +70,10 @@ def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
     places = {part.name: at for at, part in enumerate(fit.parts)}
 
     def values(part: Part) -> Values:
-        at, point = places[part.name], part.conjugate.mode(part.posterior())
-        used = ~np.isnan(point[-1]) & np.isin(np.arange(point[-1].shape[1]), slots[at])
-        cells = np.where(used, np.arange(used.size).reshape(used.shape), np.nan)
-        return {name: {"cell": cells, "part": np.array(at)} for name in point._asdict()}
+        at, (classes, width) = places[part.name], part.shape
+        used = part.family.in_use(part.stats, part.rule) & np.isin(np.arange(width), slots[at])
+        cells = np.where(used, np.arange(classes * width).reshape(part.shape), np.nan)
+        return {name: {"cell": cells, "part": np.array(at)} for name in part.family.parameters}
 
     table = tabulate(fit, values).astype({"cell": int, "class": str})
     described = table[["column", "family", "parameter", "level", "class"]].to_numpy().tolist()

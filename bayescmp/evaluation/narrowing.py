@@ -1,21 +1,23 @@
 """A small piece of a dataset, so that a study's cost does not grow with the data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.kinds import Kind, has_closed_form
 from bayescmp.data.text import Text, count_words
+from bayescmp.errors import UserError
 
 MOST_LEVELS = 50
 MOST_CLASSES = 30
 
-type _Column = tuple[str, str, Any]  # name, family, values
+type _Column = tuple[str, Kind, Any]  # name, family, values
 
 
 def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
@@ -43,6 +45,22 @@ def narrowed(dataset: Dataset, rows: int, columns: int, seed: int) -> Dataset:
     return Dataset(frame, np.asarray(piece.y), dataset.name, dataset.target, families)
 
 
+def conjugate_columns(dataset: Dataset) -> Dataset:
+    """Without the columns whose posterior has no closed form."""
+    families = dataset.column_families()
+    kept = [at for at, family in enumerate(families) if has_closed_form(family)]
+    if len(kept) == len(families):
+        return dataset
+    if not kept:
+        raise UserError("This needs a conjugate prior, and no column's family has one.")
+    X, names = dataset.X, used_columns(dataset)["column"].tolist()
+    own: dict = {names[at]: families[at] for at in kept}
+    X, columns = (
+        (X.iloc[:, kept], None) if isinstance(X, pd.DataFrame) else (X[:, kept], tuple(own))
+    )
+    return Dataset(X, dataset.y, dataset.name, dataset.target, own, columns, dataset.groups)
+
+
 def used_columns(dataset: Dataset) -> pd.DataFrame:
     """`dataset.describe()` for the columns of X, in their order."""
     return replace(dataset, ignored={}, recipe=None).describe()
@@ -50,7 +68,7 @@ def used_columns(dataset: Dataset) -> pd.DataFrame:
 
 def _columns(dataset: Dataset, most: int) -> Iterator[_Column]:
     X, described = dataset.X, used_columns(dataset)
-    names, families = described["column"].tolist(), described["family"].tolist()
+    names, families = described["column"].tolist(), cast(list[Any], dataset.column_families())
     if sparse.issparse(X):
         yield from ((names[at], families[at], values) for at, values in _commonest(X, most))
         return
@@ -58,9 +76,7 @@ def _columns(dataset: Dataset, most: int) -> Iterator[_Column]:
     for at in np.flatnonzero(~is_text & (described["levels"].fillna(0) <= MOST_LEVELS)):
         yield names[at], families[at], frame.iloc[:, at].array
     for at in np.flatnonzero(is_text):
-        given: Any = dataset.families
-        given = given.get(names[at], given.get(at)) if isinstance(given, Mapping) else given
-        text = given if isinstance(given, Text) else Text()
+        text = families[at] if isinstance(families[at], Text) else Text()
         counts, words = count_words(frame.iloc[:, at], text)
         for word, values in _commonest(counts, most):
             yield f"{names[at]}: {words[word]}", text.family, values

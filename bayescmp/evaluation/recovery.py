@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import conjugate_columns, narrowed
 from bayescmp.families.base import Arrays, Rule, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
@@ -35,11 +35,12 @@ def recovery(
     The `truth` is either "fixed" at the dataset's own Laplace-smoothed estimates, or drawn from the
     "prior" for each repeat. The "credible" `interval` goes with the posterior mean, and the others
     with the MLE. Columns: `column, family, parameter, truth, rows, interval`, then `bias, rmse,
-    width, coverage, coverage_se`, averaged over classes and levels, in the column's units.
+    width, coverage, coverage_se`, averaged over classes and levels, in the column's units. Columns
+    whose family has no conjugate prior are left out.
     """
     for name, value in ("repeats", repeats), *(("Each size", size) for size in sizes):
         check_number(name, value, 2)
-    piece = narrowed(dataset, ROWS, COLUMNS, seed)
+    piece = narrowed(conjugate_columns(dataset), ROWS, COLUMNS, seed)
     model, rng = BayesianNB("exact", prior).fit(piece), np.random.default_rng(seed)
     design, (label, *parts) = model.encode(piece).held(), model.fitted.parts
     # With no columns, as for a coin, the class label is all there is to estimate.

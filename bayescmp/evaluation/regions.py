@@ -13,14 +13,16 @@ from bayescmp.evaluation.narrowing import narrowed, used_columns
 from bayescmp.models.base import NaiveBayes
 
 _STEPS = 60
-_CONTINUOUS = ("gaussian", "lognormal", "binned")
+_DISCRETE = ("categorical", "bernoulli", "multinomial", "poisson", "negative_binomial", "ordinal")
 
 
 def telling_pair(dataset: Dataset) -> list[str] | None:
     """The two continuous columns whose variance the class explains most, if there are two."""
     piece = narrowed(dataset, rows=2_000, columns=200, seed=0)
-    families = pd.Series(piece.families, dtype=str)
-    numbers = pd.DataFrame(piece.X)[families.index[families.isin(_CONTINUOUS)]].astype(float)
+    continuous = [family not in _DISCRETE for family in piece.column_families()]
+    numbers = (
+        pd.DataFrame(piece.X).loc[:, continuous].select_dtypes(exclude="category").astype(float)
+    )
     numbers = numbers.loc[:, numbers.nunique() > 1]
     if numbers.shape[1] < 2:
         return None
@@ -39,10 +41,10 @@ def plane(dataset: Dataset, pair: Sequence[str]) -> Dataset:
         X, at = dataset.X, names.index(name)
         values: Any = X.iloc[:, at] if isinstance(X, pd.DataFrame) else X[:, [at]]
         family = described["family"][at]
-        if family in ("categorical", "text"):
+        if family in ("categorical", "text") or values.dtype == "category":
             raise UserError(f"Decision regions need numeric columns, but {name!r} is {family}.")
         frame[name] = pd.Series(np.ravel(values.toarray() if sparse.issparse(X) else values))
-        families[name] = family
+        families[name] = dataset.column_families()[at]
     numbers = pd.DataFrame(frame).astype(float)
     if numbers.shape[1] != 2 or not (numbers.max() > numbers.min()).all():
         raise UserError("Decision regions need two different columns, neither of them constant.")
@@ -60,6 +62,16 @@ def grid_over(dataset: Dataset) -> pd.DataFrame:
         start = max(start, low / 2) if family == "lognormal" else start
         axes.append(np.linspace(start, high + margin, _STEPS))
     return pd.DataFrame(np.reshape(np.meshgrid(*axes), (2, -1)).T, columns=frame.columns)
+
+
+def scorable(grid: pd.DataFrame, model: NaiveBayes, plane: Dataset) -> pd.DataFrame:
+    """The grid, with the nearest value that was seen where a family has none in between."""
+    moved, seen = grid.copy(), pd.DataFrame(plane.X)
+    for block in model.fitted.schema.blocks:
+        for name in block.encoding.names if block.has_gaps else ():
+            values = np.unique(seen[name].dropna())
+            moved[name] = values[np.searchsorted((values[1:] + values[:-1]) / 2, grid[name])]
+    return moved
 
 
 def decision_regions(model: NaiveBayes, grid: pd.DataFrame) -> pd.DataFrame:

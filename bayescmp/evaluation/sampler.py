@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.errors import check_number
+from bayescmp.errors import UserError, check_number
 from bayescmp.evaluation.listing import (
     Selection,
     busiest,
@@ -17,7 +17,7 @@ from bayescmp.evaluation.listing import (
     grouped,
     list_parameters,
 )
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import conjugate_columns, narrowed
 from bayescmp.families.base import Arrays, learnable
 from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
@@ -34,9 +34,14 @@ _KEPT_DRAWS, _THINNING, _CALIBRATION_BINS = 99, 5, 10
 def against_exact(model: BayesianNB) -> pd.DataFrame:
     """Each drawn parameter's labels, then `mean, sd, exact_mean, exact_sd, z`.
 
-    `z` is the mean's error in Monte Carlo standard errors, at the fit's least effective size.
+    `z` is the mean's error in Monte Carlo standard errors, at the fit's least effective size. A
+    family with no closed form is left out.
     """
     fit = conjugate_fit(model)
+    if not any(part.is_conjugate for part in fit.parts):
+        raise UserError("No parameter of this model has a posterior in closed form.")
+    pairs = zip(fit.parts, fit.sample.slots, strict=True)
+    slots = [some if part.is_conjugate else some[:0] for part, some in pairs]
 
     def measure(cells: Selection) -> dict[str, np.ndarray]:
         draws, exact = cells.drawn(fit.sample), cells.marginal(cells.part.posterior())
@@ -46,7 +51,7 @@ def against_exact(model: BayesianNB) -> pd.DataFrame:
         sampled = {"mean": mean, "sd": draws.std(axis=0)}
         return sampled | {"exact_mean": exact_mean, "exact_sd": exact_sd, "z": z}
 
-    return extended(fit, list_parameters(fit, fit.sample.slots), measure)
+    return extended(fit, list_parameters(fit, slots), measure)
 
 
 def rank_histograms(model: BayesianNB, most: int = 4) -> pd.DataFrame:
@@ -94,13 +99,14 @@ def calibrate(
 
     Each repeat draws parameters from the prior, simulates rows and samples their posterior. If the
     sampler is right, the true value's rank among the draws is uniform. Returns `name, p_value`
-    (chi-square, smallest first) and the histograms `name, bin, count, expected`.
+    (chi-square, smallest first) and the histograms `name, bin, count, expected`. Columns whose
+    family has no conjugate prior are left out.
     """
     check_number("repeats", repeats, 2)
     # The theorem needs a prior that is fixed beforehand: neither scaled nor cut to the rows seen.
     prior = prior or Prior()
     prior = replace(prior, mean=prior.mean or 0.0, rate=prior.rate or prior.shape)
-    piece = narrowed(dataset, 1_000, _SIMULATED_COLUMNS, seed)
+    piece = narrowed(conjugate_columns(dataset), 1_000, _SIMULATED_COLUMNS, seed)
     families: Any = piece.families
     levels = {name: "category" for name in families if families[name] == "categorical"}
     piece = replace(piece, X=pd.DataFrame(piece.X).astype(levels))

@@ -144,6 +144,11 @@ class Family[X, S: Arrays, P: Arrays](ABC):
         """Whether its slots are too many, or too entwined, to be taken column by column."""
         return self.terms > MOST_TERMS
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether it cannot score the values that lie between counts or ranks."""
+        return False
+
     def term_names(self) -> list[str]:
         names = self.encoding.names
         return list(names) if self.terms == len(names) else [f"{len(names):,} {self.name} columns"]
@@ -325,6 +330,10 @@ class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):
     @abstractmethod
     def averaged(self, stats: S, draws: P) -> Scorer[X]:
         """The likelihood averaged over (draws, classes, slots), term by term."""
+
+    def prior_draws(self, stats: S, draws: int, rng: np.random.Generator) -> P | None:
+        """Independent (draws, classes, slots) points. None if its prior cannot be drawn from."""
+        return None
 
     def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
         assert rule.kind != "predictive", "it has none in closed form"

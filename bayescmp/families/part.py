@@ -39,6 +39,12 @@ class Part(NamedTuple):
     def posterior(self) -> Arrays:
         return self.conjugate.posterior(self.stats, self.rule)
 
+    def prior_draws(self, draws: int, rng: np.random.Generator) -> Arrays | None:
+        """(draws, classes, slots) points, if its prior can be drawn from."""
+        if isinstance(self.family, NonConjugate):
+            return self.family.prior_draws(self.stats, draws, rng)
+        return self.draw(self.prior(), draws, rng)
+
     def mode(self) -> Arrays:
         if isinstance(self.family, NonConjugate):
             return self.family.mode(self.stats)

@@ -50,6 +50,10 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
     def interval_names(self) -> dict[str, tuple[str, ...]]:  # type: ignore[override]
         return dict.fromkeys(self.parameters, ("wald",))
 
+    @property
+    def has_gaps(self) -> bool:
+        return self.graph.discrete or self.likelihood.ranked
+
     def having(self, encoding: Numbers) -> Self:
         other = copy(self)
         other.encoding, other.graph = encoding, self.graph
@@ -132,6 +136,16 @@ class Declared(NonConjugate[np.ndarray, ValueCounts, Arrays]):
         point = self.as_point(values)
         diagnostics = diagnose("nuts" if cells else "direct", [point], statistics, sampling.chains)
         return Sample([np.arange(self.terms)], [point], [None], statistics, diagnostics)
+
+    def prior_draws(
+        self, stats: ValueCounts, draws: int, rng: np.random.Generator
+    ) -> Arrays | None:
+        if self.graph.model.potentials:  # which drawing would ignore
+            return None
+        values = np.full((len(self.parameters), draws, *stats.count.shape), np.nan)
+        for j, (column, _) in self.columns.items():
+            values[..., j] = self.graph.draw_prior(column, values.shape[1:3], rng)
+        return self.as_point(values)
 
     def density(self, point: Arrays) -> Scorer:
         values = np.array(list(point))

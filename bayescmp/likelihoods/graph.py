@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
 from pymc.initial_point import make_initial_point_expression
 from pytensor.compile.mode import Mode
 from pytensor.graph import Constant, ancestors, graph_inputs, graph_replace, vectorize_graph
@@ -67,6 +68,17 @@ class Graph:
         draw = vectorize_graph(self._draw, {old: constant(new) for old, new in values.items()})
         with density.LOCK:
             return pm.draw(draw, random_seed=rng, mode=_INTERPRETED)
+
+    def draw_prior(
+        self, column: ColumnSummary, size: tuple[int, ...], rng: np.random.Generator
+    ) -> np.ndarray:
+        """(parameters, *size)"""
+        known = dict(zip(self.column, map(constant, column), strict=True))
+        for prior in self.model.free_RVs:
+            known[prior] = change_dist_size(vectorize_graph(prior, known), size)
+        priors = [known[prior] for prior in self.model.free_RVs]
+        with density.LOCK:
+            return np.array(pm.draw(priors, random_seed=rng, mode=_INTERPRETED))
 
     @cached_property
     def signature(self) -> list[float]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 PRIOR = tuple(f"prior.{key}" for key in ("alpha", "class_alpha", "mean", "kappa", "shape", "rate"))
 _SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", "class_prior")
-_SAMPLER = ("draws", "chains")
+SAMPLER = ("draws", "chains")
 _CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
 
 
@@ -86,7 +86,7 @@ _NAIVE_BAYES = (
         "the same model and priors, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.FROM_STATISTICS | Ability.ANY_COLUMNS,
-        (*PRIOR, *_SAMPLER, "class_prior"),
+        (*PRIOR, *SAMPLER, "class_prior"),
         "bayescmp:BayesianNB",
         {"inference": "pymc"},
     ),
@@ -95,7 +95,7 @@ _NAIVE_BAYES = (
         "the priors' own parameters learnt, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.ANY_COLUMNS,
-        ("prior.class_alpha", *_SAMPLER, "class_prior"),
+        ("prior.class_alpha", *SAMPLER, "class_prior"),
         "bayescmp:BayesianNB",
         {"inference": "hierarchical"},
     ),

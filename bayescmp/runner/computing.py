@@ -15,6 +15,7 @@ from bayescmp.evaluation.regions import plane
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
+from bayescmp.methods.table import METHODS
 from bayescmp.models.labels import fixed_prior
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
@@ -26,9 +27,10 @@ _SCORES_ONLY = (
     "rows at once. If it fits in memory, pass --no-stream."
 )
 
+_SAMPLED = METHODS["pymc"]  # stands in for `exact` where a family has no closed form
 
 # Each is made from those before it, and is dropped with them.
-_STAGES = ("data", "splits", "training size", "context")
+_STAGES = ("data", "splits", "training size", "sampled context", "context")
 
 
 class CellComputer:
@@ -83,11 +85,17 @@ class CellComputer:
     def _context(self, cell: Cell) -> Context:
         dataset, validation = self._in_chunks(cell) or self._in_memory(cell)
 
+        closed_form, named = cell.source.has_closed_form(cell.options), cell.method
+        if ANALYSES[cell.analysis].posterior and not closed_form:
+            named = _SAMPLED
+
         # Every method gets the same splits, and random numbers that depend on its name alone.
-        seed = int(digest([cell.seed, cell.method and cell.method.name])[:7], 16)
-        method = cell.method or Context.method
+        seed = int(digest([cell.seed, named and named.name])[:7], 16)
+        method = named or Context.method
         context = Context(dataset, validation, cell.settings, seed, method, self.progress)
-        return self._latest("context", (method.key, seed, cell.settings), lambda: context)
+        # This one outlives the other methods' cells, so that all the rows are sampled once.
+        stage = "sampled context" if method.key == _SAMPLED.key and not closed_form else "context"
+        return self._latest(stage, (method.key, seed, cell.settings), lambda: context)
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Method
+from bayescmp.methods.table import SAMPLER
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import Study
 from bayescmp.runner.settings import MOST_CELLS, PROTOCOL, Settings
@@ -157,11 +158,12 @@ def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
         point = dict(zip(study.grid, values, strict=True))
         common = study.settings | point | source.settings
         options = source.options(common, seed)
+        closed_form = source.has_closed_form(options)
         for contender in [*study.contenders, None]:
             label, method, own = contender[:3] if contender else (None, None, {})
             settings = common | own
             for name in study.analyses:
-                if (keys := _keys_read(name, method)) is None:
+                if (keys := _keys_read(name, method, closed_form)) is None:
                     continue
                 # Scores stand at every point, so that methods can be paired at each.
                 shown = point if name == "scores" else (*keys, *source.reads)
@@ -175,13 +177,15 @@ def _expand(study: Study) -> Iterator[tuple[Place, Cell]]:
                 yield Place(name, source.name, label, seed, where), cell
 
 
-def _keys_read(name: str, method: Method | None) -> tuple[str, ...] | None:
+def _keys_read(name: str, method: Method | None, closed_form: bool) -> tuple[str, ...] | None:
     """The settings that affect this analysis of this method, or None if it does not apply."""
     analysis = ANALYSES[name]
     keys = (*analysis.settings, *analysis.follows, *(PROTOCOL if analysis.held_out else ()))
     if method is None:
-        return None if analysis.per_method else keys
-    return (*keys, *method.settings) if analysis.per_method and analysis.suits(method) else None
+        sampler = SAMPLER if analysis.posterior and not closed_form else ()
+        return None if analysis.per_method else (*keys, *sampler)
+    suits = analysis.per_method and analysis.suits(method, closed_form)
+    return (*keys, *method.settings) if suits else None
 
 
 def _scalar(value: Any) -> Any:

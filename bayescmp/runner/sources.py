@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from bayescmp.data.catalog import DATASETS, SIMULATORS
 from bayescmp.data.folders import data_files
+from bayescmp.data.kinds import has_closed_form
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
 from bayescmp.runner.own_families import OwnFamilies
@@ -106,6 +108,12 @@ class Source:
     def reads(self) -> tuple[str, ...]:
         """The settings that decide which rows and columns it has."""
         return (*READING, *SIMULATION) if self.simulated else tuple(READING)
+
+    def has_closed_form(self, options: Settings) -> bool:
+        """Whether every family that is asked for is conjugate. This reads no data."""
+        given = getattr(self.origin.content, "families", options.get("families"))
+        families = given.values() if isinstance(given, Mapping) else [given]
+        return not options.get("order") and all(map(has_closed_form, families))
 
     def options(self, settings: Settings, seed: int) -> Settings:
         """Arguments for `load`. A simulator draws new rows for each seed of the study."""

@@ -19,9 +19,13 @@ class Analysis(NamedTuple):
     unless: Ability = Ability.NONE  # a method that has any of these is left out
     follows: tuple[str, ...] = ()  # keys that it obeys where a method has them, as it fits that too
     held_out: bool = False  # it reads the protocol
+    posterior: bool = False  # it reads `exact`'s fit, or `pymc`'s where there is no closed form
     default: bool = True  # part of `compare` unless others are asked for
 
-    def suits(self, method: Method) -> bool:
+    def suits(self, method: Method, closed_form: bool = True) -> bool:
+        """With no `closed_form`, a method that samples `exact`'s model takes its place."""
+        if not closed_form and method.can(Ability.SAMPLED | Ability.FROM_STATISTICS):
+            return method.can(self.needs)
         return method.can(self.needs) and not method.abilities & self.unless
 
     def run(self, context: "Context") -> "Output":
@@ -42,9 +46,13 @@ ANALYSES = {
     "weights": Analysis("estimates.weights", True, needs=Ability.WEIGHTS),
     "regions": Analysis("predictions.regions", True, ("pair",), Ability.ANY_COLUMNS),
     "data": Analysis("data.summary", False),
-    "parameters": Analysis("estimates.parameters", False, (*_EXACT, "level")),
+    "parameters": Analysis("estimates.parameters", False, (*_EXACT, "level"), posterior=True),
     "uncertainty": Analysis(
-        "predictions.uncertainty", False, (*_EXACT, "level"), follows=METHODS["smoothed"].settings
+        "predictions.uncertainty",
+        False,
+        (*_EXACT, "level"),
+        follows=METHODS["smoothed"].settings,
+        posterior=True,
     ),
     "sensitivity": Analysis("accuracy.sensitivity", False, _EXACT, held_out=True),
     "checks": Analysis("data.checks", False, (*PRIOR, "level")),

@@ -12,14 +12,14 @@ from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.evaluation import learning_curves, loo
-from bayescmp.evaluation.narrowing import at_most, some_rows
+from bayescmp.evaluation.narrowing import at_most, conjugate_columns, some_rows
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
 from bayescmp.methods.fitting import shown
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
-REFIT_FOLDS = 3  # for the learning curve of a method that learns its weights afresh at each size
+REFIT_FOLDS = 3  # for the learning curve of a method that learns weights or searches at each size
 
 
 def scores(context: Context) -> Output:
@@ -72,16 +72,26 @@ def learning_curve(context: Context) -> Output:
     protocol = validation.protocol
     folded = not (protocol.holdout or protocol.given or validation.test)
     many = folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
-    if many and context.method.can(Ability.WEIGHTS):
+    if many and (context.sampled_families or context.method.can(Ability.WEIGHTS)):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
-        notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
+        whose = "each method" if context.sampled_families else context.method.name
+        notes += (f"The learning curve of {whose} uses {REFIT_FOLDS} folds.",)
     curve = learning_curves.learning_curve(model, validation)
     return Output({"learning_curve": curve}, notes=notes)
 
 
 def sensitivity(context: Context) -> Output:
     """sensitivity: strength (a multiple of the prior's), metric, mean, se"""
-    validation, notes = _bounded(context, "The check of the prior's strength")
+    left_out = context.left_out(study := "The check of the prior's strength")
+    if context.all_sampled:
+        return Output(notes=left_out)
+    validation, notes = _bounded(context, study)
+    if left_out:
+        test = validation.test and conjugate_columns(
+            replace(validation.test, families=context.dataset.families)
+        )
+        validation = Validation(conjugate_columns(validation.dataset), validation.protocol, test)
+        notes += left_out
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
     table = learning_curves.prior_sensitivity(context.estimator(), validation)
@@ -119,7 +129,7 @@ def no_leave_one_out(context: Context) -> str | None:
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
     if loo.needs_refits(context.estimator(), context.validation.design):
-        return "leave-one-out has no closed form for learnt bins."
+        return f"leave-one-out has no closed form for {context.sampled_families or 'learnt bins'}."
     return None
 
 

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.kinds import has_closed_form, kind_name
+from bayescmp.errors import listing
 from bayescmp.evaluation.tuning import choose
 from bayescmp.methods.base import Method, Tuned
 from bayescmp.methods.fitting import fit_rows, shares_encoding
@@ -46,6 +48,22 @@ class Context:
         if not shares_encoding(model, self.dataset):
             return fit_rows(model, self.dataset, rows)
         return model.adopt(model.train(model.prepare(validation.design), validation.y))
+
+    @cached_property
+    def sampled_families(self) -> str:
+        """The names of those in use that have no closed form, for a note. Empty if none."""
+        families = self.dataset.column_families()
+        return listing(dict.fromkeys(kind_name(f) for f in families if not has_closed_form(f)))
+
+    def left_out(self, study: str) -> tuple[str, ...]:
+        """A note on those families, for a study that needs a closed form."""
+        note = f"{study} leaves out the {self.sampled_families} columns, which have no closed form."
+        return (note,) if self.sampled_families else ()
+
+    @property
+    def all_sampled(self) -> bool:
+        families = self.dataset.column_families()
+        return bool(families) and not any(map(has_closed_form, families))
 
     @property
     def level(self) -> float:

@@ -43,4 +43,8 @@ def weights(context: Context) -> Output:
 def recovery(context: Context) -> Output:
     """recovery: the columns of `evaluation.recovery.recovery`"""
     shared = {"prior": context.estimator().prior, "level": context.level, "seed": context.seed}
-    return Output({"recovery": recover(context.dataset, **shared, **context.options("recovery"))})
+    notes = context.left_out("Recovery")
+    if context.all_sampled:
+        return Output(notes=notes)
+    table = recover(context.dataset, **shared, **context.options("recovery"))
+    return Output({"recovery": table}, notes=notes)

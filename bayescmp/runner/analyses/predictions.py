@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayescmp.evaluation.listing import size
 from bayescmp.evaluation.narrowing import at_most, some_rows
-from bayescmp.evaluation.regions import decision_regions, grid_over, plane, telling_pair
+from bayescmp.evaluation.regions import decision_regions, grid_over, plane, scorable, telling_pair
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
 from bayescmp.methods.base import Ability
@@ -17,25 +17,32 @@ MOST_ROWS = 200
 MOST_MAPPED_CLASSES = 50
 MOST_DRAWN = 10_000_000  # parameters x draws, or probabilities x replicates
 MOST_RESAMPLED = 2_000_000  # cells and parameters in one bootstrap replicate
+MOST_SEARCHES = 1_200  # for a maximum with no closed form, over all the replicates
 _DRAWS, _LEAST_DRAWS, _REPLICATES = 200, 40, 100
 
 
 def regions(context: Context) -> Output:
     """The method fitted to two columns alone: those named by `pair`, or the two most telling.
 
-    regions: x_column, y_column, x, y, class, probability, entropy, parameter_entropy (for `exact`)
+    regions: x_column, y_column, x, y, class, probability, entropy, parameter_entropy (for `exact`,
+    or a sampler in its place)
     region_points: x, y, class
     """
     dataset, chosen = context.dataset, context.settings.get("pair")
     # For a sampler, another shape of model means another compilation: that must be asked for.
-    costly = context.method.can(Ability.SAMPLED) and dataset.X.shape[1] > 2
+    sampled = context.method.can(Ability.SAMPLED)
+    stands_in = sampled and bool(context.sampled_families)  # for `exact`
+    costly = sampled and not stands_in and dataset.X.shape[1] > 2
     if not (pair := chosen or (None if costly else telling_pair(dataset))):
         return Output()
     flat = plane(dataset, pair)
     model, grid = context.estimator().fit(flat), grid_over(flat)
-    table = decision_regions(model, grid).assign(parameter_entropy=np.nan)
-    if context.method.can(Ability.EXACT_POSTERIOR) and len(model.classes_) <= MOST_MAPPED_CLASSES:
-        split = entropy_split(model, grid, _DRAWS // 2, seed=context.seed)
+    scored = scorable(grid, model, flat)
+    table = decision_regions(model, scored).assign(parameter_entropy=np.nan)
+    table[["x", "y"]] = grid.to_numpy()
+    bayesian = stands_in or context.method.can(Ability.EXACT_POSTERIOR)
+    if bayesian and len(model.classes_) <= MOST_MAPPED_CLASSES:
+        split = entropy_split(model, scored, _DRAWS // 2, seed=context.seed)
         table["parameter_entropy"] = split["parameter_entropy"]
     points = pd.DataFrame(flat.X).set_axis(["x", "y"], axis=1)
     inside = (points >= table[["x", "y"]].min()) & (points <= table[["x", "y"]].max())
@@ -46,7 +53,7 @@ def regions(context: Context) -> Output:
 
 
 def uncertainty(context: Context) -> Output:
-    """A few held-out rows under `exact`, and under bootstrap refits of `smoothed`.
+    """A few held-out rows under the posterior, and under bootstrap refits of `smoothed`.
 
     uncertainty: row, class, the columns of `entropy_split`, bootstrap_lower, bootstrap_upper
     """
@@ -65,6 +72,8 @@ def uncertainty(context: Context) -> Output:
     table = entropy_split(model, held, draws, context.level, seed)
     ends, notes = np.full((2, len(rows)), np.nan), []
     fits = _REPLICATES * len(rows) * len(model.classes_) <= MOST_DRAWN
+    searches = sum(np.prod(part.shape) for part in model.fitted.parts if not part.is_conjugate)
+    fits &= searches * _REPLICATES <= MOST_SEARCHES
     if fits and design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED:
         training = some_rows(dataset, np.flatnonzero(trained))
         refits = bootstrap(context.estimator("smoothed"), training, None, held, _REPLICATES, seed)

@@ -27,8 +27,11 @@ def sampler(context: Context) -> Output:
     """
     model = context.model
     tables = {"sampler": diagnosed([model.diagnostics_]), "ranks": rank_histograms(model)}
-    conjugate = context.method.can(Ability.FROM_STATISTICS)
-    return Output(tables | {"sampled": against_exact(model)} if conjugate else tables)
+    if not context.method.can(Ability.FROM_STATISTICS):
+        return Output(tables)
+    if any(part.is_conjugate for part in model.fitted.parts):
+        tables["sampled"] = against_exact(model)
+    return Output(tables, notes=context.left_out("The check against the exact posterior"))
 
 
 def psis(context: Context) -> Output:
@@ -36,11 +39,16 @@ def psis(context: Context) -> Output:
 
     psis: elpd, se, exact_elpd, exact_se, rows, max_k, high_k
     pareto_k: row, k, elpd, exact_elpd
+
+    The exact values are NaN where a family has no closed form.
     """
     from arviz_stats import loo
 
     model, total = context.model, len(context.dataset.y)
     reason = no_leave_one_out(context)
+    closed_form = not context.sampled_families
+    if not closed_form and context.dataset.groups is None and model.fitted.schema.mergeable:
+        reason = None
     if reason or model.diagnostics_.undrawn_share:
         reason = reason or "the model is too large to keep the draws of every parameter."
         return Output(notes=(f"There is no PSIS estimate: {reason}",))
@@ -53,14 +61,16 @@ def psis(context: Context) -> Output:
     tree = with_log_likelihood(model, piece, piece.y)
     with warnings.catch_warnings(action="ignore"):  # of high Pareto k, which the table shows
         found = loo(tree, pointwise=True, reff=min(checked.ess_bulk / checked.draws, 1.0))
-    k, sampled, exact = found.pareto_k.to_numpy(), found.elpd_i.to_numpy(), left_out(context)[rows]
+    k, sampled = found.pareto_k.to_numpy(), found.elpd_i.to_numpy()
+    exact = left_out(context)[rows] if closed_form else np.full(len(rows), np.nan)
     totals = *total_elpd(sampled), *total_elpd(exact), len(rows), k.max(), (k > found.good_k).sum()
     names = ["elpd", "se", "exact_elpd", "exact_se", "rows", "max_k", "high_k"]
     tables = {
         "psis": pd.DataFrame([totals], columns=names),
         "pareto_k": pd.DataFrame({"row": rows, "k": k, "elpd": sampled, "exact_elpd": exact}),
     }
-    note = f"PSIS and the exact value beside it sum over a random {len(rows):,} of the rows."
+    sums = "and the exact value beside it sum" if closed_form else "sums"
+    note = f"PSIS {sums} over a random {len(rows):,} of the rows."
     return Output(tables, notes=(note,) if len(rows) < total else ())
 
 
@@ -70,6 +80,9 @@ def calibration(context: Context) -> Output:
     calibration: name, p_value
     calibration_ranks: name, bin, count, expected
     """
+    notes = context.left_out("Simulation-based calibration")
+    if context.all_sampled:
+        return Output(notes=notes)
     prior, options = context.estimator().prior, context.options("calibration")
     tests, ranks = calibrate(context.dataset, prior, seed=context.seed, **options)
-    return Output({"calibration": tests, "calibration_ranks": ranks})
+    return Output({"calibration": tests, "calibration_ranks": ranks}, notes=notes)
