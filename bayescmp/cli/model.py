@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +13,13 @@ from typer import Argument, Option
 from bayescmp.cli.console import note, say, status
 from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
-from bayescmp.data.kinds import is_path
+from bayescmp.data.kinds import is_conjugate, is_path
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator
 from bayescmp.runner.settings import read_setting
+
+_DEFAULT = "Default: exact, or pymc where a family has no closed form."
 
 
 @with_read_options
@@ -25,8 +28,8 @@ def fit(
     options: ReadOptions,
     out: Annotated[Path, Option(help="The file to save the model in.", metavar="MODEL")],
     method: Annotated[
-        str, Option(help=f"One of {', '.join(SAVED_METHODS)}.", metavar="M")
-    ] = "exact",
+        str | None, Option(help=f"One of {', '.join(SAVED_METHODS)}. {_DEFAULT}", metavar="M")
+    ] = None,
     class_prior: ClassPrior = None,
     seed: Annotated[int, Option(min=0, help="Seed of the sampler.", metavar="N")] = 0,
     settings: Set = None,
@@ -39,6 +42,7 @@ def fit(
       bayescmp fit mail.csv --target label --method smoothed --set smoothing=0.1 --out mail.nc
     """
     given = pairs(settings or (), "--set") | ({"class_prior": class_prior} if class_prior else {})
+    method = method or ("exact" if is_conjugate(options.families, options.order) else "pymc")
     chosen = _settings(method, given)
     with status(f"Fitting {method}"):
         from bayescmp.data.labels import counted
@@ -82,6 +86,9 @@ def predict(
     contributions: Annotated[
         bool, Option("--contributions", help="Add each column's share of the log odds.")
     ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Print each row's working instead: a line for each factor.")
+    ] = False,
     costs: Costs = None,
     likelihood: Annotated[
         list[str] | None,
@@ -95,11 +102,17 @@ def predict(
     Examples:
       bayescmp predict penguins.nc new.csv > predictions.csv
       bayescmp predict penguins.nc new.csv --intervals --contributions
+      bayescmp predict penguins.nc new.csv --explain
     """
+    if explain and (intervals or level is not None or contributions or costs):
+        raise UserError(
+            "--explain prints a table of its own, so give no --intervals, --level, "
+            "--contributions or --costs."
+        )
     if intervals or level is not None:
         level = _setting("level", 0.95 if level is None else level)
     from bayescmp.analysis.costs import read_costs
-    from bayescmp.cli.predictions import PredictionTable
+    from bayescmp.cli.predictions import PredictionTable, write_explanations
     from bayescmp.methods.importing import imported_likelihood
     from bayescmp.models.saving import load_model
 
@@ -107,7 +120,8 @@ def predict(
     _warn_of_sampler(fitted)
     table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
     try:
-        _notes(table.write(data, options, sys.stdout.buffer))
+        write = partial(write_explanations, fitted) if explain else table.write
+        _notes(write(data, options, sys.stdout.buffer))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -1,5 +1,6 @@
 """A column's family as the readers know it: by its name, or as a likelihood of the user's own."""
 
+from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
 CONJUGATE = (
@@ -35,6 +36,12 @@ def has_closed_form(family: object) -> bool:
     if isinstance(family, str):
         return family.strip().lower() in CONJUGATE
     return not isinstance(family, OwnFamily)
+
+
+def is_conjugate(families: object, order: object = None) -> bool:
+    """Whether a whole model is, given one family or a mapping of them, and the option `order`."""
+    each = families.values() if isinstance(families, Mapping) else [families]
+    return not order and all(map(has_closed_form, each))
 
 
 def is_path(family: object) -> bool:

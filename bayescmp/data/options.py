@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from bayescmp.data.kinds import Kind
+from bayescmp.data.stop_words import GivenWords, read_stop_words
 from bayescmp.errors import UserError
 
 FAMILIES = (
@@ -56,6 +57,7 @@ class ReadOptions:
     presence: bool = False
     min_df: int = 1
     ngrams: int = 1
+    stop_words: GivenWords = ()
 
     stream: bool | None = None  # whether `fit` and `compare` read in chunks; `load` never does
     knobs: Mapping[str, float] = field(default_factory=dict)  # of a simulator
@@ -77,6 +79,7 @@ class ReadOptions:
         if not isinstance(self.order, Mapping):
             raise UserError(f"order takes each column's levels by its name, not {self.order!r}.")
         settle(order={str(column): _levels(each) for column, each in self.order.items()})
+        settle(stop_words=read_stop_words(self.stop_words))
         if self.sep is not None:
             settle(sep=_SEPARATOR_NAMES.get(self.sep.lower(), self.sep))
             if len(self.sep.encode()) != 1 or self.sep in '"\r\n':
