@@ -18,6 +18,7 @@ from bayescmp.data.columns import chunks
 from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Words
 from bayescmp.data.levels import Levels
+from bayescmp.data.ranks import Ordered
 from bayescmp.families.base import Arrays, Family, largest, mapped
 from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.part import Part
@@ -61,6 +62,7 @@ class _View(NamedTuple):
             levels = np.split(encoding.slots()[1], starts[1:])
         else:
             values = x[:, self.shown]
+            levels = list(map(np.array, encoding.levels)) if isinstance(encoding, Ordered) else []
         known = x.known if isinstance(x, Counts) and x.known is not None else True
         for at, column in zip(self.shown.tolist(), values.T, strict=True):
             worded = isinstance(encoding, Words)

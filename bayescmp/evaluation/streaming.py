@@ -91,7 +91,7 @@ class StreamedValidation(Validator):
     def refusal(self, estimator: Classifier | Tuned) -> str | None:
         if not shares_encoding(estimator, self.dataset):
             return f"This method {_NEEDS_ROWS}"
-        return rows_refusal(estimator) or estimator.refusal(self._first_schema)
+        return estimator.refusal(self._first_schema) or rows_refusal(estimator)
 
     @property
     def notes(self) -> tuple[str, ...]:
