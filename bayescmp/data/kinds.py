@@ -22,7 +22,7 @@ class OwnFamily(Protocol):
 type Kind = str | OwnFamily
 
 
-def kind_name(family: Kind) -> str:
+def kind_name(family: object) -> str:
     return str(getattr(family, "name", family))
 
 

@@ -39,7 +39,7 @@ def compare_parameters(
     largest first. A block with over `most` parameters of one kind lists its most observed slots.
 
     The posterior is the exact one where it has a closed form. Any other is read from the model's
-    draws: it has no `shrinkage`, and no `disagreement` with an MLE that is degenerate.
+    draws: it has no `shrinkage`, and its `disagreement` is over the wider of the two intervals.
     """
     fit = conjugate_fit(model)
 
@@ -53,9 +53,11 @@ def compare_parameters(
         closed = cells.part.is_conjugate
         summary = _exact(cells, level) if closed else _drawn(cells.drawn(fit.sample), level)
         with np.errstate(all="ignore"):
-            apart = np.abs(mle - summary["mean"]) / (summary["eti_upper"] - summary["eti_lower"])
-        if not closed:  # an estimate with no bound is only where the search stopped
-            apart[degenerate] = np.nan
+            width = summary["eti_upper"] - summary["eti_lower"]
+            # Where a likelihood is all but flat, as in Student's nu, its maximum says little.
+            apart = np.abs(mle - summary["mean"]) / (
+                width if closed else np.fmax(width, upper - lower)
+            )
         return {
             "mle": mle,
             "se": se,
@@ -145,7 +147,8 @@ def _exact_curves(cells: Selection) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 def _drawn_curves(cells: Selection, fit: BayesianFit) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     draws = cells.drawn(fit.sample)
-    x = np.linspace(*np.quantile(draws, [0.001, 0.999], axis=0), _CURVE_POINTS)
+    start, stop = np.quantile(draws, [0.002, 0.998], axis=0)
+    x = np.linspace(start, stop, _CURVE_POINTS)
     before = blank = np.full_like(x, np.nan)
     if point := cells.part.prior_draws(_PRIOR_DRAWS, np.random.default_rng(fit.sampling.seed)):
         before = _smoothed(getattr(point, cells.parameter)[:, cells.classes, cells.slots], x)

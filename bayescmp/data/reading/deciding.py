@@ -169,8 +169,8 @@ def _overridden(cells: RawColumn, role: Role, table: RawTable, wishes: _Wishes) 
     if (name := cells.name) in wishes.families:
         return Role(wishes.families[name], None, role.numeric)
     if name in wishes.order:
-        family = wishes.patterns.get(name, "ordinal")
-        return Role(family if is_ranked(family) else "ordinal")
+        matched = wishes.patterns.get(name, "ordinal")
+        return Role(matched if is_ranked(matched) else "ordinal")
     if declared := table.declared.get(name):
         role = Role(declared, role.reason if role.reason == copies.REASON else None, role.numeric)
     role = role._replace(reason=table.aside.get(name, role.reason))
