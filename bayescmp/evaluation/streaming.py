@@ -16,6 +16,7 @@ from bayescmp.analysis.scored import Scored
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.labels import check_repeated
 from bayescmp.data.large import Stream, merged_notes
+from bayescmp.data.reading.spelling import key
 from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.merging import by_fold, complements
@@ -70,6 +71,7 @@ class _Folds(NamedTuple):
     groups: np.ndarray | None
     fold: list[np.ndarray]  # for each repeat
     k: int
+    group_names: np.ndarray
 
 
 class _Training(NamedTuple):
@@ -101,20 +103,23 @@ class StreamedValidation(Validator):
 
     @cached_property
     def _folds(self) -> _Folds:
-        labels, groups, seen = [], [], pd.Index([], dtype="str")
+        labels, groups = [], []
+        seen: dict[str, tuple[int, str]] = {}  # chunks may spell a group in different ways
         for chunk in self.stream.labels():
             if len(chunk.y):
                 codes = encode_labels(chunk.y, len(chunk.y), self.classes)[1]
                 labels.append(codes.astype(np.min_scalar_type(len(self.classes))))
             if chunk.groups is not None:
-                seen = seen.append(pd.Index(chunk.groups, dtype="str")).unique()
-                groups.append(seen.get_indexer(chunk.groups).astype(np.int32))
+                local, names = pd.factorize(chunk.groups)
+                known = [seen.setdefault(key(name), (len(seen), name))[0] for name in names]
+                groups.append(np.array(known, np.int32)[local])
         y, group = np.concatenate(labels), np.concatenate(groups) if groups else None
         check_repeated(y, self.stream.recipe.target.name)
         del labels, groups
         repeats = range(self.protocol.repeats)
         fold = [self.protocol.assign(y, group, repeat) for repeat in repeats]
-        return _Folds(y, group, fold, int(fold[0].max()) + 1)
+        spelt = np.array([name for _, name in seen.values()], object)
+        return _Folds(y, group, fold, int(fold[0].max()) + 1, spelt)
 
     def _chunks(self) -> Iterator[tuple[Dataset, slice]]:
         """Each chunk, and where its rows stand in the file."""
@@ -146,11 +151,15 @@ class StreamedValidation(Validator):
 
     @cached_property
     def layout(self) -> Layout:
-        (y, groups, folds, k), seed = self._folds, self.protocol.seed
+        (y, groups, folds, k, names), seed = self._folds, self.protocol.seed
         kept = spread_sample(len(y), MOST_KEPT // len(folds), seed)
         splits = np.concatenate([fold[kept] + np.intp(k * at) for at, fold in enumerate(folds)])
         order = splits.argsort(kind="stable")
         row = kept[order % len(kept)]
+        group = group_names = None
+        if groups is not None:  # only the kept rows' groups are named
+            present, group = np.unique(groups[row], return_inverse=True)
+            group_names = names[present]
         listed = Scored(
             np.empty(0),
             y[row].astype(np.int32),
@@ -159,8 +168,9 @@ class StreamedValidation(Validator):
             self.classes.astype(str),
             len(folds),
             1 / k,
-            None if groups is None else groups[row],
+            group,
             len(y) * (1 - 1 / k),
+            group_names=group_names,
         )
         return Layout(listed, len(y) * len(folds), k * len(folds))
 
@@ -169,11 +179,20 @@ class StreamedValidation(Validator):
         folds, (schema, statistics, _) = self._folds, self._training
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
         fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws
-        for chunk, rows in self._chunks():
-            if not len(chunk.y):
-                continue
-            design = estimator.prepare(Design.read(schema, table_of(chunk))).held()
+        for design, rows in self._designs(estimator, schema):
             truth = folds.y[rows].astype(np.int32)
             for split, fit in enumerate(fitted):
                 at = np.flatnonzero(folds.fold[split // folds.k][rows] == split % folds.k)
                 yield from fit.held_out(split, design.take(at), rows.start + at, truth[at])
+
+    def _designs(self, estimator: NaiveBayes, schema: Schema) -> Iterator[tuple[Design, slice]]:
+        """The rows as the estimator sees them. For one that reads no columns, no file is read."""
+        if estimator.reads_columns:
+            for chunk, rows in self._chunks():
+                if len(chunk.y):
+                    yield estimator.prepare(Design.read(schema, table_of(chunk))).held(), rows
+            return
+        size, bare = len(self._folds.y), replace(schema, blocks=())
+        for start in range(0, size, MOST_KEPT):
+            stop = min(start + MOST_KEPT, size)
+            yield Design(bare, [], stop - start, 1), slice(start, stop)

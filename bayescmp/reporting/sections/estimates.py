@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayescmp.errors import listing
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
-from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, NEUTRAL, other_looks
+from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS, NEUTRAL, other_looks
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import count, fixed, top
+from bayescmp.reporting.wording import apart, count, top
 
 _MOST_SHOWN = 12
 _MOST_DOTS = 400
@@ -38,7 +39,8 @@ def _estimates(case: Case) -> Iterator[Block]:
     yield Paragraph(
         f"Fitted to all the rows, each parameter has a maximum-likelihood estimate (MLE) with a "
         f"{level} confidence interval, and a posterior mean with a {level} credible interval. An "
-        "MLE is degenerate where it rules something out: a probability of 0 or 1, or no variance."
+        "MLE is degenerate where it rules something out (a probability of 0 or 1, or no variance) "
+        "or has no bound."
     )
     yield tabulate(
         "parameters",
@@ -47,8 +49,10 @@ def _estimates(case: Case) -> Iterator[Block]:
         {"Parameter": shown["name"]},
         {
             "Count": map(count, shown["count"]),
-            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper"),
-            f"Posterior ({level} credible)": estimates(shown, "mean", "eti_lower", "eti_upper"),
+            f"MLE ({level} confidence)": estimates(shown, "mle", "ci_lower", "ci_upper", "mean"),
+            f"Posterior ({level} credible)": estimates(
+                shown, "mean", "eti_lower", "eti_upper", "mle"
+            ),
         },
         {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
     )
@@ -91,11 +95,12 @@ def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _curves(case: Case) -> Iterator[Block]:
     if len(table := case.table("curves")):
-        points = table.melt(["name", "x"], list(_CURVES), "series", "y")
+        points = table.melt(["name", "x"], list(_CURVES), "series", "y").dropna()
+        drawn = " With no closed form, the two curves are smoothed from draws."
         yield Figure(
             "prior-likelihood-posterior",
             "The posterior is the likelihood weighed by the prior. Each curve is scaled to its "
-            "highest point in view.",
+            f"highest point in view.{drawn if table['likelihood'].isna().any() else ''}",
             partial(
                 charts.curves,
                 points.assign(panel=points["name"]),
@@ -112,7 +117,7 @@ def _shrinkage(case: Case) -> Iterator[Block]:
         return
     # A ratio suits what is positive: a Gaussian's mean has no natural zero.
     is_mean = table["parameter"].isin(["mean", "mean_of_log"])
-    rows = table[~is_mean & (table["count"] > 0) & (table["mle"] > 0)]
+    rows = table[~is_mean & table["shrinkage"].notna() & (table["count"] > 0) & (table["mle"] > 0)]
     rows = pd.DataFrame(
         {"series": rows["parameter"], "x": rows["count"], "y": rows["mean"] / rows["mle"]}
     )
@@ -137,18 +142,23 @@ def _shrinkage(case: Case) -> Iterator[Block]:
 
 def _sensitivity(case: Case) -> Iterator[Block]:
     if len(table := case.table("sensitivity")):
-        rows = table[table["metric"] == "log_loss"].assign(series="")
+        rows = table.assign(series="exact")
+        if len(baseline := case.table("sensitivity_baseline")):
+            level = table[["strength", "metric"]].merge(baseline).assign(series="base_rate")
+            rows = pd.concat([rows, level])
+        rows, listed = rows[rows["metric"] == "log_loss"], case.table("sensitivity_left_out")
+        without = f" It leaves out the {listing(listed['family'])} columns." if len(listed) else ""
         yield Figure(
             "prior-sensitivity",
             "The posterior predictive's log loss ± one standard error as the prior is weakened or "
-            "strengthened. Where the line is flat, the choice does not matter.",
+            f"strengthened. Where the line is flat, the choice does not matter.{without}",
             partial(
                 charts.curves,
                 charts.barred(rows, x="strength", series="series"),
-                {"": BAYESIAN},
+                METHOD_LOOKS,
                 "Strength of the prior, as a multiple of the one used",
                 "Log loss",
-                log="x",
+                log="xy",
             ),
         )
 
@@ -221,5 +231,5 @@ def _weights(case: Case) -> Iterator[Block]:
             f"The terms, heaviest first.{cut(shown, table)}",
             table,
             {"Column": shown["column"], "Term": shown["term"]},
-            {"Weight": map(fixed, shown["weight"])},
+            {"Weight": apart(shown["weight"])},
         )

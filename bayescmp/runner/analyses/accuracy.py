@@ -81,21 +81,31 @@ def learning_curve(context: Context) -> Output:
 
 
 def sensitivity(context: Context) -> Output:
-    """sensitivity: strength (a multiple of the prior's), metric, mean, se"""
-    left_out = context.left_out(study := "The check of the prior's strength")
+    """sensitivity: strength (a multiple of the prior's), metric, mean, se
+    sensitivity_baseline: metric, mean, se of the base rate on the same folds
+    sensitivity_left_out (where some have no closed form): family
+    """
+    study = "The check of the prior's strength"
     if context.all_sampled:
-        return Output(notes=left_out)
+        return Output(notes=context.left_out(study))
     validation, notes = _bounded(context, study)
-    if left_out:
-        test = validation.test and conjugate_columns(
-            replace(validation.test, families=context.dataset.families)
-        )
-        validation = Validation(conjugate_columns(validation.dataset), validation.protocol, test)
-        notes += left_out
+    if context.sampled_families:
+        validation, notes = _conjugate(validation), notes + context.left_out(study)
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
     table = learning_curves.prior_sensitivity(context.estimator(), validation)
-    return Output({"sensitivity": table}, notes=notes)
+    baseline = score(validation.predict(context.estimator("base_rate"), bounded=True))
+    tables = {"sensitivity": table, "sensitivity_baseline": baseline}
+    if context.sampled_families:
+        tables["sensitivity_left_out"] = pd.DataFrame({"family": context.sampled_families})
+    return Output(tables, notes=notes)
+
+
+def _conjugate(validation: Validation) -> Validation:
+    dataset, test = validation.dataset, validation.test
+    if test and not isinstance(test.X, pd.DataFrame):  # a frame's columns are found by name
+        test = conjugate_columns(replace(test, families=dataset.families, columns=dataset.columns))
+    return Validation(conjugate_columns(dataset), validation.protocol, test)
 
 
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:
@@ -128,15 +138,16 @@ def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
-    if loo.needs_refits(context.estimator(), context.validation.design):
-        return f"leave-one-out has no closed form for {context.sampled_families or 'learnt bins'}."
+    model = context.estimator()
+    if loo.needs_refits(model, model.prepare(context.validation.design)):
+        return "leave-one-out has no closed form for these columns' families."
     return None
 
 
 def left_out(context: Context) -> np.ndarray:
     """Each row's exact log p(y | x, the other rows)."""
-    design, y = context.validation.design, context.validation.y
-    pieces = loo.predict_each(context.estimator(), design, y)
+    model, y = context.estimator(), context.validation.y
+    pieces = loo.predict_each(model, model.prepare(context.validation.design), y)
     return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 

@@ -50,15 +50,16 @@ class Context:
         return model.adopt(model.train(model.prepare(validation.design), validation.y))
 
     @cached_property
-    def sampled_families(self) -> str:
-        """The names of those in use that have no closed form, for a note. Empty if none."""
+    def sampled_families(self) -> list[str]:
+        """The names of those in use that have no closed form."""
         families = self.dataset.column_families()
-        return listing(dict.fromkeys(kind_name(f) for f in families if not has_closed_form(f)))
+        return list(dict.fromkeys(kind_name(f) for f in families if not has_closed_form(f)))
 
     def left_out(self, study: str) -> tuple[str, ...]:
         """A note on those families, for a study that needs a closed form."""
-        note = f"{study} leaves out the {self.sampled_families} columns, which have no closed form."
-        return (note,) if self.sampled_families else ()
+        names = listing(self.sampled_families)
+        note = f"{study} leaves out the {names} columns, which have no closed form."
+        return (note,) if names else ()
 
     @property
     def all_sampled(self) -> bool:
