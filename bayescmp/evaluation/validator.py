@@ -95,6 +95,5 @@ class Validator(ABC):
             if progress:
                 progress(splits * done // predictions, splits)
         sampled = tuple(filter(None, map(diagnostics.get, range(splits))))
-        return replace(
-            keeper.scored(), impossible=impossible, diagnostics=sampled, choices=tuple(choices)
-        )
+        scored = replace(keeper.scored(), impossible=impossible, made=done)
+        return replace(scored, diagnostics=sampled, choices=tuple(choices))
