@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.metrics import score
+from bayescmp.errors import UserError
 from bayescmp.evaluation.validation import Validation
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier
-from bayescmp.methods.fitting import ClassifierError
 from bayescmp.models.bayesian import BayesianNB
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0, 100.0)
@@ -40,7 +40,7 @@ def learning_curve(
     steps = np.unique(np.geomspace(least, most, _SIZES).astype(int)[:-1]).tolist()
     smaller = []
     for size in (size for size in steps if size < int(most)):
-        with suppress(ClassifierError):
+        with suppress(UserError):
             smaller.append(at(size))
     return pd.concat([*smaller, whole], ignore_index=True)
 
