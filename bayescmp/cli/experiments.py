@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -169,7 +170,7 @@ def _print_plan(plan: "Plan", out: Path) -> None:
         **{f"grid.{key}": values for key, values in study.grid.items()},
     }
     for key, values in lists.items():
-        say(f"{key}: {', '.join(map(str, values))}")
+        say(f"{key}: {', '.join(shorten(str(each), 200) for each in values)}")
     stored = len(plan.cells) - waiting
     say(f"{len(plan.cells):,} cells: {waiting:,} to run, {stored:,} already in {out}")
 

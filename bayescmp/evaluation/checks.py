@@ -11,7 +11,7 @@ import pandas as pd
 from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
-from bayescmp.evaluation.narrowing import narrowed
+from bayescmp.evaluation.narrowing import narrowed, prior_for
 from bayescmp.families.base import Arrays, Conjugate, Family, Rule, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
@@ -61,8 +61,8 @@ def predictive_checks(
     """
     check_number("replicates", replicates, 2)
     piece = narrowed(dataset, rows, columns, seed)
-    # It samples only what has no closed form.
-    model = BayesianNB("map", prior, random_state=seed).fit(piece)
+    prior = prior_for(piece, dataset, prior)
+    model = BayesianNB("map", prior, random_state=seed).fit(piece)  # it samples only if it must
     rng = np.random.default_rng(seed)
     design, classes = model.encode(piece).held(), model.classes_
     y = np.searchsorted(classes, piece.y).astype(np.int32)

@@ -24,6 +24,7 @@ from bayescmp.reporting.sections import (
     accuracy,
     across,
     checks,
+    conflict,
     contents,
     data,
     detection,
@@ -107,6 +108,7 @@ def _in_detail(case: Case) -> list[Section]:
         groups,
         learning,
         estimates,
+        conflict,
         predictions,
         checks,
     )
