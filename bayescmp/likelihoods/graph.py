@@ -11,7 +11,6 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.distributions.shape_utils import change_dist_size
 from pymc.initial_point import make_initial_point_expression
 from pytensor.compile.mode import Mode
 from pytensor.graph import (
@@ -88,7 +87,7 @@ class Graph:
         """(parameters, *size)"""
         known = dict(zip(self.column, map(constant, column), strict=True))
         for prior in self.model.free_RVs:
-            known[prior] = change_dist_size(vectorize_graph(prior, known), size)
+            known[prior] = resized(prior, known, size)
         priors = [known[prior] for prior in self.model.free_RVs]
         with density.LOCK:
             return np.array(pm.draw(priors, random_seed=rng, mode=_INTERPRETED))

@@ -49,7 +49,7 @@ ANALYSES = {
     "regions": Analysis("predictions.regions", True, ("pair",), Ability.ANY_COLUMNS),
     "data": Analysis("data.summary", False),
     "parameters": Analysis("estimates.parameters", False, (*_EXACT, "level"), posterior=True),
-    "conflict": Analysis("estimates.conflict", False, (*_EXACT, "level"), posterior=True),
+    "conflict": Analysis("estimates.conflict", False, (*_EXACT, "level")),
     "uncertainty": Analysis(
         "predictions.uncertainty",
         False,
