@@ -181,3 +181,13 @@ def test_a_cells_key_covers_the_declaration(folder):
         return Plan(study).cells[0].key
 
     assert key(MODULE) == key(MODULE + "# a remark") != key(MODULE.replace("3 *", "2.5 *"))
+
+
+def test_a_prior_for_another_column_holds_in_every_analysis():
+    prior = bayescmp.Prior(columns={1: bayescmp.Prior(mean=9, kappa=50)})
+    dataset = Dataset.from_arrays(X.to_numpy(), Y, {0: "student"})
+    results = compare(dataset, methods=["map"], folds=2, prior=prior).results
+    assert not len(results.failures)
+    assert set(results.table("conflict").query("conflict")["column"]) == {"x1"}
+    loss = results.table("sensitivity").query("metric == 'log_loss'")["mean"]
+    assert loss.iloc[0] < loss.iloc[2]
