@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 CONJUGATE = (
     *("gaussian", "categorical", "bernoulli", "multinomial"),
-    *("poisson", "binned", "lognormal", "text"),
+    *("poisson", "binned", "lognormal", "text", "auto"),
 )
 
 

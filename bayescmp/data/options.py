@@ -18,6 +18,8 @@ FAMILIES = (
     "student",
     "negative_binomial",
     "ordinal",
+    "kernel",
+    "auto",
     "text",
 )
 MISSING = (

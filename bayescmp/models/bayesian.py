@@ -198,6 +198,16 @@ class BayesianNB(PosteriorNB):
     def refusal(self, schema: Schema) -> str | None:
         if self.hierarchical:
             return learning_refusal(schema)
+        prior = self.prior or _DEFAULT_PRIOR
+        if (
+            schema.undecided
+            and isinstance(prior, Prior)
+            and (prior.mean, prior.rate) != (None, None)
+        ):
+            return (
+                "The prior's mean and rate depend on a column's family, which auto leaves open. "
+                "Name the families, or leave those two unset."
+            )
         kinds = Conjugate if self.inference == "exact" else (Conjugate, NonConjugate)
         for block in schema.blocks:
             if not isinstance(block, kinds):
@@ -230,7 +240,7 @@ class BayesianNB(PosteriorNB):
     @property
     def model_(self) -> "pm.Model":
         """The PyMC model, with this fit's statistics observed. It has the names of `posterior_`."""
-        from bayescmp.likelihoods import model  # noqa: F401 (it registers the declared families)
+        from bayescmp.likelihoods import kernel_model, model  # noqa: F401 (they register families)
         from bayescmp.sampling.model import build
 
         return build(self.fitted.parts, self.classes_, self.hierarchical)

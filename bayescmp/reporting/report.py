@@ -29,6 +29,7 @@ from bayescmp.reporting.sections import (
     data,
     detection,
     estimates,
+    families,
     findings,
     gaps,
     groups,
@@ -92,7 +93,7 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + learning.of_many(study) + data.of_many(study) + checks.of_many(study)
-    body += tuning.of_study(study)
+    body += families.of_study(study) + tuning.of_study(study)
     closing = paper.of_study(study) + contents.of_study(study, body)
     closing += provenance.reproduction(study)
     return _titled(answer, provenance.methods(study) + body + closing)

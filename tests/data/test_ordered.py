@@ -85,4 +85,4 @@ def test_a_new_level_is_missing_with_a_note(csv):
 
 
 def test_the_readers_know_which_families_are_conjugate():
-    assert set(kinds.CONJUGATE) == {*FAMILIES, "text"}
+    assert set(kinds.CONJUGATE) == {*FAMILIES, "text", "auto"}

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bayescmp.data import limits
+from bayescmp.data.dataset import under_auto
 from bayescmp.data.kinds import Kind, OwnFamily, is_path, is_ranked, kind_name
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, ordering, roles, target
@@ -153,7 +154,10 @@ def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, Kind | N
     families = {asked.get(name) for name in table.matrix_names if name not in wishes.drop}
     alone = (wishes.drop | aside).issuperset(table.cells)
     if alone and len(families) == 1 and not families & {"categorical", "text"}:
-        return table, families.pop() or _matrix_family(table.matrix)
+        if (family := families.pop()) != "auto":
+            return table, family or _matrix_family(table.matrix)
+        if (usual := under_auto(_matrix_family(table.matrix))) != "auto":
+            return table, usual
     return table.densified(table.matrix_names), None
 
 
@@ -166,15 +170,18 @@ def _matrix_family(matrix: sparse.csr_array) -> str:
 
 
 def _overridden(cells: RawColumn, role: Role, table: RawTable, wishes: _Wishes) -> Role:
-    if (name := cells.name) in wishes.families:
-        return Role(wishes.families[name], None, role.numeric)
+    if family := wishes.families.get(name := cells.name):
+        usual = "ordinal" if name in wishes.order else table.declared.get(name, role.family)
+        return Role(under_auto(usual) if family == "auto" else family, None, role.numeric)
     if name in wishes.order:
         matched = wishes.patterns.get(name, "ordinal")
         return Role(matched if is_ranked(matched) else "ordinal")
     if declared := table.declared.get(name):
         role = Role(declared, role.reason if role.reason == copies.REASON else None, role.numeric)
     role = role._replace(reason=table.aside.get(name, role.reason))
-    if (family := wishes.patterns.get(name)) and (
+    if (family := wishes.patterns.get(name)) == "auto":
+        role = role._replace(family=under_auto(role.family))
+    elif family and (
         family == "categorical"
         or role.numeric != (family == "text")
         or (is_ranked(family) and cells.declared is not None)

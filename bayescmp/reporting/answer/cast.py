@@ -24,7 +24,7 @@ _TITLES = {
     "logistic": "logistic regression",
     "forest": "a random forest",
 }
-_WITH_VARIANCES = {"gaussian", "lognormal"}  # and those with no closed form
+_WITH_VARIANCES = {"gaussian", "lognormal", "auto"}  # and those with no closed form
 
 
 @dataclass(frozen=True, eq=False)
