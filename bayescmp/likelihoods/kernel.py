@@ -191,14 +191,6 @@ class Kernel(Counted[Bandwidths]):
     def prior_draws(self, stats: ValueCounts, draws: int, rng: np.random.Generator) -> Bandwidths:
         return _drawn(stats, draws, rng, KernelCell.log_prior)
 
-    def prior_draws(self, stats: ValueCounts, draws: int, rng: np.random.Generator) -> Bandwidths:
-        h = np.full((draws, *stats.count.shape), np.nan)
-        for k, j, cell in cells_of(stats):
-            above_floor = special.ndtr(np.log(cell.centre / cell.floor) / PRIOR_SD)
-            z = -special.ndtri(above_floor * (1 - rng.random(draws)))
-            h[:, k, j] = cell.centre * np.exp(PRIOR_SD * z)
-        return Bandwidths(h)
-
     def density(self, point: Bandwidths) -> Scorer:
         """The point may hold several draws, each of every class in turn."""
 
