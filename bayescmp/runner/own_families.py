@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayescmp.data.kinds import Kind, is_path
-from bayescmp.errors import UserError
 from bayescmp.likelihoods.declaration import Likelihood
 from bayescmp.runner.settings import Settings
 
@@ -28,10 +27,6 @@ class OwnFamilies:
         if isinstance(given, list | tuple):
             return list(map(self.as_text, given))
         if not isinstance(given, Likelihood):
-            if callable(given):
-                raise UserError(
-                    "A function is not a family. Decorate it with @bayescmp.Likelihood."
-                )
             return given
         from bayescmp.methods.importing import Parcel
 
