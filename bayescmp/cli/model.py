@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,11 +13,14 @@ from typer import Argument, Option
 from bayescmp.cli.console import note, say, status
 from bayescmp.cli.flags import ClassPrior, Costs, Set
 from bayescmp.cli.options import Data, pairs, with_file_options, with_read_options
+from bayescmp.data.kinds import is_conjugate, is_path
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator, setting_of
 from bayescmp.runner.earlier import with_earlier
 from bayescmp.runner.settings import read_setting, typed_settings
+
+_DEFAULT = "Default: exact, or pymc where a family has no closed form."
 
 
 @with_read_options
@@ -25,8 +29,8 @@ def fit(
     options: ReadOptions,
     out: Annotated[Path, Option(help="The file to save the model in.", metavar="MODEL")],
     method: Annotated[
-        str, Option(help=f"One of {', '.join(SAVED_METHODS)}.", metavar="M")
-    ] = "exact",
+        str | None, Option(help=f"One of {', '.join(SAVED_METHODS)}. {_DEFAULT}", metavar="M")
+    ] = None,
     class_prior: ClassPrior = None,
     seed: Annotated[int, Option(min=0, help="Seed of the sampler.", metavar="N")] = 0,
     settings: Set = None,
@@ -39,15 +43,20 @@ def fit(
       bayescmp fit mail.csv --target label --method smoothed --set smoothing=0.1 --out mail.nc
     """
     given = pairs(settings or (), "--set") | ({"class_prior": class_prior} if class_prior else {})
+    method = method or ("exact" if is_conjugate(options.families, options.order) else "pymc")
     chosen = _settings(method, given)
     with status(f"Fitting {method}"):
         from bayescmp.data.labels import counted
         from bayescmp.data.large import Stream, is_large
         from bayescmp.data.loading import load
         from bayescmp.evaluation.streaming import fit_in_chunks, rows_refusal
+        from bayescmp.methods.importing import imported_likelihood
         from bayescmp.models.saving import save_model, writable
 
         writable(out)
+        paths = {column: str(each) for column, each in options.families.items() if is_path(each)}
+        own = {column: imported_likelihood(path).model for column, path in paths.items()}
+        options = replace(options, families={**options.families, **own})
         model = make_estimator(method, chosen, seed)
         if not is_large(data, options):
             dataset = load(data, **vars(options))
@@ -83,6 +92,10 @@ def predict(
         bool, Option("--explain", help="Print each row's working instead: a line for each factor.")
     ] = False,
     costs: Costs = None,
+    likelihood: Annotated[
+        list[str] | None,
+        Option(help="A likelihood of your own that the model has.", metavar="MODULE:NAME"),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")] = 0,
 ) -> None:
     """Print each row's predicted class and class probabilities as CSV, in the rows' order.
@@ -102,9 +115,10 @@ def predict(
         level = _setting("level", 0.95 if level is None else level)
     from bayescmp.analysis.costs import read_costs
     from bayescmp.cli.predictions import PredictionTable, write_explanations
+    from bayescmp.methods.importing import imported_likelihood
     from bayescmp.models.saving import load_model
 
-    fitted = load_model(model)
+    fitted = load_model(model, [imported_likelihood(path).model for path in likelihood or ()])
     _warn_of_sampler(fitted)
     table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
     try:

@@ -102,7 +102,7 @@ class StreamedValidation(Validator):
             return f"This method {_NEEDS_ROWS}"
         with warnings.catch_warnings(action="ignore", category=NotSeenYet):
             estimator.declared(self._first_schema, complete=False)
-        return rows_refusal(estimator) or estimator.refusal(self._first_schema)
+        return estimator.refusal(self._first_schema) or rows_refusal(estimator)
 
     @property
     def notes(self) -> tuple[str, ...]:

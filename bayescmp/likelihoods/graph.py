@@ -81,6 +81,17 @@ class Graph:
             except NotImplementedError:
                 raise UserError(f"The likelihood {self.name} has no random draws.") from None
 
+    def draw_prior(
+        self, column: ColumnSummary, size: tuple[int, ...], rng: np.random.Generator
+    ) -> np.ndarray:
+        """(parameters, *size)"""
+        known = dict(zip(self.column, map(constant, column), strict=True))
+        for prior in self.model.free_RVs:
+            known[prior] = resized(prior, known, size)
+        priors = [known[prior] for prior in self.model.free_RVs]
+        with density.LOCK:
+            return np.array(pm.draw(priors, random_seed=rng, mode=_INTERPRETED))
+
     @cached_property
     def signature(self) -> list[float]:
         """Some log densities, by which a saved model knows its likelihood under any PyMC."""

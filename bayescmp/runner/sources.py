@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 
 from bayescmp.data.catalog import DATASETS, SIMULATORS
 from bayescmp.data.folders import data_files
+from bayescmp.data.kinds import is_conjugate
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError, unknown
+from bayescmp.runner.own_families import OwnFamilies
 from bayescmp.runner.settings import GROUP_COPIES, READING, SIMULATION, Settings
 from bayescmp.store.folder import file_hash
 
@@ -91,6 +93,7 @@ class Source:
     title: str = ""
     description: str = ""
     settings: Settings = field(default_factory=dict)
+    own_families: OwnFamilies = field(default_factory=OwnFamilies)
 
     @property
     def origins(self) -> list[Origin]:
@@ -104,6 +107,11 @@ class Source:
     def reads(self) -> tuple[str, ...]:
         """The settings that decide which rows, columns and groups it has."""
         return *READING, GROUP_COPIES, *(SIMULATION if self.simulated else ())
+
+    def has_closed_form(self, options: Settings) -> bool:
+        """Whether every family that is asked for is conjugate. This reads no data."""
+        given = getattr(self.origin.content, "families", options.get("families"))
+        return is_conjugate(given, options.get("order"))
 
     def options(self, settings: Settings, seed: int) -> Settings:
         """Arguments for `load`. A simulator draws new rows for each seed of the study."""
@@ -119,7 +127,7 @@ class Source:
         from bayescmp.data.pairs import load_pair_like, load_test
         from bayescmp.evaluation.twins import with_copies_grouped
 
-        options = dict(options)
+        options = self.own_families.resolved(options)
         if (grouped := options.pop(GROUP_COPIES, False)) and self.test:
             raise UserError("group_copies keeps copies in one fold, but a test set has no folds.")
         data, test = self.origin.content, self.test.content if self.test else None

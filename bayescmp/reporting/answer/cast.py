@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bayescmp.data.kinds import has_closed_form
 from bayescmp.methods.base import Ability
 from bayescmp.methods.table import METHODS
 from bayescmp.reporting.wording import sentence, shortened
@@ -23,7 +24,7 @@ _TITLES = {
     "logistic": "logistic regression",
     "forest": "a random forest",
 }
-_WITH_VARIANCES = {"gaussian", "lognormal", "student"}
+_WITH_VARIANCES = {"gaussian", "lognormal", "auto"}  # and those with no closed form
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,9 @@ class Cast:
         if self.families is None or own.get("description"):
             return "regularising"
         settings, families = {**self.settings, **own["settings"]}, set(self.families)
-        counts = families - _WITH_VARIANCES and settings.get("smoothing") != 0
-        if families & _WITH_VARIANCES and settings.get("variance_smoothing") != 0:
+        spread = {x for x in families if x in _WITH_VARIANCES or not has_closed_form(x)}
+        counts = families - spread and settings.get("smoothing") != 0
+        if spread and settings.get("variance_smoothing") != 0:
             return "smoothing counts and variances" if counts else "shrinking the variances"
         return "smoothing the counts" if counts else "the plug-in estimate"
 

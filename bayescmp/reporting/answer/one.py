@@ -87,8 +87,10 @@ def _parameters(case: Case) -> Iterator[str]:
         f"{estimate(top.mean, top.eti_lower, top.eti_upper)}, with {case.study.level} intervals."
     )
     if degenerate := table["degenerate"].sum():
+        drawn = (table["degenerate"] & table["shrinkage"].isna()).any()
+        what = "at a bound, or without one" if drawn else "a probability of 0 or 1, or no variance"
         text += (
-            " Maximum likelihood is degenerate (a probability of 0 or 1, or no variance) for "
+            f" Maximum likelihood is degenerate ({what}) for "
             f"{degenerate:,} of the {counted(len(table), 'parameter')} listed."
         )
     yield text

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from bayescmp.data.kinds import has_closed_form
+from bayescmp.data.options import FAMILIES
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.poisson import Poisson
 from bayescmp.families.proportions import Proportions
@@ -48,6 +50,7 @@ def sentences(study: StudyView) -> Iterator[str]:
         )
     if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
         yield _PRIORS
+        yield from _own_priors(study)
     if len(study.table("chosen_families")):
         yield (
             "A column left to auto was modelled as Gaussian, lognormal or binned, whichever best "
@@ -99,6 +102,15 @@ def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) 
         texts = {key: text for key, text in texts.items() if key not in by_column}
         texts["prior.columns"] = "(as listed in manifest.json)"
     return texts
+
+
+def _own_priors(study: StudyView) -> Iterator[str]:
+    """Of the families that have no closed form."""
+    table = study.table("families")
+    used = table["family"].unique() if len(table) else ()
+    for name in (name for name in used if not has_closed_form(name)):
+        source = "bayescmp's manual" if name in FAMILIES else "its declaration"
+        yield f"The {name} columns have instead the likelihood and priors given in {source}."
 
 
 def _hyperpriors() -> str:

@@ -143,15 +143,18 @@ def _calibration(case: Case) -> Iterator[Block]:
 
 def _psis(case: Case) -> Iterator[Block]:
     if len(table := case.table("psis")):
+        closed_form = table["exact_elpd"].notna().any()
+        exact = {"Exact": plus_minus(table, "exact_elpd", "exact_se", 1)} if closed_form else {}
+        beside = ", beside its exact value" if closed_form else ""
         yield tabulate(
             "psis",
-            "Leave-one-out ELPD estimated from the draws (PSIS), beside its exact value. The "
+            f"Leave-one-out ELPD estimated from the draws (PSIS){beside}. The "
             "estimate is unreliable for rows with a high Pareto k.",
             table,
             {"Method": table["method"]},
             {
                 "PSIS": plus_minus(table, "elpd", "se", 1),
-                "Exact": plus_minus(table, "exact_elpd", "exact_se", 1),
+                **exact,
                 "Largest k": [fixed(k, 2) for k in table["max_k"]],
                 "Rows with high k": [f"{x.high_k:,} of {x.rows:,}" for x in table.itertuples()],
             },

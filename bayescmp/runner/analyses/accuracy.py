@@ -12,7 +12,13 @@ from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.evaluation import learning_curves, loo
-from bayescmp.evaluation.narrowing import at_most, for_some_rows, some_rows
+from bayescmp.evaluation.narrowing import (
+    at_most,
+    conjugate_columns,
+    for_some_rows,
+    prior_for,
+    some_rows,
+)
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
 from bayescmp.methods.fitting import shown
@@ -20,7 +26,7 @@ from bayescmp.methods.table import setting_of
 from bayescmp.runner.analyses.base import Context, Output
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
-REFIT_FOLDS = 3  # for the learning curve of a method that learns its weights afresh at each size
+REFIT_FOLDS = 3  # for the learning curve of a method that learns weights or searches at each size
 
 
 def scores(context: Context) -> Output:
@@ -80,9 +86,10 @@ def learning_curve(context: Context) -> Output:
     protocol = validation.protocol
     folded = not (protocol.holdout or protocol.given or validation.test)
     many = folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
-    if many and context.method.can(Ability.WEIGHTS):
+    if many and (context.sampled_families or context.method.can(Ability.WEIGHTS)):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
-        notes += (f"The learning curve of {context.method.name} uses {REFIT_FOLDS} folds.",)
+        whose = "each method" if context.sampled_families else context.method.name
+        notes += (f"The learning curve of {whose} uses {REFIT_FOLDS} folds.",)
     curve = learning_curves.learning_curve(for_some_rows(model, context.dataset), validation)
     return Output({"learning_curve": curve}, notes=notes)
 
@@ -90,14 +97,32 @@ def learning_curve(context: Context) -> Output:
 def sensitivity(context: Context) -> Output:
     """sensitivity: strength (a multiple of the prior's), metric, mean, se
     sensitivity_baseline: metric, mean, se of the base rate on the same folds
+    sensitivity_left_out (where some have no closed form): family
     """
-    validation, notes = _bounded(context, "The check of the prior's strength")
+    study = "The check of the prior's strength"
+    if context.all_sampled:
+        return Output(notes=context.left_out(study))
+    validation, notes = _bounded(context, study)
+    if context.sampled_families:
+        validation, notes = _conjugate(validation), notes + context.left_out(study)
     if validation.refusal(context.estimator()):
         validation = validation.resized(None)
     model = for_some_rows(context.estimator(), context.dataset)
+    if context.sampled_families:  # a column's position is no longer the same
+        model.set_params(prior=prior_for(validation.dataset, context.dataset, model.prior))
     table = learning_curves.prior_sensitivity(model, validation)
     baseline = score(validation.predict(context.estimator("base_rate"), bounded=True))
-    return Output({"sensitivity": table, "sensitivity_baseline": baseline}, notes=notes)
+    tables = {"sensitivity": table, "sensitivity_baseline": baseline}
+    if context.sampled_families:
+        tables["sensitivity_left_out"] = pd.DataFrame({"family": context.sampled_families})
+    return Output(tables, notes=notes)
+
+
+def _conjugate(validation: Validation) -> Validation:
+    dataset, test = validation.dataset, validation.test
+    if test and not isinstance(test.X, pd.DataFrame):  # a frame's columns are found by name
+        test = conjugate_columns(replace(test, families=dataset.families, columns=dataset.columns))
+    return Validation(conjugate_columns(dataset), validation.protocol, test)
 
 
 def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Dataset
+from bayescmp.data.kinds import has_closed_form, kind_name
+from bayescmp.errors import listing
 from bayescmp.evaluation.tuning import choose
 from bayescmp.methods.base import Method, Tuned
 from bayescmp.methods.fitting import fit_rows, shares_encoding
@@ -48,6 +50,23 @@ class Context:
         return model.adopt(
             model.train(model.prepare(validation.seen_by(model).design), validation.y)
         )
+
+    @cached_property
+    def sampled_families(self) -> list[str]:
+        """The names of those in use that have no closed form."""
+        families = self.dataset.column_families()
+        return list(dict.fromkeys(kind_name(f) for f in families if not has_closed_form(f)))
+
+    def left_out(self, study: str) -> tuple[str, ...]:
+        """A note on those families, for a study that needs a closed form."""
+        names = listing(self.sampled_families)
+        note = f"{study} leaves out the {names} columns, which have no closed form."
+        return (note,) if names else ()
+
+    @property
+    def all_sampled(self) -> bool:
+        families = self.dataset.column_families()
+        return bool(families) and not any(map(has_closed_form, families))
 
     @property
     def level(self) -> float:
