@@ -30,9 +30,9 @@ def axis_of(part: Part, classes: np.ndarray) -> Axis:
 
 
 def column_names(part: Part) -> np.ndarray:
-    """As parts of variables' names."""
-    names = [re.sub(r"\W", "_", name) for name in part.family.encoding.names]
-    return _distinct(np.array(names, object), "_")
+    """As the ends of variables' names. PyMC hides one that ends in "__", as a transformed value."""
+    names = [re.sub(r"\W", "_", name).rstrip("_") for name in part.family.encoding.names]
+    return _distinct(np.array(names, object), "_2")
 
 
 def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:

@@ -91,3 +91,13 @@ def test_its_density_is_that_of_one_observed_value_per_row(weights):
         return logp(point) - priors - weights @ rows
 
     assert_allclose([gap(), gap()], gap(), atol=1e-6)
+
+
+def test_no_column_name_makes_pymc_hide_a_variable():
+    names = ["rate (%)", "a/b", "a_b", "a b", "%", "?"]
+    X = pd.DataFrame(dict.fromkeys(names, list("uvuv")))
+    fitted = BayesianNB("exact", draws=4).fit(X, list("aabb"))
+    with fitted.model_:
+        before = pm.sample_prior_predictive(2, compile_kwargs=INTERPRETED)
+    assert set(before.prior) == set(fitted.posterior_.posterior)
+    assert len(before.prior_predictive) == len(names) + 1
