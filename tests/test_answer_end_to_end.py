@@ -117,3 +117,10 @@ def test_smoothing_is_named_for_what_it_does_to_these_columns(data, settings, na
     assert f"{name} (smoothed)" in compare(data, methods=["smoothed"], **settings).verdict.replace(
         name.lower(), name
     )
+
+
+@pytest.mark.parametrize(("distance", "doubted"), [(3, False), (0, True)])
+def test_a_class_of_one_row_does_not_decide_whether_the_base_rate_is_beaten(distance, doubted):
+    y = np.array(["typo", *"ab" * 50])
+    X = np.random.default_rng(0).normal(distance * (y == "a"))[:, None]
+    assert ("base rate" in compare(X, y, ["mle", "exact"]).verdict) == doubted

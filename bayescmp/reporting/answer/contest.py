@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from bayescmp.analysis.estimate import over_folds
 from bayescmp.analysis.gaps import FEWEST_ROWS, ROPE, SURE, coincide, gaps
 from bayescmp.analysis.metrics import log_losses
 from bayescmp.analysis.ranks import signed_rank_test
-from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.scored import LOG_FLOOR, Scored
 from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.views import Case, floored
 from bayescmp.reporting.wording import gain
@@ -22,6 +23,7 @@ _CONSTANT = 0.01  # of `guessing.spread`
 _MUCH = 1 / 3  # of the predictions, that fell back on the class prior
 _LARGE = 0.02  # a loss of accuracy that is told even if it may be chance
 _TINY = 50  # rows, up to which accuracy is told as a count
+_WINS = ("clear", "slight")
 
 type Outcome = Literal["same", "equivalent", "clear", "slight", "unclear"]
 
@@ -37,7 +39,7 @@ class Gap(NamedTuple):
     accuracies: str  # such as "96.0% against 95.3%"
 
     def won_by(self, label: str) -> bool:
-        return self.leader == label and self.outcome in ("clear", "slight")
+        return self.leader == label and self.outcome in _WINS
 
 
 class Contest(ABC):
@@ -142,6 +144,19 @@ class OneDataset(Contest):
             outcome = "same"
         told = _told(on_accuracy.difference, on_accuracy.p_value < 1 - SURE, self.rope)
         return Gap(leader, other, outcome, gain(*size), told, self.accuracies(leader, other))
+
+    def beats_base(self, label: str) -> bool:
+        """A row of a class that training lacked counts as a tie.
+
+        The base rate rules it out, and that one clipped loss would swamp the standard error.
+        """
+        run, base = self.runs[label], self.runs[self.base]
+        if not (unseen := base.rows.log_truth <= LOG_FLOOR).any():
+            return super().beats_base(label)
+        tied = np.where(unseen, run.rows.log_truth, base.rows.log_truth)
+        fair = replace(base, summaries=base.rows._replace(log_truth=tied))
+        test = gaps({label: run, "": fair}, self.rope).iloc[0]
+        return _outcome(test["outcome"], test["upper"] < 0 and not self.too_few) in _WINS
 
     def accuracies(self, a: str, b: str) -> str:
         first, second = (self.runs[label].correct for label in (a, b))
