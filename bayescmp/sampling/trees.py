@@ -103,7 +103,8 @@ def _point(part: Part, values: list[np.ndarray], slots: np.ndarray, names: list[
         whole[..., slots] = values
         return part.family.as_point(whole)
     # A variance, a rate or a probability comes last.
-    if (values[-1] <= 0 if isinstance(part.family, Gaussian) else values[-1] < 0).any():
+    low = values[-1] <= 0 if isinstance(part.family, Gaussian) else values[-1] < 0
+    if low.any() or (names[-1].endswith("_probability") and (values[-1] > 1 + 1e-6).any()):
         raise UserError(f"{names[-1]} has draws that are out of its range.")
     return type(part.conjugate.mode(part.posterior()))(*values)
 

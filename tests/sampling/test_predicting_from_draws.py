@@ -113,6 +113,7 @@ def test_draws_are_matched_by_label_and_a_stranger_is_refused():
         (draws.isel({"class": [0, 1]}), "every class"),
         (draws.assign_coords(gaussian_column=list("abcde")), "not this model's: a, b"),
         (draws.assign(gaussian_variance=-draws["gaussian_variance"]), "out of its range"),
+        (draws.assign(class_probability=100 * draws["class_probability"]), "out of its range"),
         ({"posterior": 1}, "Give a DataTree"),
     ]:
         with pytest.raises(UserError, match=message):
