@@ -124,3 +124,9 @@ def test_a_class_of_one_row_does_not_decide_whether_the_base_rate_is_beaten(dist
     y = np.array(["typo", *"ab" * 50])
     X = np.random.default_rng(0).normal(distance * (y == "a"))[:, None]
     assert ("base rate" in compare(X, y, ["mle", "exact"]).verdict) == doubted
+
+
+def test_smoothing_that_changed_nothing_is_not_set_against_bayes():
+    methods = ["mle", "smoothed", "exact"]
+    text = compare("iris", methods=methods, train_size=9, variance_smoothing=0).verdict
+    assert text.endswith("smoothed changes nothing here: it coincides with mle.")
