@@ -42,7 +42,7 @@ def sentences(study: StudyView) -> Iterator[str]:
     if any("inner_folds" in keys for keys in recorded.values()):
         yield (
             "Tuning took the values with the least log loss over inner_folds stratified folds of "
-            "each split's training rows alone."
+            "each split's training rows alone, with any groups kept whole."
         )
     if any(keys.keys() & {"prior.alpha", "prior.shape"} for keys in recorded.values()):
         yield _PRIORS
