@@ -96,7 +96,7 @@ def test_its_density_is_that_of_one_observed_value_per_row(weights):
 
 def test_no_column_name_makes_pymc_hide_a_variable():
     names = ["rate (%)", "a/b", "a_b", "a b", "%", "?"]
-    X = pd.DataFrame(dict.fromkeys(names, list("uvuv")))
+    X = pd.DataFrame({name: list("uvuv") for name in names})
     fitted = BayesianNB("exact", draws=4).fit(X, list("aabb"))
     with fitted.model_:
         before = pm.sample_prior_predictive(2, compile_kwargs=INTERPRETED)
