@@ -126,7 +126,8 @@ def test_a_class_of_one_row_does_not_decide_whether_the_base_rate_is_beaten(dist
     assert ("base rate" in compare(X, y, ["mle", "exact"]).verdict) == doubted
 
 
-def test_smoothing_that_changed_nothing_is_not_set_against_bayes():
+@pytest.mark.parametrize("rows", [9, 10])  # of 10, the class shares are still smoothed
+def test_smoothing_that_changed_nothing_is_not_set_against_bayes(rows):
     methods = ["mle", "smoothed", "exact"]
-    text = compare("iris", methods=methods, train_size=9, variance_smoothing=0).verdict
-    assert text.endswith("smoothed changes nothing here: it coincides with mle.")
+    text = compare("iris", methods=methods, train_size=rows, variance_smoothing=0).verdict
+    assert text.endswith("smoothed makes no practical difference: it matches mle.")

@@ -131,11 +131,11 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
     gap, name, own = contest.gap(ours, rival), cast.name(rival), shortened(ours)
     if gap.outcome == "same":
         yield f"{name} gives the very same probabilities as {own}, with no Bayes"
-    elif contest.gap(rival, reference).outcome == "same":
-        yield f"{shortened(rival)} changes nothing here: it coincides with {shortened(reference)}"
     elif gap.outcome == "equivalent":
         if opening.outcome not in ("equivalent", "same"):
             yield f"{name} matches {own} with no Bayes{accuracy(gap, shortened(gap.leader))}"
+    elif contest.gap(rival, reference).outcome in ("same", "equivalent"):
+        yield f"{shortened(rival)} makes no practical difference: it matches {shortened(reference)}"
     elif gap.outcome == "unclear":
         yield (
             f"{name}, which needs no Bayes, cannot be told from {own}: {shortened(gap.leader)} "
