@@ -104,6 +104,19 @@ class Dataset:
         as_given = self.as_given and self.as_given.take(rows)
         return replace(self, X=X, y=self.y.take(rows), groups=groups, as_given=as_given)
 
+    def families_given(self, wanted: Families) -> Families:
+        """A model's own families, laid over these."""
+        own = self.families
+        if isinstance(own, Mapping) and isinstance(wanted, Mapping):
+            return {**own, **wanted}
+        if wanted != "auto" or own is None:
+            return wanted or own
+        if not isinstance(own, Mapping):
+            return under_auto(own)
+        names = map(as_table(self.X, self.columns).name, range(self.X.shape[1]))
+        everywhere: dict[str | int, str | Text] = dict.fromkeys(names, "auto")
+        return everywhere | {column: under_auto(family) for column, family in own.items()}
+
     def class_counts(self) -> pd.Series:
         """Rows in each class, in the classes' order."""
         counts = pd.Series(self.y).value_counts().sort_index()
@@ -118,6 +131,7 @@ class Dataset:
             name, family = source.name(index), self.families
             if isinstance(family, Mapping):
                 family = family.get(name, family.get(index))
+            family = under_auto(USUAL_FAMILIES[usual]) if family == "auto" else family
             family = "text" if isinstance(family, Text) else family or USUAL_FAMILIES[usual]
             levels = _levels(X, index) if family == "categorical" else None
             rows.append((name, family, levels, missing[index], ""))
@@ -134,9 +148,14 @@ def usual_families(table: Table) -> np.ndarray:
     return table.holds_numbers() * (2 if table.is_sparse else 1)
 
 
+def under_auto[F](family: F) -> F | str:
+    """`auto` takes the place of `gaussian`, and leaves any other family as it is."""
+    return "auto" if family == "gaussian" else family
+
+
 def text_families(families: Families) -> Families:
     """What `families` means for a plain sequence of strings: a family of counts is its words'."""
-    if families is None or families == "multinomial":
+    if families in (None, "multinomial", "auto"):
         return "text"
     return Text("bernoulli") if families == "bernoulli" else families
 

@@ -17,6 +17,8 @@ FAMILIES = (
     "student",
     "negative_binomial",
     "ordinal",
+    "kernel",
+    "auto",
     "text",
 )
 MISSING = (

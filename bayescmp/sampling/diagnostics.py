@@ -23,7 +23,9 @@ _TAILS = 1 - 0.89, 0.89  # the quantiles of tail ESS in `az.summary`, at its def
 class Diagnostics(NamedTuple):
     """The worst value of each check, over every parameter that was drawn."""
 
-    sampler: str  # "nuts"; "direct" for independent draws from the conjugate posterior; or "given"
+    # "nuts"; "direct" for independent draws from the conjugate posterior; "grid" for those from a
+    # tabulated one; "nuts and grid"; or "given"
+    sampler: str
     parameters: int
     draws: int  # over all chains
     r_hat: float

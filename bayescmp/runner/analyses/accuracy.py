@@ -29,6 +29,7 @@ def scores(context: Context) -> Output:
     summary: metric, mean, se
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
+    chosen_families (under `auto`): column, family, fits (that chose it)
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
@@ -42,6 +43,9 @@ def scores(context: Context) -> Output:
         tables["diagnostics"] = diagnosed(scored.diagnostics).reset_index(names="split")
     if scored.choices:
         tables["tuning"] = _chosen(model, scored.choices)
+    if scored.families:
+        picks = pd.DataFrame(scored.families).melt(var_name="column", value_name="family")
+        tables["chosen_families"] = picks.value_counts(sort=False).reset_index(name="fits")
     made = int(scored.totals.members.sum()) if scored.totals else kept
     if scored.impossible:
         notes.append(
@@ -128,7 +132,7 @@ def no_leave_one_out(context: Context) -> str | None:
         return "a row that is left out would still be predicted from the rest of its group."
     model = context.estimator()
     if loo.needs_refits(model, model.prepare(context.validation.design)):
-        return "leave-one-out has no closed form for learnt bins."
+        return "leave-one-out has no closed form for these columns' families."
     return None
 
 
