@@ -134,6 +134,8 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
     elif gap.outcome == "equivalent":
         if opening.outcome not in ("equivalent", "same"):
             yield f"{name} matches {own} with no Bayes{accuracy(gap, shortened(gap.leader))}"
+    elif contest.gap(rival, reference).outcome in ("same", "equivalent"):
+        yield f"{shortened(rival)} makes no practical difference: it matches {shortened(reference)}"
     elif gap.outcome == "unclear":
         yield (
             f"{name}, which needs no Bayes, cannot be told from {own}: {shortened(gap.leader)} "
