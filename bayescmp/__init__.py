@@ -26,7 +26,7 @@ _HOMES = {
     "correlated_t_test": "analysis.gaps",
     "credible_intervals": "models.explain",
     "entropy_split": "evaluation.uncertainty",
-    "explain": "models.factors",
+    "explain": "models.working",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
     "load_model": "models.saving",
@@ -61,13 +61,13 @@ if TYPE_CHECKING:
     from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
     from bayescmp.models.explain import contributions as contributions
     from bayescmp.models.explain import credible_intervals as credible_intervals
-    from bayescmp.models.factors import explain as explain
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
     from bayescmp.models.power_prior import prior_from as prior_from
     from bayescmp.models.saving import load_model as load_model
     from bayescmp.models.saving import save_model as save_model
     from bayescmp.models.weighted import WeightedNB as WeightedNB
+    from bayescmp.models.working import explain as explain
     from bayescmp.store.results import open_results as open_results
 
 

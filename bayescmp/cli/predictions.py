@@ -22,8 +22,8 @@ from bayescmp.models import explain
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
-from bayescmp.models.factors import explain as explain_row
 from bayescmp.models.reading import recipe_of, silence_notes
+from bayescmp.models.working import explain as explain_row
 from bayescmp.reporting.escape import write_csv
 
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together

@@ -13,14 +13,14 @@ from scipy import sparse
 
 from bayescmp.data import labels
 from bayescmp.data.columns import Table, as_documents, as_table, from_polars
-from bayescmp.data.kinds import Kind, kind_name
+from bayescmp.data.kinds import FamilyChoice, kind_name
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
 if TYPE_CHECKING:
     from bayescmp.data.recipe import Recipe
 
-type Families = Kind | Text | Mapping[str | int, Kind | Text] | None
+type Families = FamilyChoice | Text | Mapping[str | int, FamilyChoice | Text] | None
 type Features = pd.DataFrame | np.ndarray | sparse.csr_array
 
 USUAL_FAMILIES = ("categorical", "gaussian", "multinomial")
@@ -115,7 +115,7 @@ class Dataset:
         if not isinstance(own, Mapping):
             return under_auto(own)
         names = map(as_table(self.X, self.columns).name, range(self.X.shape[1]))
-        everywhere: dict[str | int, Kind | Text] = dict.fromkeys(names, "auto")
+        everywhere: dict[str | int, FamilyChoice | Text] = dict.fromkeys(names, "auto")
         return everywhere | {column: under_auto(family) for column, family in own.items()}
 
     def class_counts(self) -> pd.Series:
@@ -123,7 +123,7 @@ class Dataset:
         counts = pd.Series(self.y).value_counts().sort_index()
         return counts[counts > 0]
 
-    def column_families(self) -> list[Kind | Text]:
+    def column_families(self) -> list[FamilyChoice | Text]:
         """For each column of X, the family that was given or else the usual one."""
         source, families = as_table(self.X, self.columns), []
         for index, usual in enumerate(usual_families(source).tolist()):

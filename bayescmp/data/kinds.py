@@ -19,14 +19,14 @@ class OwnFamily(Protocol):
     def ranked(self) -> bool: ...
 
 
-type Kind = str | OwnFamily
+type FamilyChoice = str | OwnFamily
 
 
 def kind_name(family: object) -> str:
     return str(getattr(family, "name", family))
 
 
-def is_ranked(family: Kind) -> bool:
+def is_ranked(family: FamilyChoice) -> bool:
     """Whether it reads levels in their order."""
     return family == "ordinal" if isinstance(family, str) else family.ranked
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from bayescmp.data.kinds import Kind
+from bayescmp.data.kinds import FamilyChoice
 from bayescmp.data.stop_words import GivenWords, read_stop_words
 from bayescmp.errors import UserError
 
@@ -39,7 +39,7 @@ class ReadOptions:
 
     target: str | None = None
     groups: str | None = None  # rows that agree in this column stay in one fold
-    families: Mapping[str, Kind] = field(default_factory=dict)
+    families: Mapping[str, FamilyChoice] = field(default_factory=dict)
     order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # levels, lowest first
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # columns to use though they would be set aside

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from bayescmp.data.kinds import Kind, kind_name
+from bayescmp.data.kinds import FamilyChoice, kind_name
 from bayescmp.data.text import Text
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    family: Kind
+    family: FamilyChoice
     levels: tuple[str, ...] = ()  # the spellings that are kept; for Bernoulli, those of 0 and 1
     declared: bool = False  # no other level is possible
     keep_case: bool = False
@@ -29,7 +29,7 @@ class Recipe:
     whole_labels: bool  # the classes are integers
     groups: str | None
     columns: tuple[Column, ...]
-    sparse_family: Kind | None  # where set, one matrix holds every column not accounted for
+    sparse_family: FamilyChoice | None  # where set, one matrix holds every column not accounted for
     ignored: Mapping[str, str]  # column -> why it is set aside
     text: Text
     column_missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # replace `missing`

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from bayescmp.data.dataset import Dataset
-from bayescmp.data.kinds import Kind, has_closed_form
+from bayescmp.data.kinds import FamilyChoice, has_closed_form
 from bayescmp.data.text import Text, count_words
 from bayescmp.errors import UserError
 from bayescmp.families.prior import OTHERS, Prior, column_and_class, name_of
@@ -22,7 +22,7 @@ from bayescmp.models.named_priors import column_name
 MOST_LEVELS = 50
 MOST_CLASSES = 30
 
-type _Column = tuple[str, Kind, Any]  # name, family, values
+type _Column = tuple[str, FamilyChoice, Any]  # name, family, values
 
 
 def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:

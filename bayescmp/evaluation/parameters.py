@@ -105,7 +105,8 @@ def highest_density(marginal: Any, level: float) -> np.ndarray:
     for _ in range(_BISECTIONS):
         left, right = marginal.logpdf(marginal.ppf(below + span))
         below, step = below + np.where(left < right, step, -step), step / 2
-    ends = marginal.ppf(np.minimum(np.array([below, 0 * spare, spare]) + span[..., None], 1))
+    starts = np.array([below, np.zeros_like(spare), spare])
+    ends = marginal.ppf(np.minimum(starts + span[..., None], 1))
     return ends[:, np.argmin(ends[1] - ends[0], axis=0), np.arange(len(spare))]
 
 

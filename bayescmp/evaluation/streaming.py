@@ -24,7 +24,7 @@ from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.merging import by_fold, complements
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import rarity_notes
-from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
+from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
@@ -159,7 +159,7 @@ class StreamedValidation(Validator):
         return _Training(schema, statistics, merged_notes(notes))
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> Schedule:
         (y, groups, folds, k, names), seed = self._folds, self.protocol.seed
         kept = spread_sample(len(y), MOST_KEPT // len(folds), seed)
         splits = np.concatenate([fold[kept] + np.intp(k * at) for at, fold in enumerate(folds)])
@@ -181,7 +181,7 @@ class StreamedValidation(Validator):
             len(y) * (1 - 1 / k),
             group_names=group_names,
         )
-        return Layout(listed, len(y) * len(folds), k * len(folds))
+        return Schedule(listed, len(y) * len(folds), k * len(folds))
 
     def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through

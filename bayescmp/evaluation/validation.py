@@ -23,7 +23,7 @@ from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistic
 from bayescmp.evaluation.narrowing import for_some_rows
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
 from bayescmp.evaluation.tuning import choose
-from bayescmp.evaluation.validator import Fitted, HeldOut, Layout, Validator
+from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import (
     check_classifier,
@@ -188,7 +188,7 @@ class Validation(Validator):
         ]
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> Schedule:
         tested = self._tested_rows
         rows, splits = np.concatenate(tested), len(tested)
         # Of all the rows: smaller training sets do not make splits overlap more.
@@ -205,7 +205,7 @@ class Validation(Validator):
             sum(map(self.protocol.used, self._available)) / splits,
             group_names=self._group_names,
         )
-        return Layout(listed, len(rows), splits)
+        return Schedule(listed, len(rows), splits)
 
     def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         if isinstance(estimator, Tuned):

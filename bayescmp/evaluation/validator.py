@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
     families: Mapping[str, str] | None = None  # with a fit's first batch, what `auto` chose
 
 
-class Layout(NamedTuple):
+class Schedule(NamedTuple):
     """What every method is tested on."""
 
     listed: Scored  # the predictions to keep, with no probabilities yet
@@ -64,7 +64,7 @@ class Validator(ABC):
 
     @property
     @abstractmethod
-    def layout(self) -> Layout: ...
+    def layout(self) -> Schedule: ...
 
     @abstractmethod
     def refusal(self, estimator: Classifier | Tuned) -> str | None:

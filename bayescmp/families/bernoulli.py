@@ -20,13 +20,13 @@ from bayescmp.families.sums import class_gaps, class_sums
 from bayescmp.kernels import kernel
 
 
-class Outcomes(NamedTuple):
+class TrialCounts(NamedTuple):
     rows: np.ndarray  # (classes,)
     present: np.ndarray
     missing: np.ndarray
 
 
-class Bernoulli(Proportions[Counts, Outcomes]):
+class Bernoulli(Proportions[Counts, TrialCounts]):
     name = "bernoulli"
     encoder = Presence
 
@@ -46,12 +46,14 @@ class Bernoulli(Proportions[Counts, Outcomes]):
         columns, levels, _ = super().slots()
         return columns.repeat(2), levels.repeat(2), np.arange(2 * len(columns)) % 2 == 1
 
-    def statistics(self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int) -> Outcomes:
+    def statistics(
+        self, x: Counts, y: np.ndarray, weights: np.ndarray, classes: int
+    ) -> TrialCounts:
         x, weights = _binary(x), weights if x.known is None else weights * x.known
         present, missing = class_sums(x, y, weights, classes), class_gaps(x, y, weights, classes)
-        return Outcomes(np.bincount(y, weights, classes), present, missing)
+        return TrialCounts(np.bincount(y, weights, classes), present, missing)
 
-    def support(self, stats: Outcomes) -> np.ndarray:
+    def support(self, stats: TrialCounts) -> np.ndarray:
         counts = np.empty((*stats.present.shape, 2))
         absent = stats.rows[:, None] - stats.present - stats.missing
         counts[..., 0] = absent * (absent > 1e-12 * stats.rows[:, None])  # fractional weights
@@ -61,11 +63,11 @@ class Bernoulli(Proportions[Counts, Outcomes]):
     def totals(self, values: np.ndarray) -> np.ndarray:
         return (values[..., ::2] + values[..., 1::2]).repeat(2, axis=-1)
 
-    def active(self, stats: Outcomes, less: int = 0) -> np.ndarray:
+    def active(self, stats: TrialCounts, less: int = 0) -> np.ndarray:
         documents = stats.present.sum(axis=0)[:, None] - [0, less]
         return (documents > self.encoding.min_df - 1).ravel()
 
-    def base(self, stats: Outcomes) -> np.ndarray:
+    def base(self, stats: TrialCounts) -> np.ndarray:
         """For a tied block, how often all its columns together are present."""
         if not self.tied:
             return super().base(stats)
@@ -73,7 +75,7 @@ class Bernoulli(Proportions[Counts, Outcomes]):
         outcomes = (self.seen(stats) * active).reshape(-1, 2).sum(axis=0) + 1
         return np.tile(2 * outcomes / outcomes.sum(), self.encoding.width) * active
 
-    def busiest(self, stats: Outcomes, most: int) -> np.ndarray:
+    def busiest(self, stats: TrialCounts, most: int) -> np.ndarray:
         columns = largest(stats.present.sum(axis=0), most // 2)
         return (2 * columns[:, None] + [0, 1]).ravel()
 
@@ -93,7 +95,7 @@ class Bernoulli(Proportions[Counts, Outcomes]):
         values = np.where(np.isnan(like.dense()), np.nan, present)
         return replace(Counts.of(values), known=like.known)
 
-    def leave_one_out(self, x: Counts, y: np.ndarray, stats: Outcomes, rule: Rule) -> np.ndarray:
+    def leave_one_out(self, x: Counts, y: np.ndarray, stats: TrialCounts, rule: Rule) -> np.ndarray:
         tables = self.held_out_logs(stats, rule)
         if self.terms == x.width and x.known is None:
             slots = np.nan_to_num(_binary(x).dense() + 2 * np.arange(x.width), nan=-1)

@@ -13,11 +13,11 @@ from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Interval, Rule, Scorer
 from bayescmp.families.values import Points, ValueCounts, points_of
-from bayescmp.likelihoods.cell import Cell, Peak
 from bayescmp.likelihoods.counted import Counted
 from bayescmp.likelihoods.declaration import ColumnSummary, Likelihood, make_point
 from bayescmp.likelihoods.graph import Graph, graph_of
-from bayescmp.likelihoods.scorers import Average, Columns, LogDensity, panel_edges
+from bayescmp.likelihoods.scorers import Average, ByColumn, ColumnDensity, panel_edges
+from bayescmp.likelihoods.surface import Peak, Surface
 from bayescmp.sampling import nuts
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, Sampling
@@ -142,7 +142,7 @@ class Declared(Counted[Arrays]):
         )
 
     def averaged(self, stats: ValueCounts, draws: Arrays) -> Scorer:
-        def of_column(j: int, column: ColumnSummary) -> LogDensity:
+        def of_column(j: int, column: ColumnSummary) -> ColumnDensity:
             averages = []
             for k in range(len(stats.count)):
                 given = np.array([each[:, k, j] for each in draws])
@@ -187,7 +187,7 @@ class Declared(Counted[Arrays]):
             mean, sd, median, spread, points.values[0], points.values[-1], cutpoints
         )
 
-    def _cells(self, stats: ValueCounts, borrowed: float = 0) -> Iterator[tuple[int, int, Cell]]:
+    def _cells(self, stats: ValueCounts, borrowed: float = 0) -> Iterator[tuple[int, int, Surface]]:
         """With `borrowed` more rows in each class, spread as the whole column is."""
         for j, (column, _) in self.columns.items():
             whole = stats.column(j) if borrowed else None
@@ -198,7 +198,11 @@ class Declared(Counted[Arrays]):
                     shares = more.weights / more.weights.sum()
                     values, weights = np.r_[values, more.values], np.r_[weights, borrowed * shares]
                 points = points_of(self.read(j, values), weights)
-                yield k, j, Cell(self.graph, column, points, f"column {self.encoding.names[j]!r}")
+                yield (
+                    k,
+                    j,
+                    Surface(self.graph, column, points, f"column {self.encoding.names[j]!r}"),
+                )
 
     def _likeliest(self, stats: ValueCounts, rule: Rule) -> Iterator[tuple[int, int, Peak]]:
         """A class with no value takes the whole column's estimate."""
@@ -216,8 +220,8 @@ class Declared(Counted[Arrays]):
             values[..., j] = self.graph.constrained(column, values[..., j])
         return self.as_point(values)
 
-    def _scorer(self, of_column: Callable[[int, ColumnSummary], LogDensity]) -> Scorer:
-        def checked(j: int, density: LogDensity, values: np.ndarray) -> np.ndarray:
+    def _scorer(self, of_column: Callable[[int, ColumnSummary], ColumnDensity]) -> Scorer:
+        def checked(j: int, density: ColumnDensity, values: np.ndarray) -> np.ndarray:
             self.check(j, values)
             if not self.graph.discrete:
                 return density(values)
@@ -226,10 +230,10 @@ class Declared(Counted[Arrays]):
             return np.where(np.isnan(seen), 0.0, density(np.nan_to_num(seen)))[:, which]
 
         used = {j: partial(checked, j, of_column(j, each)) for j, (each, _) in self.columns.items()}
-        return Columns([used.get(j) for j in range(self.terms)], np.ones(self.terms))
+        return ByColumn([used.get(j) for j in range(self.terms)], np.ones(self.terms))
 
 
-def _sample(cells: list[Cell], sampling: Sampling) -> Sample:
+def _sample(cells: list[Surface], sampling: Sampling) -> Sample:
     """With one point for each cell: its (parameters, draws)."""
     origins, axes, densities = zip(*(cell.whitened() for cell in cells), strict=True)
 

@@ -21,7 +21,7 @@ from bayescmp.families.base import Interval, Rule, Scorer
 from bayescmp.families.values import MOST_POINTS, Points, ValueCounts, points_of
 from bayescmp.likelihoods.counted import Counted
 from bayescmp.likelihoods.kernel_sums import gathered, left_out_likelihoods, log_densities
-from bayescmp.likelihoods.scorers import Columns
+from bayescmp.likelihoods.scorers import ByColumn
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, Sampling
 
@@ -238,7 +238,7 @@ class Kernel(Counted[Bandwidths]):
             return of_column(j, distinct)[:, which]
 
         used = [partial(once_each, j) if j in self.sources else None for j in range(self.terms)]
-        return Columns(used, np.ones(self.terms))
+        return ByColumn(used, np.ones(self.terms))
 
 
 def _drawn(

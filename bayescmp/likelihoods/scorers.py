@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-type LogDensity = Callable[[np.ndarray], np.ndarray]  # (values,) to (..., values)
+type ColumnDensity = Callable[[np.ndarray], np.ndarray]  # (values,) to (..., values)
 
 _AT_ONCE = 64  # values that are averaged over the draws together
 _NODES = np.linspace(-1, 1, 5)
@@ -16,10 +16,10 @@ _MISSES = np.array([[3, -8, 6, 0, -1], [-1, 0, 6, -8, 3]]).T / 8  # of a parabol
 _PANELS, _HALVINGS, _TOLERANCE = 8, 7, 0.01
 
 
-class Columns(NamedTuple):
+class ByColumn(NamedTuple):
     """Σ over observed columns of a function that gives (classes, values) log densities."""
 
-    densities: Sequence[LogDensity | None]  # None for a column that is left out
+    densities: Sequence[ColumnDensity | None]  # None for a column that is left out
     weights: np.ndarray
 
     def add(self, x: np.ndarray, out: np.ndarray) -> None:
@@ -28,8 +28,8 @@ class Columns(NamedTuple):
                 out[slice(None) if known.all() else known] += weight * density(values[known]).T
         out[np.isinf(x).any(axis=1)] = -np.inf  # which the predictor reports
 
-    def scaled(self, weights: np.ndarray) -> "Columns":
-        return Columns(self.densities, self.weights * weights)
+    def scaled(self, weights: np.ndarray) -> "ByColumn":
+        return ByColumn(self.densities, self.weights * weights)
 
 
 class Average:
@@ -39,7 +39,7 @@ class Average:
     until a parabola would nearly do. Any other value, and any count, is averaged when it is met.
     """
 
-    def __init__(self, by_draw: LogDensity, edges: np.ndarray | None) -> None:
+    def __init__(self, by_draw: ColumnDensity, edges: np.ndarray | None) -> None:
         self._by_draw, self._edges = by_draw, edges
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

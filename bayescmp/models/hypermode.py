@@ -19,7 +19,9 @@ def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
     centre, spread = np.array([prior[1:] for prior in family.hyperpriors]).T
     size, unit = len(centre), np.eye(len(centre))
     pairs = list(combinations(range(size), 2))
-    probes = _STEP * np.array([0 * centre, *unit, *-unit, *(unit[a] + unit[b] for a, b in pairs)])
+    probes = _STEP * np.array(
+        [np.zeros(size), *unit, *-unit, *(unit[a] + unit[b] for a, b in pairs)]
+    )
     bins = (term + sets * np.arange(len(probes))[:, None]).ravel()
     hyper = np.tile(centre, (sets, 1))
     for _ in range(_MOST_STEPS):

@@ -33,7 +33,7 @@ class NotSeenYet(UserWarning):
     """The prior names something that the rows so far do not show."""
 
 
-class Column(NamedTuple):
+class ColumnSlots(NamedTuple):
     """Where one column's parameters lie."""
 
     block: int
@@ -67,7 +67,7 @@ class Column(NamedTuple):
         return isinstance(self.family.encoding, Words | Levels)
 
 
-def columns_of(blocks: Sequence[Family]) -> dict[str, Column]:
+def columns_of(blocks: Sequence[Family]) -> dict[str, ColumnSlots]:
     columns = {}
     for block, family in enumerate(blocks):
         encoding = family.encoding
@@ -76,7 +76,7 @@ def columns_of(blocks: Sequence[Family]) -> dict[str, Column]:
         for at, (stop, size) in enumerate(
             zip(sizes.cumsum().tolist(), sizes.tolist(), strict=True)
         ):
-            columns[encoding.names[at]] = Column(block, family, at, slice(stop - size, stop))
+            columns[encoding.names[at]] = ColumnSlots(block, family, at, slice(stop - size, stop))
     return columns
 
 

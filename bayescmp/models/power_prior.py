@@ -13,7 +13,7 @@ from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.part import Part
 from bayescmp.families.prior import OTHERS, Alpha, Prior, column_and_class, name_of
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.named_priors import OUTCOMES, Column, column_name, columns_of
+from bayescmp.models.named_priors import OUTCOMES, ColumnSlots, column_name, columns_of
 
 
 def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
@@ -74,7 +74,7 @@ def _posterior(part: Part, discount: float) -> dict[str, np.ndarray]:
     return {field: np.broadcast_to(values, part.shape) for field, values in pairs}
 
 
-def _by_level(column: Column, alpha: np.ndarray, own: Prior) -> Alpha:
+def _by_level(column: ColumnSlots, alpha: np.ndarray, own: Prior) -> Alpha:
     """A level that was left out stays unnamed, and so undeclared."""
     if column.kind == "outcome":
         return dict(zip(("absent", "present"), alpha.tolist(), strict=True))
@@ -86,7 +86,7 @@ def _by_level(column: Column, alpha: np.ndarray, own: Prior) -> Alpha:
     return table | _others(own.given.get("alpha"))
 
 
-def _by_word(column: Column, alpha: np.ndarray) -> dict[str, Alpha]:
+def _by_word(column: ColumnSlots, alpha: np.ndarray) -> dict[str, Alpha]:
     words = zip(column.family.encoding.vocabulary, alpha.reshape(-1, 2).tolist(), strict=True)
     return {word: {"absent": no, "present": yes} for word, (no, yes) in words if yes > 0}
 

@@ -11,7 +11,7 @@ from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
 from bayescmp.families.auto import LenientLogNormal
 from bayescmp.families.base import Rule
-from bayescmp.families.bernoulli import Outcomes
+from bayescmp.families.bernoulli import TrialCounts
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.gaussian import Moments, Normal
 from bayescmp.families.lognormal import NormalOfLog
@@ -56,7 +56,7 @@ CLASSES: dict[str, type] = {
     "statistics": Statistics,
     "moments": Moments,
     "level_counts": LevelCounts,
-    "outcomes": Outcomes,
+    "outcomes": TrialCounts,
     "word_counts": WordCounts,
     "events": Events,
     "value_counts": ValueCounts,

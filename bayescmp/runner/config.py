@@ -24,8 +24,8 @@ from bayescmp.runner.settings import (
     EARLIER,
     PROTOCOL,
     TEXT,
-    Kind,
     Settings,
+    SettingType,
     flattened,
     grid_values,
     items,
@@ -180,7 +180,7 @@ class _Checker:
             plain = len(values) == 1 or (key != "datasets" and isinstance(value, str))
             yield key if plain else f"{key}[{number}]", value
 
-    def _table(self, table: Settings, prefix: str, others: Mapping[str, Kind]) -> Settings:
+    def _table(self, table: Settings, prefix: str, others: Mapping[str, SettingType]) -> Settings:
         read = {}
         plain = {key: value for key, value in table.items() if key not in EARLIER}
         with self._at(prefix, "prior.from"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayescmp.data.kinds import Kind, is_path
+from bayescmp.data.kinds import FamilyChoice, is_path
 from bayescmp.likelihoods.declaration import Likelihood
 from bayescmp.runner.settings import Settings
 
@@ -49,7 +49,7 @@ class OwnFamilies:
     def resolved(self, options: Settings) -> Settings:
         """The reading options, with each likelihood in place of its text."""
 
-        def found(text: str) -> Kind:
+        def found(text: str) -> FamilyChoice:
             return self.parcels[text].model if text in self.parcels else text
 
         families = _by_column(options)

@@ -26,10 +26,10 @@ from bayescmp.methods.table import setting_of
 MOST_CELLS = 200_000
 
 type Settings = dict[str, Any]  # by dotted key
-type Kind = Any  # Annotated[a type, ..., the words for it in a message]
+type SettingType = Any  # Annotated[a type, ..., the words for it in a message]
 
 
-def whole(least: int, most: int = 1_000_000) -> Kind:
+def whole(least: int, most: int = 1_000_000) -> SettingType:
     return Annotated[int, Meta(ge=least, le=most), f"a whole number from {least:,} to {most:,}"]
 
 
@@ -45,7 +45,7 @@ _PSEUDO_COUNTS = Annotated[
     "a number above 0, or a table of them by name",
 ]
 
-READING: dict[str, Kind] = {
+READING: dict[str, SettingType] = {
     **{field.name: TEXT for field in fields(ReadOptions) if field.name != "knobs"},
     "families": Annotated[str | dict[str, str], "a family, or a table of them by column"],
     "order": Annotated[dict[str, list[str]], "a table of levels by column"],
@@ -55,8 +55,8 @@ READING: dict[str, Kind] = {
     **dict.fromkeys(("skip", "min_df", "ngrams"), whole(0)),
     "stop_words": Annotated[str | list[str], "'english', a file or a list of words"],
 }
-SIMULATION: dict[str, Kind] = {f"knobs.{name}": _REAL for name in KNOBS}
-PROTOCOL: dict[str, Kind] = {
+SIMULATION: dict[str, SettingType] = {f"knobs.{name}": _REAL for name in KNOBS}
+PROTOCOL: dict[str, SettingType] = {
     "folds": Annotated[whole(2, 10**9) | Literal["loo"], "2 or more folds, or 'loo'"],
     "repeats": whole(1, 10_000),
     "holdout": _SHARE,
@@ -66,7 +66,7 @@ PROTOCOL: dict[str, Kind] = {
     ],
 }
 GROUP_COPIES = "group_copies"
-SETTINGS: dict[str, Kind] = {
+SETTINGS: dict[str, SettingType] = {
     GROUP_COPIES: _FLAG,
     **READING,
     **SIMULATION,
@@ -97,14 +97,14 @@ SETTINGS: dict[str, Kind] = {
     "recovery.sizes": Annotated[list[whole(2, 10**7)], "whole numbers from 2 to 10,000,000"],  # type: ignore[misc]
     **dict.fromkeys(("recovery.repeats", "calibration.repeats"), whole(2)),
 }
-EARLIER: dict[str, Kind] = {  # these stand for other keys: see `earlier.py`
+EARLIER: dict[str, SettingType] = {  # these stand for other keys: see `earlier.py`
     "prior.from": TEXT,
     "prior.discount": Annotated[_PROBABILITY, "a discount from 0 to 1"],
 }
 DEFAULTS: Settings = {"folds": 10, "repeats": 1, "rope": 0.01}
 
 
-def read_setting(key: str, given: object, others: Mapping[str, Kind] = {}) -> Any:
+def read_setting(key: str, given: object, others: Mapping[str, SettingType] = {}) -> Any:
     """`others` are further keys that are allowed in the same place."""
     if key in EARLIER:
         raise UserError(f"{key} cannot be swept or tuned. Give each value a method of its own.")
@@ -138,7 +138,7 @@ def _named_in_prior(text: str, given: object) -> Any:
     return value
 
 
-def converted(given: object, kind: Kind) -> Any:
+def converted(given: object, kind: SettingType) -> Any:
     """The first reading of `given` that is of this kind.
 
     One value may stand for a list of it, and text for a list or a table: `a,b` or `a=1,b=2`.

@@ -52,7 +52,7 @@ def test_predictive_sampling_and_the_log_prior_work(every_family):
     with fitted.model_ as model:
         before = pm.sample_prior_predictive(100, **options)
         after = pm.sample_posterior_predictive(tree, progressbar=False, **options)
-        pm.compute_log_prior(tree, progressbar=False, compile_kwargs=INTERPRETED)
+        pm.stats.compute_log_prior(tree, progressbar=False, compile_kwargs=INTERPRETED)
     observed = {each.name for each in model.observed_RVs}
     assert set(before.prior_predictive) == set(after.posterior_predictive) == observed
     assert len(observed) == 8

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bayescmp.data import limits
 from bayescmp.data.dataset import under_auto
-from bayescmp.data.kinds import Kind, OwnFamily, is_path, is_ranked, kind_name
+from bayescmp.data.kinds import FamilyChoice, OwnFamily, is_path, is_ranked, kind_name
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, ordering, roles, target
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
@@ -37,8 +37,8 @@ class _Wishes(NamedTuple):
     groups: str | None
     drop: set[str]
     keep: set[str]
-    families: dict[str, Kind]  # of columns named one by one
-    patterns: dict[str, Kind]  # of columns matched by a pattern
+    families: dict[str, FamilyChoice]  # of columns named one by one
+    patterns: dict[str, FamilyChoice]  # of columns matched by a pattern
     order: dict[str, tuple[str, ...]]
     missing: dict[str, tuple[str, ...]]
 
@@ -118,8 +118,8 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     def select(given: Sequence[str]) -> set[str]:
         return {name for each in given for name in naming.select(each, names)}
 
-    families: dict[str, Kind] = {}
-    patterns: dict[str, Kind] = {}
+    families: dict[str, FamilyChoice] = {}
+    patterns: dict[str, FamilyChoice] = {}
     for given, family in options.families.items():
         into = patterns if naming.is_pattern(str(given), names) else families
         into |= dict.fromkeys(select([str(given)]), _known(family))
@@ -132,7 +132,7 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     return _Wishes(label, groups, drop, keep, families, patterns, order, missing)
 
 
-def _known(family: object) -> Kind:
+def _known(family: object) -> FamilyChoice:
     if isinstance(family, OwnFamily):
         return family
     if callable(family):
@@ -144,7 +144,7 @@ def _known(family: object) -> Kind:
     return name.lower()
 
 
-def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, Kind | None]:
+def _settle_matrix(table: RawTable, wishes: _Wishes) -> tuple[RawTable, FamilyChoice | None]:
     """A matrix stays sparse if it holds every feature, and one family serves them all."""
     aside = {wishes.target, wishes.groups, *(table.aside.keys() - wishes.keep)}
     table = table.densified(aside.union(wishes.missing, wishes.order))
@@ -219,7 +219,7 @@ def _column(
     return Column(name, family, decimal=cells.decimal)
 
 
-def _levelled(cells: RawColumn, family: Kind, keep_case: bool) -> Column:
+def _levelled(cells: RawColumn, family: FamilyChoice, keep_case: bool) -> Column:
     name = cells.name
     limits.check(len(cells.encoded.dictionary), limits.LEVELS, f"levels in {name!r}", "Use --drop.")
     keep_case = keep_case or case_matters(cells.counts, least=1)

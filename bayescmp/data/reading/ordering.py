@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from bayescmp.data.kinds import Kind, is_ranked
+from bayescmp.data.kinds import FamilyChoice, is_ranked
 from bayescmp.data.reading.cells import RawColumn
 from bayescmp.data.reading.spelling import case_matters, key, match_levels
 from bayescmp.data.recipe import Column
 from bayescmp.errors import UserError, listing
 
 
-def stated(cells: RawColumn, family: Kind, levels: tuple[str, ...], keep_case: bool) -> Column:
+def stated(
+    cells: RawColumn, family: FamilyChoice, levels: tuple[str, ...], keep_case: bool
+) -> Column:
     """With `levels` from the option `order`."""
     name, keep_case = cells.name, keep_case or case_matters(dict.fromkeys(levels, 1), least=1)
     if not (family == "categorical" or is_ranked(family)):
@@ -25,7 +27,9 @@ def stated(cells: RawColumn, family: Kind, levels: tuple[str, ...], keep_case: b
     return Column(name, family, levels, True, keep_case)
 
 
-def declared(cells: RawColumn, family: Kind, merely_sorted: bool, keep_case: bool) -> Column:
+def declared(
+    cells: RawColumn, family: FamilyChoice, merely_sorted: bool, keep_case: bool
+) -> Column:
     if cells.declared is None or merely_sorted:
         raise UserError(
             f"The levels of {cells.name!r} have no known order: {listing(map(repr, cells.counts))}."

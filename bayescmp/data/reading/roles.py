@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bayescmp.data.kinds import Kind
+from bayescmp.data.kinds import FamilyChoice
 from bayescmp.data.labels import FEW
 from bayescmp.data.reading import numbers
 from bayescmp.data.reading.cells import RawColumn
@@ -61,7 +61,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]\S*")  # two char
 class Role(NamedTuple):
     """The family that suits a column, and the reason to set it aside if there is one."""
 
-    family: Kind
+    family: FamilyChoice
     reason: str | None = None
     numeric: bool = False
 

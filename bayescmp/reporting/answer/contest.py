@@ -25,7 +25,7 @@ _LARGE = 0.02  # a loss of accuracy that is told even if it may be chance
 _TINY = 50  # rows, up to which accuracy is told as a count
 _WINS = ("clear", "slight")
 
-type Outcome = Literal["same", "equivalent", "clear", "slight", "unclear"]
+type Margin = Literal["same", "equivalent", "clear", "slight", "unclear"]
 
 
 class Gap(NamedTuple):
@@ -33,7 +33,7 @@ class Gap(NamedTuple):
 
     leader: str
     other: str
-    outcome: Outcome
+    outcome: Margin
     size: str  # such as "0.080 (95% interval 0.020 to 0.140)"
     accuracy: Literal["more", "less", "level"]  # accurate, where that is worth telling
     accuracies: str  # such as "96.0% against 95.3%"
@@ -213,7 +213,7 @@ class ManyDatasets(Contest):
         return 2 * sum(each.guesses(label) for each in self.each.values()) >= len(self.each)
 
 
-def _outcome(tested: str, excludes_zero: bool) -> Outcome:
+def _outcome(tested: str, excludes_zero: bool) -> Margin:
     if tested == "equivalent":
         return "equivalent"
     if not excludes_zero:

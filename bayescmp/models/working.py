@@ -33,7 +33,7 @@ _MISSING, _UNSEEN = "left out: missing", "left out: not seen in training"
 _SILENT = "left out: training says nothing of it"
 
 
-class Factor(NamedTuple):
+class Evidence(NamedTuple):
     name: str
     logs: np.ndarray  # (classes,)
     value: str = ""  # the cell, or the word
@@ -69,19 +69,19 @@ def explain(model: NaiveBayes, row: Any) -> pd.DataFrame:
     pair = np.argsort(-log_prob, kind="stable")[[0, min(len(log_prob) - 1, 1)]]
     predictor, blocks = joint_predictor(fit), [read(slice(None)) for read in design.readers]
     places = fit.schema.locate(table) if fit.schema.width > 1 else np.zeros(1, int)
-    placed: list[tuple[int, Factor]] = []
+    placed: list[tuple[int, Evidence]] = []
     for family, scorer, x, power in zip(
         fit.schema.blocks, predictor.scorers, blocks, _powers(fit), strict=True
     ):
-        block = _Block(family, scorer, x, len(log_prob), power)
+        block = _EncodedRow(family, scorer, x, len(log_prob), power)
         placed += block.factors(table, places[family.encoding.columns], pair)
     product = predictor.joint(blocks, np.empty((1, len(log_prob))))[0]
     fallback = "no class could have produced the row, so this is the class prior"
     factors = [
         *_priors(fit, predictor.log_prior),
         *(factor for _, factor in sorted(placed, key=lambda each: each[0])),
-        Factor("(product)", product),
-        Factor("(probability)", log_prob, note=fallback if impossible else ""),
+        Evidence("(product)", product),
+        Evidence("(probability)", log_prob, note=fallback if impossible else ""),
     ]
     return _tabulate(factors, fit.schema.classes, pair)
 
@@ -114,14 +114,14 @@ def _powers(fit: Fit) -> list[np.ndarray | None]:
     return [power] * len(fit.schema.blocks)
 
 
-def _priors(fit: Fit, log_prior: np.ndarray) -> Iterator[Factor]:
+def _priors(fit: Fit, log_prior: np.ndarray) -> Iterator[Evidence]:
     offsets = fit.offsets if isinstance(fit, WeightedFit | CalibratedFit) else None
-    yield Factor("(class prior)", log_prior if offsets is None else log_prior - offsets)
+    yield Evidence("(class prior)", log_prior if offsets is None else log_prior - offsets)
     if offsets is not None:
-        yield Factor("(class offset)", offsets, note="learnt with the powers")
+        yield Evidence("(class offset)", offsets, note="learnt with the powers")
 
 
-class _Block(NamedTuple):
+class _EncodedRow(NamedTuple):
     """One row of one block, encoded as `x`."""
 
     family: Family
@@ -132,7 +132,7 @@ class _Block(NamedTuple):
 
     def factors(
         self, table: Table, places: np.ndarray, pair: np.ndarray
-    ) -> list[tuple[int, Factor]]:
+    ) -> list[tuple[int, Evidence]]:
         """Each with the position of its column. Together they make the block's whole score."""
         encoding, name = self.family.encoding, block_name(self.family)
         whole, first = self._score(self.x)[0], int(encoding.columns[0])
@@ -144,19 +144,19 @@ class _Block(NamedTuple):
             cells = table.frame(places).astype(object).iloc[0].tolist()
             placed = list(zip(encoding.columns.tolist(), self._columns(cells), strict=True))
         else:
-            return [(first, Factor(name, whole, note="too many columns to list"))]
+            return [(first, Evidence(name, whole, note="too many columns to list"))]
         with np.errstate(invalid="ignore"):
             rest = np.nan_to_num(whole - sum(factor.logs for _, factor in placed), neginf=-np.inf)
         if (np.abs(rest) > 1e-9 * (1 + np.abs(np.nan_to_num(whole, neginf=0)))).any():
             note = "these share uncertain parameters, so together they differ from their product"
-            placed.append((placed[-1][0], Factor(name, rest, "(together)", note=note)))
+            placed.append((placed[-1][0], Evidence(name, rest, "(together)", note=note)))
         return placed
 
     def _score(self, x: np.ndarray | Counts) -> np.ndarray:
         self.scorer.add(x, scores := np.zeros((len(x), self.classes)))
         return scores
 
-    def _columns(self, cells: list[object]) -> Iterator[Factor]:
+    def _columns(self, cells: list[object]) -> Iterator[Evidence]:
         """A column's factor is the score of the row with every other cell missing."""
         encoding, counts = self.family.encoding, isinstance(self.x, Counts)
         x = self.x.dense() if isinstance(self.x, Counts) else self.x
@@ -172,9 +172,9 @@ class _Block(NamedTuple):
                 elif blank == -1 and x[0, at] == -1:
                     yield self._left_out(name, _UNSEEN, _shown(cell))
                 else:
-                    yield self._noted(Factor(name, logs, _shown(cell)), at)
+                    yield self._noted(Evidence(name, logs, _shown(cell)), at)
 
-    def _words(self, x: Counts) -> Iterator[Factor]:
+    def _words(self, x: Counts) -> Iterator[Evidence]:
         """A word's factor is what it adds to the score of a row in which it is missing."""
         encoding, cells = self.family.encoding, sparse.csr_array(x.matrix()).tocoo()
         cells.sum_duplicates()
@@ -188,17 +188,17 @@ class _Block(NamedTuple):
             scores *= np.sqrt((1 + counts) / (1 + counts @ scores.any(axis=1)))[:, None]
         for slot, count, logs in zip(slots.tolist(), counts.tolist(), scores, strict=True):
             if isinstance(encoding, Words):
-                word = Factor(encoding.names[0], logs, encoding.vocabulary[slot], count)
+                word = Evidence(encoding.names[0], logs, encoding.vocabulary[slot], count)
             else:
-                word = Factor(encoding.names[slot], logs, _shown(count))
+                word = Evidence(encoding.names[slot], logs, _shown(count))
             yield self._noted(word, slot)
 
-    def _others(self, x: Counts, table: Table, place: int) -> Iterator[Factor]:
+    def _others(self, x: Counts, table: Table, place: int) -> Iterator[Evidence]:
         """What a bag holds besides its known words: absent ones, missing cells and new words."""
         encoding, name = self.family.encoding, block_name(self.family)
         absent = self._score(x.having(np.where(x.data > 0, np.nan, x.data)))[0]
         if np.abs(absent).max() > _ROUNDING:
-            yield Factor(name, absent, "(absent)", note="all those that the row does not hold")
+            yield Evidence(name, absent, "(absent)", note="all those that the row does not hold")
         if not isinstance(encoding, Words):
             for slot in sparse.coo_array(x.missing().matrix()).nonzero()[1].tolist():
                 yield self._left_out(encoding.names[slot], _MISSING)
@@ -210,10 +210,10 @@ class _Block(NamedTuple):
             for word, count in zip(words[new], counts.toarray()[0, new], strict=True):
                 yield self._left_out(name, _UNSEEN, word)._replace(times=count)
 
-    def _left_out(self, name: str, why: str, value: str = "") -> Factor:
-        return Factor(name, np.zeros(self.classes), value, note=why)
+    def _left_out(self, name: str, why: str, value: str = "") -> Evidence:
+        return Evidence(name, np.zeros(self.classes), value, note=why)
 
-    def _noted(self, factor: Factor, term: int) -> Factor:
+    def _noted(self, factor: Evidence, term: int) -> Evidence:
         power = None if self.powers is None else self.powers[min(term, len(self.powers) - 1)]
         if power != 0 and np.abs(factor.logs).max() < _ROUNDING:
             return factor._replace(logs=np.zeros(self.classes), note=_SILENT)
@@ -233,7 +233,7 @@ def _log_odds(logs: np.ndarray, pair: np.ndarray) -> float:
     return 0.0 if first == second else float(first - second)
 
 
-def _tabulate(factors: list[Factor], classes: np.ndarray, pair: np.ndarray) -> pd.DataFrame:
+def _tabulate(factors: list[Evidence], classes: np.ndarray, pair: np.ndarray) -> pd.DataFrame:
     names, logs, values, times, notes = zip(*factors, strict=True)
     by_class = list(zip(classes.tolist(), np.transpose(logs), strict=True))
     with np.errstate(over="ignore"):

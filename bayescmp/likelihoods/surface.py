@@ -43,7 +43,7 @@ class Peak(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cell:
+class Surface:
     """The likelihood alone, or with the `prior` and, for sampling, the transforms' `jacobian`."""
 
     graph: Graph
