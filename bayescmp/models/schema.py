@@ -1,5 +1,6 @@
 """Which family models which columns, and the statistics of a whole model."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +23,7 @@ from bayescmp.likelihoods.declaration import SHIPPED, Likelihood, shipped
 from bayescmp.likelihoods.kernel import Kernel
 
 MOST_PARAMETERS = 2**27  # classes x slots: a gigabyte for each statistic
-_NAMED: dict[str, type[Family]] = FAMILIES | {"kernel": Kernel, "auto": Auto}
+_NAMED = ChainMap[str, type[Family]]({"kernel": Kernel, "auto": Auto}, FAMILIES)
 
 
 class Statistics(NamedTuple):

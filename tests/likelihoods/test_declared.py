@@ -1,6 +1,7 @@
 """One declaration gives both schools. All in one file, so that each likelihood compiles once."""
 
 import pickle
+from dataclasses import replace
 
 import arviz as az
 import numpy as np
@@ -22,7 +23,7 @@ from bayescmp import (
     save_model,
 )
 from bayescmp.families import values
-from bayescmp.likelihoods import cell
+from bayescmp.likelihoods import surface
 from bayescmp.likelihoods.declaration import ColumnSummary
 from bayescmp.likelihoods.family import Declared
 from bayescmp.sampling import nuts
@@ -155,8 +156,10 @@ def test_condensing_the_rows_moves_no_posterior_mean_by_a_tenth_of_its_sd(family
         """By importance sampling on fixed points, so that no Monte Carlo error hides the gap."""
         part = FrequentistNB(families=family).fit(X, y).fitted.parts[1]
         own = next(part.family._cells(part.stats))[2]
-        origin, axes, density = cell.replace(own, prior=True, jacobian=True).whitened()
-        logs = [cell.evaluate(density, each)[0] + each @ each / 2 for each in z[:, : len(origin)]]
+        origin, axes, density = replace(own, prior=True, jacobian=True).whitened()
+        logs = [
+            surface.evaluate(density, each)[0] + each @ each / 2 for each in z[:, : len(origin)]
+        ]
         free = origin + z[:, : len(origin)] @ axes.T
         return special.softmax(logs) @ free, free.std(axis=0), density.data.size
 
@@ -164,7 +167,7 @@ def test_condensing_the_rows_moves_no_posterior_mean_by_a_tenth_of_its_sd(family
     z = stats.qmc.MultivariateNormalQMC(np.zeros(3), rng=0).random(256)
     mean, sd, held = posterior()
     monkeypatch.setattr(values, "MOST_POINTS", 10**6)
-    monkeypatch.setattr(cell, "_FAITHFUL", 0)
+    monkeypatch.setattr(surface, "_FAITHFUL", 0)
     exact, _, every = posterior()
     assert held < every / 7
     assert (np.abs(mean - exact) < sd / 10).all()

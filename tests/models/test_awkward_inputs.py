@@ -34,7 +34,7 @@ def test_tuples_keep_their_numbers_beside_strings():
 def test_a_lazy_polars_frame_is_collected():
     frame = pytest.importorskip("polars").DataFrame(COUNTS, orient="row")
     model = FrequentistNB().fit(frame.lazy(), Y)
-    assert_allclose(model.predict_proba(frame.lazy()), model.predict_proba(COUNTS))
+    assert_allclose(model.predict_proba(frame.lazy()), model.predict_proba(frame))
 
 
 def test_a_float32_level_is_the_number_that_it_prints_as():
