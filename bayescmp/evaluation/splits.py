@@ -11,6 +11,8 @@ from bayescmp.kernels import kernel
 
 NEVER_TESTED = -1
 
+type Split = tuple[int, np.ndarray, np.ndarray]  # its number, training rows and test rows
+
 
 class Repeat(NamedTuple):
     """One division of the rows into folds."""

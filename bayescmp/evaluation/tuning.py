@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import batched
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from bayescmp import threads
 from bayescmp.evaluation.merging import training_statistics
-from bayescmp.evaluation.splits import Protocol
+from bayescmp.evaluation.splits import Protocol, Split
+from bayescmp.families.base import Conjugate
 from bayescmp.methods.base import Choice, Tuned
 from bayescmp.methods.fitting import shares_encoding
 from bayescmp.methods.tuned import INNER_FOLDS
@@ -61,6 +64,26 @@ def choose(tuned: Tuned, validation: "Validation", train: np.ndarray, split: int
     losses = (_from_statistics if merges else _from_refits)(tuned, validation, train, fold, split)
     means = np.mean(list(losses), axis=0)
     return Choice(int(means.argmin()), float(means.min()))
+
+
+def choose_each(
+    tuned: Tuned, validation: "Validation", splits: Iterator[Split]
+) -> Iterator[tuple[Split, Choice]]:
+    """Closed forms are tuned on several splits at once. Samplers and other classifiers are not."""
+
+    def of_split(split: Split) -> Choice:
+        number, train, _ = split
+        return choose(tuned, validation, train, number)
+
+    closed = all(_is_closed_form(each, validation) for each in tuned.candidates)
+    for some in batched(splits, threads.count() if closed else 1):
+        yield from zip(some, list(threads.spread(of_split, some)), strict=True)
+
+
+def _is_closed_form(model: object, validation: "Validation") -> bool:
+    if not _merges(model, validation) or getattr(model, "inference", None) == "pymc":
+        return False
+    return all(isinstance(block, Conjugate) for block in validation.design.schema.blocks)
 
 
 def _merges(model: object, validation: "Validation") -> bool:

@@ -21,8 +21,8 @@ from bayescmp.errors import UserError, listing
 from bayescmp.evaluation import loo
 from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistics
 from bayescmp.evaluation.narrowing import for_some_rows
-from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat
-from bayescmp.evaluation.tuning import choose
+from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat, Split
+from bayescmp.evaluation.tuning import choose_each
 from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import (
@@ -216,8 +216,7 @@ class Validation(Validator):
         return (batch for each in self._splits() for batch in self.refitted(estimator, *each))
 
     def _tuned(self, tuned: Tuned) -> Iterator[HeldOut]:
-        for split, train, rows in self._splits():
-            choice = choose(tuned, self, train, split)
+        for (split, train, rows), choice in choose_each(tuned, self, self._splits()):
             batches = self.refitted(tuned.candidates[choice.candidate], split, train, rows)
             yield next(batches)._replace(choice=choice)
             yield from batches
@@ -249,8 +248,8 @@ class Validation(Validator):
             batch = batch._replace(diagnostics=fit.diagnostics, families=fit.schema.chosen)
         yield batch
 
-    def _splits(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Each split's number, training rows and test rows. Leave-one-out counts as one."""
+    def _splits(self) -> Iterator[Split]:
+        """Leave-one-out counts as one."""
         if self._by_row:
             every = np.arange(len(self.y))
             yield from ((0, np.delete(every, row), every[[row]]) for row in every)
