@@ -7,7 +7,6 @@ offsets stand for those factors.
 """
 
 import numpy as np
-from scipy import optimize
 
 from bayescmp.models.fit import normalise
 
@@ -49,6 +48,8 @@ def learn_weights(
         slopes = slope + errors.ravel().astype(flat.dtype) @ flat, errors.sum(axis=0)
         gradient = np.concatenate([slopes[0], slopes[1] + 2 * OFFSET_COST * offsets])
         return loss + cost + OFFSET_COST * offsets @ offsets, gradient * units
+
+    from scipy import optimize  # slow to import, and saving any model imports this file
 
     start = np.r_[np.full(size, min(TEMPERATURE, 1.5 / np.sqrt(size))), np.zeros(classes)]
     units = _units(terms, probabilities(start[:size], start[size:]), counts)
