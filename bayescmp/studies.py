@@ -88,7 +88,8 @@ def complete(
 
 
 def rebuild_report(path: Path, progress: Progress) -> Outcome:
-    _stored_whole(path)  # before `claim`, which would make folders
+    if not (path / "cells").is_dir():
+        _stored_whole(path)  # refuses before `claim`, which would make folders
     with claim(path, progress.note) as folder:
         return _publish(folder, _stored_whole(path))
 

@@ -27,7 +27,7 @@ class Keeper:
     """Fills in `listed`, which names the predictions to keep: `every` one, or only some."""
 
     def __init__(
-        self, listed: Scored, every: bool, costs: np.ndarray | None, bounded: bool
+        self, listed: Scored, splits: int, every: bool, costs: np.ndarray | None, bounded: bool
     ) -> None:
         size, classes = len(listed.row), len(listed.classes)
         count = max(MOST_PROBABILITIES, _FEW_CLASSES * size) // classes if bounded else size
@@ -38,16 +38,20 @@ class Keeper:
             summaries=Outcomes.empty(size) if count < size else None,
             cost=None if costs is None else np.empty(size),
         )
+        self._starts = listed.split.searchsorted(np.arange(splits + 1)).tolist()
         self._every, self._costs = every, costs
         self._tallies: dict[int, Tally] = {}
 
     def add(self, split: int, rows: np.ndarray, truth: np.ndarray, log_prob: np.ndarray) -> None:
         """Take the predictions for a stretch of one split's rows, which ascend."""
         kept = self._kept
+        first, last = self._starts[split : split + 2]
+        if self._every and kept.sample is None and kept.cost is None and len(rows) == last - first:
+            kept.log_prob[first:last] = log_prob  # a whole split, kept whole
+            return
         batch = Scored(log_prob, truth, rows, np.zeros_like(rows), kept.classes)
         if self._costs is not None:
             batch = replace(batch, cost=realised_costs(batch, self._costs))
-        first, last = kept.split.searchsorted([split, split + 1])
         start, stop = first + kept.row[first:last].searchsorted([rows[0], rows[-1] + 1])
         chosen = slice(None) if self._every else rows.searchsorted(kept.row[start:stop])
         if not self._every:

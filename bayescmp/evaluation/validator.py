@@ -85,7 +85,7 @@ class Validator(ABC):
         if reason := self.refusal(estimator):
             raise UserError(reason)
         listed, predictions, splits = self.layout
-        keeper = Keeper(listed, len(listed.row) == predictions, costs, bounded)
+        keeper = Keeper(listed, splits, len(listed.row) == predictions, costs, bounded)
         done, impossible, diagnostics, choices, families = 0, 0, {}, [], []
         for batch in self.batches(estimator):
             keeper.add(batch.split, batch.rows, batch.truth, batch.log_prob)

@@ -187,8 +187,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return Moments(*_merge(*a, *b))
 
     def estimate(self, stats: Moments, rule: Rule) -> Normal:
-        added = float(rule.variance_smoothing)
-        return self.point(*estimate(stats, pooled(stats), rule.ddof, added))
+        return self.point(*_estimate(*stats, rule.ddof, float(rule.variance_smoothing)))
 
     def _by_name[T](self, mean: T, variance: T) -> dict[str, T]:
         return dict(zip(self.point._fields, (mean, variance), strict=True))
@@ -359,6 +358,18 @@ def _pool(count: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> tuple[np.
         for j in range(count.shape[1]):
             own = Moments(count[k, j], mean[k, j], squares[k, j])
             out[0][j], out[1][j], out[2][j] = merge(Moments(out[0][j], out[1][j], out[2][j]), own)
+    return out
+
+
+@kernel
+def _estimate(
+    count: np.ndarray, mean: np.ndarray, squares: np.ndarray, ddof: int, added: float
+) -> tuple[np.ndarray, np.ndarray]:
+    out, columns = (np.empty_like(mean), np.empty_like(mean)), _pool(count, mean, squares)
+    for k, j in np.ndindex(count.shape):
+        own = Moments(count[k, j], mean[k, j], squares[k, j])
+        column = Moments(columns[0][j], columns[1][j], columns[2][j])
+        out[0][k, j], out[1][k, j] = estimate(own, column, ddof, added)
     return out
 
 
