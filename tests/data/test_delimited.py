@@ -198,7 +198,7 @@ def test_a_short_row_keeps_its_place(write):
         ('class,x\na,one\nb,"two\na,three\nb,"four" more\na,five\n', "Line 3 opens a quote"),
         ("x\tclass\n1,234\ta\n2,500\tb\n7,125\ta\n", "1,234.*--decimal"),
         ("x;class\n1.234;a\n950;b\n7.125;a\n", "1.234.*--decimal"),
-        (gzip.compress(b"x,class\n" + b"1,a\n2,b\n" * 999)[:-20], "cut short"),
+        (gzip.compress(b"x,class\n" + b"1,a\n2,b\n" * 999, mtime=0)[:-20], "cut short"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "--encoding"),
     ],
 )
@@ -221,7 +221,7 @@ def test_options_settle_what_is_ambiguous(write):
 @pytest.mark.parametrize(
     ("limit", "content", "cause"),
     [
-        ("EXPANDED", gzip.compress(b"1,a\n2,b\n" * 200_000), "decompressed"),
+        ("EXPANDED", gzip.compress(b"1,a\n2,b\n" * 200_000, mtime=0), "decompressed"),
         ("COLUMNS", "1," * 200 + "a\n", "columns"),
         ("CELLS", "x,class\n" + "1,a\n2,b\n" * 40, "cells"),
         ("CLASSES", "x,class\n" + "".join(f"{i % 7},c{i % 101}\n" for i in range(999)), "classes"),
