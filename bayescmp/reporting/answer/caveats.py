@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from bayescmp.analysis.guessing import overconfidence
+from bayescmp.data.kinds import has_closed_form
 from bayescmp.reporting.answer.contest import OneDataset
 from bayescmp.reporting.answer.sampler import worst_fits
 from bayescmp.reporting.views import Case
@@ -131,6 +132,8 @@ def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
     if all(each.mean > _TOO_SURE and each.interval()[0] > 0 for each in excess.values()):
         which = "every method is" if len(excess) > 1 else "the method is"
         text = f"{which} far too sure of its predictions: try the method calibrated or weighted"
+        if not all(map(has_closed_form, contest.cast.families or ())):
+            text += ", with --family auto"  # neither takes a family that has no closed form
         yield Doubt(Kind.TOO_SURE, text, text)
 
 
