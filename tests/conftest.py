@@ -1,8 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from bayescmp.cli import main
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -15,3 +18,18 @@ def public_data():
     if not folder:
         pytest.skip("BAYESCMP_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def run_command(capsys, monkeypatch):
+    """Runs a command line, checks its exit status, and returns what it printed."""
+
+    def run(command, status=0):
+        monkeypatch.setattr(sys, "argv", ["bayescmp", *command.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    return run

@@ -10,25 +10,15 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from bayescmp import BayesianNB, contributions, credible_intervals, load, load_model, save_model
-from bayescmp.cli import main
 
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
+def run(run_command, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     penguins = load("penguins")
     penguins.X.assign(species=penguins.y).to_csv("rows.csv", index=False)
-
-    def run(command, status=0):
-        monkeypatch.setattr(sys, "argv", ["bayescmp", *command.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed
-
-    run("fit rows.csv --target species --out model.nc")
-    return run
+    run_command("fit rows.csv --target species --out model.nc")
+    return run_command
 
 
 def frame(printed):

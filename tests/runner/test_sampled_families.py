@@ -11,7 +11,6 @@ from scipy import stats
 
 import bayescmp
 from bayescmp import BayesianNB, Dataset, FrequentistNB, UserError, compare, load
-from bayescmp.cli import main
 from bayescmp.evaluation.checks import predictive_checks
 from bayescmp.evaluation.parameters import compare_parameters, parameter_curves
 from bayescmp.evaluation.recovery import recovery
@@ -51,16 +50,8 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(folder, capsys, monkeypatch):
-    def run(command, status=0):
-        monkeypatch.setattr(sys, "argv", ["bayescmp", *command.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed
-
-    return run
+def run(folder, run_command):
+    return run_command
 
 
 @pytest.fixture(scope="module")
