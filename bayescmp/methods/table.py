@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from bayescmp.models.base import NaiveBayes
 
 PRIOR = tuple(f"prior.{field}" for field in FIELDS if field != "family")
-_SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", "class_prior")
+_MODEL = ("class_prior", "structure")
+_SMOOTHING = ("smoothing", "class_smoothing", "variance_smoothing", "ddof", *_MODEL)
+_EM = ("unlabelled", "unlabelled_weight", "restarts")
 SAMPLER = ("draws", "chains")
 _CLOSED_FORM = Ability.FROM_STATISTICS | Ability.LEAVE_ONE_OUT | Ability.ANY_COLUMNS
 
@@ -56,7 +58,7 @@ _NAIVE_BAYES = (
         "maximum likelihood",
         "frequentist",
         _CLOSED_FORM,
-        ("ddof", "class_prior"),
+        ("ddof", *_MODEL, *_EM),
         "bayescmp:FrequentistNB",
         {"smoothing": 0.0, "class_smoothing": None, "variance_smoothing": 0.0},
     ),
@@ -65,7 +67,7 @@ _NAIVE_BAYES = (
         "plug-in estimate with smoothed counts and variances",
         "frequentist",
         _CLOSED_FORM,
-        _SMOOTHING,
+        (*_SMOOTHING, *_EM),
         "bayescmp:FrequentistNB",
         {"smoothing": 1.0, "variance_smoothing": 1.0},
     ),
@@ -82,7 +84,7 @@ _NAIVE_BAYES = (
         "plug-in at the posterior mode",
         "Bayesian",
         _CLOSED_FORM,
-        (*PRIOR, "class_prior"),
+        (*PRIOR, *_MODEL, "unlabelled"),
         "bayescmp:BayesianNB",
         {"inference": "map"},
     ),
@@ -91,7 +93,7 @@ _NAIVE_BAYES = (
         "posterior predictive in closed form",
         "Bayesian",
         _CLOSED_FORM | Ability.EXACT_POSTERIOR,
-        (*PRIOR, "class_prior"),
+        (*PRIOR, *_MODEL),
         "bayescmp:BayesianNB",
         {"inference": "exact"},
     ),
@@ -100,7 +102,7 @@ _NAIVE_BAYES = (
         "the same model and priors, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.FROM_STATISTICS | Ability.ANY_COLUMNS,
-        (*PRIOR, *SAMPLER, "class_prior"),
+        (*PRIOR, *SAMPLER, *_MODEL, "unlabelled"),
         "bayescmp:BayesianNB",
         {"inference": "pymc"},
     ),
@@ -109,7 +111,7 @@ _NAIVE_BAYES = (
         "the priors' own parameters learnt, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.ANY_COLUMNS,
-        ("prior.class_alpha", "prior.allow_new", *SAMPLER, "class_prior"),
+        ("prior.class_alpha", "prior.allow_new", *SAMPLER, *_MODEL),
         "bayescmp:BayesianNB",
         {"inference": "hierarchical"},
     ),
@@ -126,7 +128,7 @@ _NAIVE_BAYES = (
         "complement naive Bayes for counts",
         "frequentist",
         Ability.FROM_STATISTICS,
-        ("smoothing",),
+        ("smoothing", "structure"),
         "bayescmp:ComplementNB",
         {"families": None},
     ),

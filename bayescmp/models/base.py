@@ -19,6 +19,7 @@ from bayescmp.models.fit import Fit
 from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.labels import all_classes, check_weights, encode_labels, fixed_prior
 from bayescmp.models.schema import Schema, Statistics, named
+from bayescmp.models.structures import structured, within_limits
 
 
 class Batch(NamedTuple):
@@ -79,6 +80,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     families: Families
     class_prior: Any
+    structure = "naive"
+    unlabelled = "drop"
     _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough
     learns_from_rows = False  # True where statistics alone do not determine the model
     reads_columns = True  # False where the labels alone do
@@ -118,11 +121,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def prepare(self, design: Design) -> Design:
         """The blocks that this model fits, given those that the user chose."""
-        return design
+        return structured(design, self.structure)
 
     def settled(self, design: Design, y: np.ndarray, weights: np.ndarray | None) -> Design:
         """With all that the training rows decide before any statistics: families, then bins."""
-        return design.decided(y, weights, self.prepare).adapted(weights)
+        return within_limits(design.decided(y, weights, self.prepare).adapted(weights), y, weights)
 
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0

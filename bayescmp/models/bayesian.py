@@ -123,6 +123,8 @@ class BayesianNB(PosteriorNB):
         draws: int = 1000,
         chains: int = 4,
         random_state: Any = None,
+        structure: str = "naive",
+        unlabelled: str = "drop",
     ) -> None:
         self.inference = inference
         self.prior = prior
@@ -131,6 +133,8 @@ class BayesianNB(PosteriorNB):
         self.draws = draws
         self.chains = chains
         self.random_state = random_state
+        self.structure = structure
+        self.unlabelled = unlabelled
 
     def set_params(self, **params: Any) -> Self:
         """Takes `prior__alpha`, `prior__columns__age__mean` and the like, for grid searches."""
@@ -216,6 +220,7 @@ class BayesianNB(PosteriorNB):
         return None
 
     def prepare(self, design: Design) -> Design:
+        design = super().prepare(design)
         if not self.hierarchical or self.refusal(design.schema):
             return design
         return design.having(

@@ -52,9 +52,10 @@ class CalibratedNB(FrequentistNB):
         class_prior: Any = None,
         families: Families = None,
         variance_smoothing: float = 1.0,
+        structure: str = "naive",
     ) -> None:
         super().__init__(
-            smoothing, class_smoothing, ddof, class_prior, families, variance_smoothing
+            smoothing, class_smoothing, ddof, class_prior, families, variance_smoothing, structure
         )
 
     def refusal(self, schema: Schema) -> str | None:

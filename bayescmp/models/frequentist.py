@@ -61,6 +61,10 @@ class FrequentistNB(PointNB):
         class_prior: Any = None,
         families: Families = None,
         variance_smoothing: float = 0.0,
+        structure: str = "naive",
+        unlabelled: str = "drop",
+        unlabelled_weight: float = 1.0,
+        restarts: int | None = None,
     ) -> None:
         self.smoothing = smoothing
         self.class_smoothing = class_smoothing
@@ -68,6 +72,10 @@ class FrequentistNB(PointNB):
         self.class_prior = class_prior
         self.families = families
         self.variance_smoothing = variance_smoothing
+        self.structure = structure
+        self.unlabelled = unlabelled
+        self.unlabelled_weight = unlabelled_weight
+        self.restarts = restarts
 
     def rules(self) -> tuple[Rule, Rule]:
         for_classes = self.smoothing if self.class_smoothing is None else self.class_smoothing
@@ -89,9 +97,12 @@ class ComplementNB(PointNB):
 
     class_prior = "uniform"
 
-    def __init__(self, smoothing: float = 1.0, families: Families = "multinomial") -> None:
+    def __init__(
+        self, smoothing: float = 1.0, families: Families = "multinomial", structure: str = "naive"
+    ) -> None:
         self.smoothing = smoothing
         self.families = families
+        self.structure = structure
 
     def rules(self) -> tuple[Rule, Rule]:
         check_number("The complement method's smoothing", self.smoothing, 1e-12)

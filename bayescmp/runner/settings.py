@@ -73,6 +73,12 @@ SETTINGS: dict[str, SettingType] = {
     **PROTOCOL,
     **dict.fromkeys(("smoothing", "class_smoothing", "variance_smoothing", "rope"), _NOT_NEGATIVE),
     "ddof": whole(0, 1),
+    "structure": Annotated[
+        Literal["naive", "tan", "aode", "lda", "qda"], "naive, tan, aode, lda or qda"
+    ],
+    "unlabelled": Annotated[Literal["drop", "use"], "'drop' or 'use'"],
+    "unlabelled_weight": Annotated[_PROBABILITY, "a weight from 0 to 1"],
+    "restarts": whole(0, 1_000),
     "class_prior": Annotated[
         Literal["uniform"] | list[_PROBABILITY] | dict[str, _PROBABILITY],
         "'uniform' or a probability for each class",
