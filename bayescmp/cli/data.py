@@ -48,6 +48,8 @@ def inspect(
         console.say(f"Separator {recipe.separator!r}, decimal mark {mark!r}, {header}")
     console.say()
     shares = [(label, f"{count:,}", f"{count / rows:.1%}") for label, count in classes.items()]
+    if unlabelled := rows - classes.sum():
+        shares.append(("(no label)", f"{unlabelled:,}", f"{unlabelled / rows:.1%}"))
     _print_head((f"{dataset.target} (target)", "rows", "share"), shares)
     console.say()
     cells = columns.astype(object).fillna("").to_numpy().tolist()

@@ -1,11 +1,11 @@
-"""The labelled rows that every model and command works on."""
+"""The rows that every model and command works on."""
 
 import hashlib
 import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from scipy import sparse
 from bayescmp.data import labels
 from bayescmp.data.columns import Table, as_documents, as_table, from_polars
 from bayescmp.data.kinds import FamilyChoice, kind_name
+from bayescmp.data.options import check_unlabelled
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -24,6 +25,14 @@ type Families = FamilyChoice | Text | Mapping[str | int, FamilyChoice | Text] | 
 type Features = pd.DataFrame | np.ndarray | sparse.csr_array
 
 USUAL_FAMILIES = ("categorical", "gaussian", "multinomial")
+
+
+class UnlabelledRows(NamedTuple):
+    """The rows that were set aside from a Dataset for lack of a label."""
+
+    X: Features
+    groups: np.ndarray | None
+    places: np.ndarray  # (all the rows,) True where one of these stood
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,12 +56,21 @@ class Dataset:
     truth: pd.DataFrame | None = None  # the parameters that simulated the rows
     as_given: "Dataset | None" = None  # the same rows before reading, for a user's own classifier
     documents: bool = False  # X came as a plain sequence of strings, and is now a frame of them
+    unlabelled: UnlabelledRows | None = None  # `with_unlabelled` puts them back
 
     @classmethod
     def from_arrays(
-        cls, X: Any, y: Any, families: Families = None, groups: Any = None, name: str = "data"
+        cls,
+        X: Any,
+        y: Any,
+        families: Families = None,
+        groups: Any = None,
+        name: str = "data",
+        unlabelled: str = "drop",
     ) -> Self:
         """Wrap arrays, lists, a sparse matrix, or pandas or polars objects, without copying.
+
+        Rows without a label are set aside. With `unlabelled="use"` they stay, and `y` may be None.
 
         >>> Dataset.from_arrays([[1.5, "u"], [2.5, "v"], [0.5, "u"]], ["a", "b", None])
         <Dataset 'data': 2 rows, 2 columns, target 'class'>
@@ -60,24 +78,62 @@ class Dataset:
         target = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
         if (texts := as_documents(X)) is not None:
             X, families = texts.to_frame(texts.name or "text"), text_families(families)
-        X, y = _features(X), _vector(y, "y")
+        check_unlabelled(unlabelled)
+        X, use = _features(X), unlabelled == "use"
+        y = _vector(np.full(X.shape[0], None) if use and y is None else y, "y")
+        if use and y.dtype.kind in "OUT" and (blank := pd.Series(y).isin([""]).to_numpy()).any():
+            y = pd.Series(y).mask(blank)
         if groups is not None:
             groups = np.asarray(_vector(groups, "groups"))
         for what, vector in ("y", y), ("groups", groups):
             if vector is not None and len(vector) != X.shape[0]:
                 raise UserError(f"X has {X.shape[0]:,} rows but {what} has {len(vector):,}.")
-        notes: tuple[str, ...] = ()
-        if (unlabelled := np.asarray(pd.isna(y))).any():
-            kept = np.flatnonzero(~unlabelled)
-            X = X.iloc[kept] if isinstance(X, pd.DataFrame) else X[kept]
-            y, groups = y.take(kept), None if groups is None else groups[kept]
-            notes = (labels.unlabelled_note(int(unlabelled.sum())),)
-        classes = np.array(pd.unique(y).tolist())
-        if objection := labels.objection(classes, len(y)):
+        whole = cls(X, y, name, target, families, groups=groups, documents=texts is not None)
+        labelled = whole.without_unlabelled()
+        classes = np.array(pd.unique(labelled.y).tolist())
+        if objection := labels.objection(classes, len(labelled.y)):
             raise UserError(f"The target {target!r} {objection}.")
-        labels.check_count(classes, target)
-        return cls(
-            X, y, name, target, families, groups=groups, notes=notes, documents=texts is not None
+        labels.check_count(classes, target, partial=use)
+        if use or not labelled.unlabelled:
+            return whole
+        return replace(labelled, notes=(labels.unlabelled_note(len(y) - len(labelled.y)),))
+
+    def with_unlabelled(self) -> Self:
+        """All the rows in their first order, with `y` missing where there is no label.
+
+        >>> Dataset.from_arrays([[1], [2], [3]], [0, None, 1]).with_unlabelled().y.tolist()
+        [0, nan, 1]
+        """
+        if self.unlabelled is None:
+            return self
+        X, groups, places = self.unlabelled
+        order = places.argsort(kind="stable").argsort()
+        y = pd.Series(self.y).set_axis(np.flatnonzero(~places))
+        y = y.convert_dtypes() if y.dtype.kind in "biu" else y  # or a gap would make them floats
+        X, y = _rows(_stacked(self.X, X), order), y.reindex(range(len(places)))
+        if isinstance(X, pd.DataFrame):
+            X = X.reset_index(drop=True) if self.recipe else X
+            y.index = X.index
+        dropped = labels.unlabelled_note(int(places.sum())), labels.HOW_TO_USE
+        return replace(
+            self,
+            X=X,
+            y=y,
+            groups=None if groups is None else _stacked(self.groups, groups)[order],
+            notes=tuple(note for note in self.notes if note not in dropped),
+            as_given=self.as_given and self.as_given.with_unlabelled(),
+            unlabelled=None,
+        )
+
+    def without_unlabelled(self) -> Self:
+        """The rows that have a label, with the others set aside."""
+        if not (places := np.asarray(pd.isna(self.y))).any():
+            return self
+        rest = self.take(np.flatnonzero(places))
+        return replace(
+            self.take(np.flatnonzero(~places)),
+            as_given=self.as_given and self.as_given.without_unlabelled(),
+            unlabelled=UnlabelledRows(rest.X, rest.groups, places),
         )
 
     def __repr__(self) -> str:
@@ -92,7 +148,7 @@ class Dataset:
             repr((self.X.shape, self.target, self.families, self.columns, self.documents)).encode()
         )
         index = self.as_given and getattr(self.as_given.X, "index", None)
-        for values in self.X, self.y, self.groups, index:
+        for values in self.X, self.y, self.groups, index, *(self.unlabelled or ()):
             for piece in _pieces(values):
                 digest.update(piece)
         if self.as_given:
@@ -100,10 +156,11 @@ class Dataset:
         return digest.hexdigest()
 
     def take(self, rows: np.ndarray) -> Self:
-        X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        """These rows alone, with none set aside."""
+        X, y = _rows(self.X, rows), self.y.take(rows)
         groups = None if self.groups is None else self.groups[rows]
         as_given = self.as_given and self.as_given.take(rows)
-        return replace(self, X=X, y=self.y.take(rows), groups=groups, as_given=as_given)
+        return replace(self, X=X, y=y, groups=groups, as_given=as_given, unlabelled=None)
 
     def families_given(self, wanted: Families) -> Families:
         """A model's own families, laid over these."""
@@ -166,6 +223,16 @@ def text_families(families: Families) -> Families:
     if families in (None, "multinomial", "auto"):
         return "text"
     return Text("bernoulli") if families == "bernoulli" else families
+
+
+def _rows(X: Features, rows: np.ndarray) -> Features:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _stacked(upper: Features, lower: Features) -> Features:
+    if isinstance(upper, pd.DataFrame):
+        return pd.concat([upper, lower])
+    return (sparse.vstack if sparse.issparse(upper) else np.concatenate)([upper, lower])
 
 
 def _levels(X: Features, index: int) -> int:

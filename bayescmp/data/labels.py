@@ -8,6 +8,7 @@ from bayescmp.errors import UserError
 
 LABEL_NAMES = {"class", "classes", "classlabel", "label", "labels", "target", "类别", "标签"}
 FEW = 20  # up to this many distinct values can always be classes or levels
+HOW_TO_USE = "To learn from the rows without a label too, pass --unlabelled use."
 
 
 def objection(classes: np.ndarray, rows: int) -> str | None:
@@ -26,11 +27,11 @@ def objection(classes: np.ndarray, rows: int) -> str | None:
     return None
 
 
-def check_count(classes: np.ndarray, target: str) -> None:
-    """Refuse too few classes to tell apart, or more than the limit."""
-    if len(classes) == 0:
-        raise UserError(f"No row has a label in {target!r}.")
-    if len(classes) == 1:
+def check_count(classes: np.ndarray, target: str, partial: bool = False) -> None:
+    """Refuse more classes than the limit, or too few unless the labels may be `partial`."""
+    if len(classes) == 0 and not partial:
+        raise UserError(f"No row has a label in {target!r}. {HOW_TO_USE.replace(' too', '')}")
+    if len(classes) == 1 and not partial:
         raise UserError(
             f"The target {target!r} has only one class, {str(classes[0])!r}; two are needed."
         )

@@ -25,6 +25,10 @@ _COUNT = re.compile(r"(?<= )([\d,]+) (row|cell)s?\b")
 
 def is_large(source: sources.DataSource, options: ReadOptions) -> bool:
     """Whether to read this in chunks: as `options.stream` says, or else by its size."""
+    if options.unlabelled == "use":
+        if options.stream:
+            raise UserError("Rows without a label are used only from memory. Drop --stream.")
+        return False
     path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
     form = path and path.exists() and options.stream is not False and _form(path, options)
     if not path or form not in ("delimited", "parquet"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayescmp.data import limits
+from bayescmp.data import labels, limits
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.options import MISSING, ReadOptions
 from bayescmp.data.reading import naming, numbers, sources
@@ -23,6 +23,7 @@ def load(source: DataSource, target: str | int | None = None, **options: Any) ->
     """Read a file, a folder of texts, a frame, a built-in or simulated set, or "openml:ID".
 
     `options` are the fields of `ReadOptions`. The result's `notes` say what was decided.
+    Rows without a label are set aside, unless `unlabelled="use"`: then their `y` is missing.
 
     >>> load("penguins", drop=["year"])
     <Dataset 'penguins': 344 rows, 6 columns, target 'species'>
@@ -35,7 +36,9 @@ def load(source: DataSource, target: str | int | None = None, **options: Any) ->
     marks = numbers.decimal_marks(table, settings.decimal)
     recipe, table, cells, notes = decide(table, settings, marks, table.rows)
     dataset = build(recipe, table, cells, sources.name_of(source))
-    return replace(dataset, notes=table.notes + notes + dataset.notes, truth=table.truth)
+    notes = table.notes + notes + dataset.notes + (labels.HOW_TO_USE,) * bool(dataset.unlabelled)
+    dataset = replace(dataset, notes=notes, truth=table.truth)
+    return dataset.with_unlabelled() if settings.unlabelled == "use" else dataset
 
 
 def load_like(

@@ -46,6 +46,7 @@ class ReadOptions:
     # What marks a missing cell, besides a blank. Given as marks, or as a mapping from columns.
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     keep_case: bool = False  # "a" and "A" are different levels and labels
+    unlabelled: str = "drop"  # "use" keeps the rows without a label, which may be all of them
 
     sep: str | None = None
     decimal: str | None = None
@@ -88,8 +89,14 @@ class ReadOptions:
                 raise UserError(f"--sep takes one ASCII character or 'tab', not {self.sep!r}.")
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        check_unlabelled(self.unlabelled)
         if self.skip is not None and self.skip < 0:
             raise UserError(f"--skip takes a number of lines, not {self.skip}.")
+
+
+def check_unlabelled(choice: object) -> None:
+    if choice not in ("drop", "use"):
+        raise UserError(f"unlabelled takes 'drop' or 'use', not {choice!r}.")
 
 
 def _texts(given: object) -> tuple[str, ...]:

@@ -17,7 +17,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
     """Documents in the order of their paths. One outside any class's folder has no label."""
     found, hidden = data_files(path)
     files = [file.relative_to(path).parts for file in found]
-    if not known and not any(len(parts) > 1 for parts in files):
+    needs_labels = not known and options.unlabelled == "drop"
+    if needs_labels and not any(len(parts) > 1 for parts in files):
         raise UserError(
             "Give a data file, or a folder that holds a folder of texts for each class."
         )

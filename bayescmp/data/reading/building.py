@@ -1,6 +1,7 @@
 """From a table and a recipe to a Dataset. Nothing is decided here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from bayescmp.data import labels, limits
-from bayescmp.data.dataset import Dataset, Families, Features
+from bayescmp.data.dataset import Dataset, Families, Features, UnlabelledRows
 from bayescmp.data.kinds import is_ranked
 from bayescmp.data.reading.cells import RawColumn, each_column
 from bayescmp.data.reading.numbers import is_dash, is_typed
@@ -30,7 +31,7 @@ def build(
     labelled: bool = True,
     above: int = 0,
 ) -> Dataset:
-    """With `labelled`, the rows that have a label. Without, every row, and an empty `y`.
+    """With `labelled`, the rows that have no label are set aside. Without, `y` is empty.
 
     `above` counts the source's rows before this table.
     """
@@ -38,30 +39,46 @@ def build(
         _matrix(recipe, table, cells) if recipe.sparse_family else _frame(recipe, table, cells)
     )
     y: Any = np.empty(0, np.int64)
-    groups = None
+    groups = unlabelled = None
     if labelled:
         _check_magnitudes(X, recipe, cells, above)
-        found, merged = _levels(cells[recipe.target.name], recipe.target, recipe.whole_labels)
+        found, merged = _labels(cells, recipe, table.rows)
         kept = np.asarray(found.is_valid())
-        notes += merged + _unlabelled(table, ~kept)
+        notes += merged
+        grouping = cells.get(recipe.groups or "")
+        named = _groups(grouping, kept) if grouping else None
         if not kept.all():
-            X = X[kept].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[kept]
+            aside = ~kept if table.matrix is not None else _filled(cells, ~kept)
+            if aside.any():
+                notes.append(labels.unlabelled_note(int(aside.sum())))
+                own = None if named is None else named[aside]
+                unlabelled = UnlabelledRows(_rows(X, aside), own, aside[kept | aside])
+            X = _rows(X, kept)
+        groups = None if named is None else named[kept]
         y = found.drop_null()
         y = (
             np.array(y)
             if recipe.whole_labels
             else pd.Series(y, dtype="str", name=recipe.target.name)
         )
-        if recipe.groups and recipe.groups in cells:
-            groups = _groups(cells[recipe.groups], kept)
     families: Families = recipe.sparse_family or {
         each.name: recipe.text if each.family == "text" else each.family for each in recipe.columns
     }
     columns = recipe.features if recipe.sparse_family else None
-    target = recipe.target.name
-    return Dataset(
-        X, y, name, target, families, columns, groups, recipe.ignored, tuple(notes), recipe
-    )
+    described = name, recipe.target.name, families, columns, groups, recipe.ignored, tuple(notes)
+    return Dataset(X, y, *described, recipe, unlabelled=unlabelled)
+
+
+def _rows(X: Features, mask: np.ndarray) -> Features:
+    return X[mask].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[mask]
+
+
+def _labels(
+    cells: Mapping[str, RawColumn], recipe: Recipe, rows: int
+) -> tuple[pa.Array, list[str]]:
+    if recipe.target.name not in cells:
+        return pa.nulls(rows, pa.large_string()), []
+    return _levels(cells[recipe.target.name], recipe.target, recipe.whole_labels)
 
 
 def _frame(
@@ -188,22 +205,23 @@ def _integer(label: str, target: Column) -> int | None:
         raise UserError(f"The label {label!r} is unlike the training data's: {classes}.") from None
 
 
-def _unlabelled(table: RawTable, dropped: np.ndarray) -> list[str]:
-    """A note on the rows without a label. Empty rows need none."""
-    if dropped.any() and table.matrix is None:
-        filled = np.zeros_like(dropped)
-        for column in table.cells.values():
-            filled |= column.is_valid().to_numpy()
-        dropped = dropped & filled
-    return [labels.unlabelled_note(int(dropped.sum()))] if dropped.any() else []
+def _filled(cells: Mapping[str, RawColumn], among: np.ndarray) -> np.ndarray:
+    """Which of these rows hold anything. An empty one is not a row of data."""
+    empty = among.copy()
+    for each in cells.values():
+        if empty.any():
+            empty[empty] = np.asarray(
+                replace(each, column=each.column.filter(empty)).text.is_null()
+            )
+    return among & ~empty
 
 
 def _groups(cells: RawColumn, kept: np.ndarray) -> np.ndarray:
-    """Each under the first of its spellings."""
+    """Each under the first of its spellings. The rows that are `kept` must have one."""
     first: dict[str, str] = {}
     names = [each and first.setdefault(key(each), each) for each in cells.spellings]
-    groups = cells.lookup(names, pa.string()).filter(kept)
-    if groups.null_count:
-        count = labels.counted(groups.null_count, "row")
+    groups = cells.lookup(names, pa.string())
+    if lacking := groups.filter(kept).null_count:
+        count = labels.counted(lacking, "row")
         raise UserError(f"The column of groups, {cells.name!r}, is missing in {count}.")
     return np.asarray(groups)

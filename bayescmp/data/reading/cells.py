@@ -72,7 +72,8 @@ class RawColumn:
         if self.declared is not None:
             return [None if level in self.missing else level for level in self.written]
         tidied = map(tidy, self.written)
-        return [value if value and value not in self.missing else None for value in tidied]
+        missing = (*self.missing, "nan") if pa.types.is_floating(self.column.type) else self.missing
+        return [value if value and value not in missing else None for value in tidied]
 
     @cached_property
     def counts(self) -> Counter[str]:

@@ -13,8 +13,8 @@ from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, ordering, roles, target
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
-from bayescmp.data.reading.raw import INDEX, RawTable
-from bayescmp.data.reading.roles import Role
+from bayescmp.data.reading.raw import INDEX, RawTable, unique_names
+from bayescmp.data.reading.roles import UNNAMED, Role
 from bayescmp.data.reading.spelling import case_matters, variants
 from bayescmp.data.recipe import Column, Recipe
 from bayescmp.data.text import Text
@@ -34,6 +34,7 @@ class _Wishes(NamedTuple):
     """The options about columns, by the table's own names."""
 
     target: str | None
+    no_target: bool  # the user says that no column holds labels
     groups: str | None
     drop: set[str]
     keep: set[str]
@@ -61,13 +62,20 @@ def decide(
     found = dict(zip(live, judged, strict=True))
     for name in roles.indices(cells, found, table.named):
         found[name] = found[name]._replace(reason=INDEX)
-    label = wishes.target or target.guess(cells, found, table.named)
+    partial, label = options.unlabelled == "use", wishes.target
+    if not (label or wishes.no_target):
+        label = target.guess(cells, found, table.named, optional=partial)
     levelled = [n for n, role in found.items() if role.levelled or n == label]
     lost = _lost_levels([cells[name] for name in levelled if not found[name].numeric])
-    forced = wishes.families.get(label) == "categorical"
-    label_column, whole = target.describe(cells[label], found.pop(label), options.keep_case, forced)
+    label_column, whole = Column(unique_names([*names, "class"])[-1], "categorical"), False
+    if label:
+        forced = wishes.families.get(label) == "categorical"
+        label_column, whole = target.describe(
+            cells[label], found.pop(label), options.keep_case, forced, partial
+        )
     # A simulator's columns are known to be features, however well they tell the classes apart.
-    for name in copies.of_target(cells, found, label_column) if table.truth is None else ():
+    may_copy = label_column.levels and table.truth is None
+    for name in copies.of_target(cells, found, label_column) if may_copy else ():
         found[name] = found[name]._replace(reason=copies.REASON)
     found = {name: _overridden(cells[name], role, table, wishes) for name, role in found.items()}
     if found and not sparse_family and all(role.reason for role in found.values()):
@@ -99,7 +107,9 @@ def decide(
             options.stop_words,
         ),
     )
-    guessed = [] if wishes.target else [f"Took {label!r} as the target; --target names another."]
+    taken = f"{label!r} as the target" if label else "no column as the target"
+    stated = wishes.target or wishes.no_target
+    guessed = [] if stated else [f"Took {taken}; --target names {'another' if label else 'one'}."]
     ordered = ordering.notes(each for each in columns if each.name not in wishes.order)
     notes = *guessed, *_ignored_notes(recipe.ignored), *lost, *ordered
     return Decision(recipe, table, cells, notes)
@@ -108,8 +118,10 @@ def decide(
 def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
     names = table.names
     # Nobody means an empty column or an index by "first" and "last".
-    filled = [n for n in names if n not in table.cells or table.cells[n].null_count < table.rows]
-    filled = [name for name in filled if table.aside.get(name) != INDEX]
+    empty = {name for name, column in table.cells.items() if column.null_count == table.rows}
+    if partial := options.unlabelled == "use":  # but then the target itself may be empty
+        empty = set(filter(UNNAMED.fullmatch, empty))
+    filled = [name for name in names if name not in empty and table.aside.get(name) != INDEX]
 
     def find(given: str | None) -> str | None:
         ends = given is not None and given not in names and given.lower() in ("first", "last")
@@ -124,12 +136,16 @@ def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:
         into = patterns if naming.is_pattern(str(given), names) else families
         into |= dict.fromkeys(select([str(given)]), _known(family))
     order = {name: levels for given, levels in options.order.items() for name in select([given])}
-    label, groups = find(options.target) or table.target, find(options.groups)
+    no_target = partial and options.target == "none" and "none" not in names
+    label, groups = (
+        None if no_target else find(options.target) or table.target,
+        find(options.groups),
+    )
     if groups and groups == label:
         raise UserError(f"{label!r} cannot be both the target and the groups.")
     drop, keep = select(options.drop), select(options.keep)
     missing = naming.by_column(options.missing, names)
-    return _Wishes(label, groups, drop, keep, families, patterns, order, missing)
+    return _Wishes(label, no_target, groups, drop, keep, families, patterns, order, missing)
 
 
 def _known(family: object) -> FamilyChoice:

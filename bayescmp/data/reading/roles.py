@@ -25,7 +25,7 @@ _INDEX_NAME = re.compile(r"(?i)(index|idx|no\.?|nr\.?|#|row|unnamed: 0|column1)$
 _LOST_NAME = re.compile(r"Unnamed: 0(\.\d+)*|level_\d|__index_level_\d+__|\.\.\.1")
 _TEXT_NAME = re.compile(r"(?i)text|review|message|comment|tweet|sentence|document|title|评论|文本")
 _DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]Date$|日期")
-_UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
+UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _PADDED = re.compile(r"0\d+")
 _NUMERAL = re.compile(r"[A-Z]{0,3}\W*\d")
@@ -86,7 +86,7 @@ def judge(cells: RawColumn, rows: int, named: bool) -> Role:
     role = _numeric_role(cells, rows) if _is_numeric(cells) else _string_role(cells)
     if (
         named
-        and _UNNAMED.fullmatch(cells.name)
+        and UNNAMED.fullmatch(cells.name)
         and cells.column.null_count > 0.95 * len(cells.column)
     ):
         return role._replace(reason="unnamed and nearly empty")
@@ -95,7 +95,7 @@ def judge(cells: RawColumn, rows: int, named: bool) -> Role:
 
 def indices(cells: Mapping[str, RawColumn], found: Mapping[str, Role], named: bool) -> list[str]:
     """The columns that number the rows in some order, as the index of a shuffled frame does."""
-    blank = list(takewhile(_UNNAMED.fullmatch, cells))
+    blank = list(takewhile(UNNAMED.fullmatch, cells))
     # Where only the target has a name of its own, the others' lack of one says nothing.
     unnamed = blank if len(cells) - len(blank) > 1 else []
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayescmp.data import labels, limits
 from bayescmp.data.reading.cells import RawColumn, missing_advice
 from bayescmp.data.reading.numbers import is_dash
-from bayescmp.data.reading.roles import Role, is_whole
+from bayescmp.data.reading.roles import UNNAMED, Role, is_whole
 from bayescmp.data.reading.spelling import case_matters, key, name_key, variants
 from bayescmp.data.recipe import Column
 from bayescmp.errors import UserError, listing
@@ -16,13 +16,20 @@ from bayescmp.errors import UserError, listing
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 
 
-def guess(cells: Mapping[str, RawColumn], roles: Mapping[str, Role], named: bool) -> str:
-    """The label column of a source that does not say which it is."""
+def guess(
+    cells: Mapping[str, RawColumn], roles: Mapping[str, Role], named: bool, optional: bool
+) -> str | None:
+    """The label column of a source that does not say which it is. An `optional` one may be absent.
+
+    A column with gaps may be labels that were given for only some rows, so is never passed over.
+    """
     plausible = [name for name, role in roles.items() if _plausible(cells[name], role)]
     # "y" is as often a coordinate. The other names stand even where the labels are unusable.
     called = [name for name in roles if name_key(name) in labels.LABEL_NAMES]
     called = called or [name for name in plausible if name.lower() == "y"]
-    for candidates in called, plausible:
+    partial = optional and _have_gaps(cells, plausible)
+    empty = [n for n, role in roles.items() if role.reason == "empty" and not UNNAMED.fullmatch(n)]
+    for candidates in called, empty if optional and not partial else [], plausible:
         if len(candidates) == 1:
             return candidates[0]
     filled = [name for name, role in roles.items() if role.reason != "empty"]
@@ -30,8 +37,17 @@ def guess(cells: Mapping[str, RawColumn], roles: Mapping[str, Role], named: bool
         first = next(name for name, role in roles.items() if not role.reason)
         if first != plausible[0] or _outdoes_the_first([cells[name] for name in plausible]):
             return plausible[-1]
+    if optional and not (called or partial):
+        return None
     choices = f"could be any of: {listing(plausible, 20)}" if plausible else "is not evident"
-    raise UserError(f"The column to predict {choices}. Name it with --target.")
+    advice = ", or pass --target none if no row has a label" * optional
+    raise UserError(f"The column to predict {choices}. Name it with --target{advice}.")
+
+
+def _have_gaps(cells: Mapping[str, RawColumn], names: list[str]) -> bool:
+    """Whether any of these columns is shorter than the fullest. Empty rows are thus no gaps."""
+    fullest = max(len(each.text) - each.text.null_count for each in cells.values())
+    return any(cells[name].counts.total() < fullest for name in names)
 
 
 def _outdoes_the_first(columns: list[RawColumn]) -> bool:
@@ -54,8 +70,13 @@ def _plausible(cells: RawColumn, role: Role) -> bool:
     return len(cells.counts) < cells.counts.total()
 
 
-def describe(cells: RawColumn, role: Role, keep_case: bool, forced: bool) -> tuple[Column, bool]:
-    """The label column, and whether its classes are integers. `forced` accepts any values."""
+def describe(
+    cells: RawColumn, role: Role, keep_case: bool, forced: bool, partial: bool
+) -> tuple[Column, bool]:
+    """The label column, and whether its classes are integers.
+
+    `forced` accepts any values, and `partial` one class or none.
+    """
     name = cells.name
     if role.numeric and not forced:
         _object(name, np.unique(cells.finite), len(cells.finite))
@@ -69,13 +90,13 @@ def describe(cells: RawColumn, role: Role, keep_case: bool, forced: bool) -> tup
     if len(numbered) > 1 and not forced and all(_WHOLE.fullmatch(key(n)) for n in numbered):
         classes = numbered
     keys = {key(label) for label in classes}
-    whole = len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
+    whole = 0 < len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
     if not forced:
         _object(name, np.array(classes), cells.counts.total())
-    if len(classes) < 2 and cells.doubtful_marks:
+    if len(classes) < 2 and cells.doubtful_marks and not partial:
         advice = missing_advice({name: cells.doubtful_marks})
         raise UserError(f"The target {name!r} has fewer than two classes. {advice}")
-    labels.check_count(np.array(classes), name)
+    labels.check_count(np.array(classes), name, partial)
     levels = tuple(sorted(keys) if whole else classes)
     return Column(name, "categorical", levels, keep_case=keep_case), whole
 
