@@ -59,6 +59,11 @@ class Numbers:
         return len(self.columns)
 
     @property
+    def cells(self) -> int:
+        """About how many numbers one class's statistics hold."""
+        return self.width
+
+    @property
     def min_df(self) -> int:
         """Training rows that must hold a slot for it to count."""
         return 0

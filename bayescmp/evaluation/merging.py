@@ -25,7 +25,7 @@ def complements(schema: Schema, folds: list[Statistics]) -> Iterator[Statistics]
 
 
 def held_size(schema: Schema, folds: int) -> int:
-    return folds * len(schema.classes) * sum(block.encoding.width for block in schema.blocks)
+    return folds * len(schema.classes) * sum(block.encoding.cells for block in schema.blocks)
 
 
 def training_statistics(

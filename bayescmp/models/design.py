@@ -150,7 +150,7 @@ class Design:
             return Statistics(np.bincount(codes, each, classes), tuple(stats))
 
         # Merging a chunk costs classes x slots, so a chunk holds several times that many cells.
-        size = classes * sum(block.encoding.width for block in self.schema.blocks)
+        size = classes * sum(block.encoding.cells for block in self.schema.blocks)
         least = min(int(4 * size / max(self.cells_per_row, 1)), self.rows)
         pieces = self.chunks(least=least) or [slice(0, 0)]
         return reduce(self.schema.merge, threads.spread(summarise, pieces))
