@@ -12,14 +12,23 @@ from sklearn.exceptions import NotFittedError
 
 from bayescmp.data.columns import Documents, Table, as_table
 from bayescmp.data.dataset import Dataset, Families, text_families
-from bayescmp.errors import UserError
+from bayescmp.errors import UserError, unknown
 from bayescmp.families.base import Rule
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 from bayescmp.models.joint import joint_log_proba
-from bayescmp.models.labels import all_classes, check_weights, encode_labels, fixed_prior
+from bayescmp.models.labels import (
+    UNLABELLED,
+    all_classes,
+    check_weights,
+    encode_labels,
+    fixed_prior,
+    recoded,
+)
+from bayescmp.models.latent.fits import incomplete
+from bayescmp.models.latent.likelihood import Incomplete
 from bayescmp.models.schema import Schema, Statistics, named
-from bayescmp.models.structures import structured, within_limits
+from bayescmp.models.structures import LeftNaive, structure_notes, structured, within_limits
 
 
 class Batch(NamedTuple):
@@ -32,15 +41,28 @@ class Batch(NamedTuple):
     weights: np.ndarray | None
 
     @classmethod
-    def of(cls, X: Any, y: Any, families: Families, weights: Any = None, known: Any = ()) -> Self:
-        """`X` may be a `Dataset`, which brings its own labels and families."""
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        families: Families,
+        weights: Any = None,
+        known: Any = (),
+        unlabelled: bool = False,
+    ) -> Self:
+        """`X` may be a `Dataset`, which brings its own labels and families.
+
+        If rows may be `unlabelled`, their code is `UNLABELLED`.
+        """
+        if isinstance(X, Dataset) and y is None:
+            X = X.with_unlabelled() if unlabelled else X.without_unlabelled()
         table = table_of(X)
         if isinstance(table, Documents) or (isinstance(X, Dataset) and X.documents and families):
             families = text_families(families)
         if isinstance(X, Dataset):
             y = X.y if y is None else y
             families = X.families_given(families)
-        labels = encode_labels(y, table.rows, known)
+        labels = encode_labels(y, table.rows, known, unlabelled)
         return cls(table, families, *labels, check_weights(weights, table.rows))
 
     def design(self, declared: Callable[[Schema], Schema] = lambda schema: schema) -> Design:
@@ -53,12 +75,11 @@ class Batch(NamedTuple):
         if not len(more):
             return self
         classes = all_classes(self.classes, more)
-        codes = np.searchsorted(classes, self.classes).astype(np.int32)
-        return self._replace(classes=classes, y=codes[self.y])
+        return self._replace(classes=classes, y=recoded(self.y, self.classes, classes))
 
     def followed_by(self, other: "Batch", columns: np.ndarray) -> "Batch":
         """Both batches in one. The other's classes include these."""
-        y = np.searchsorted(other.classes, self.classes).astype(np.int32)[self.y]
+        y = recoded(self.y, self.classes, other.classes)
         weights = [np.ones(len(b.y)) if b.weights is None else b.weights for b in (self, other)]
         table = self.table.joined(other.table, columns)
         return Batch(
@@ -83,8 +104,20 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     structure = "naive"
     unlabelled = "drop"
     _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough
-    learns_from_rows = False  # True where statistics alone do not determine the model
-    reads_columns = True  # False where the labels alone do
+    unlabelled_weight = 1.0
+    _naming = ""  # how to name classes that no row shows
+    reads_columns = True  # False where the labels alone determine the model
+
+    @property
+    def uses_unlabelled(self) -> bool:
+        if self.unlabelled not in ("drop", "use"):
+            raise unknown("choice for unlabelled rows", self.unlabelled, ["drop", "use"])
+        return self.unlabelled == "use"
+
+    @property
+    def learns_from_rows(self) -> bool:
+        """Whether statistics alone do not determine the model."""
+        return self.uses_unlabelled
 
     def rules(self) -> tuple[Rule, Rule]:
         """Check the settings, and give the rules for the class label and for the columns."""
@@ -130,14 +163,36 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> Fit:
-        """The model given rows that `prepare` has been through."""
+        """The model given rows that `prepare` has been through. `y` may hold `UNLABELLED`."""
+        if self.uses_unlabelled and (hidden := y == UNLABELLED).any():
+            weights = np.ones(len(y)) if weights is None else weights
+            weights = np.where(hidden, self.unlabelled_weight * weights, weights)
+            if weights[hidden].any():
+                return self.solve_incomplete(self._incomplete(design, y, weights), split)
+            if not weights.any():
+                raise UserError("No row has a label, and unlabelled_weight is 0.")
+            y = np.maximum(y, 0)
         design = self.settled(design, y, weights)
         statistics = design.statistics(y, weights, len(design.schema.classes))
         return self.solve(design.schema, statistics, split)
 
+    def _incomplete(self, design: Design, y: np.ndarray, weights: np.ndarray) -> Incomplete:
+        """As `settled` does, but labelled rows alone choose families, and all the rows bins."""
+        codes, labelled = np.maximum(y, 0), weights * (y != UNLABELLED)
+        if design.schema.undecided and not labelled.any():
+            raise UserError("auto chooses families by the labels, and no row has one. Name them.")
+        design = design.decided(codes, labelled, self.prepare).adapted(weights)
+        design = within_limits(design, codes, labelled)
+        statistics = design.statistics(codes, labelled, len(design.schema.classes))
+        return incomplete(NaiveBayes.solve(self, design.schema, statistics), design, y, weights)
+
+    def solve_incomplete(self, model: Incomplete, split: int) -> Fit:
+        """The model given rows of which some have no label."""
+        raise NotImplementedError
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to an array, a sparse matrix, a pandas or polars frame, strings or a `Dataset`."""
-        self._fit(Batch.of(X, y, self.families, sample_weight))
+        self._fit(Batch.of(X, y, self.families, sample_weight, (), self.uses_unlabelled))
         self.recipe_ = X.recipe if isinstance(X, Dataset) else None
         _ = self.fit_.predictor
         return self
@@ -153,7 +208,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         known = np.asarray([] if classes is None else classes)
         if fitted := hasattr(self, "fit_"):
             known = all_classes(self.classes_, known)
-        batch = Batch.of(X, y, self.families, sample_weight, known)
+        batch = Batch.of(X, y, self.families, sample_weight, known, self.uses_unlabelled)
         if not fitted:
             self._fit(batch, complete=False)
             if self._rows is not None:  # the caller may reuse its buffers for the next batch
@@ -175,12 +230,16 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def _fit(self, batch: Batch, complete: bool = True) -> Self:
         self.rules()
         batch = batch.with_classes(self.more_classes(batch.classes))
+        if len(batch.classes) < 2 and (batch.y == UNLABELLED).all():
+            raise UserError(f"No row has a label, so name two classes or more {self._naming}.")
         design = self.prepare(batch.design(partial(self.declared, complete=complete)))
         if reason := self.refusal(design.schema):
             raise UserError(reason)
         self.adopt(self.train(design, batch.y, batch.weights))
         if self.needs_refits(design.schema):
             self._rows = batch
+        for note in self.notes_:
+            warnings.warn(note, LeftNaive, stacklevel=3)
         return self
 
     def adopt(self, fit: Fit) -> Self:
@@ -202,6 +261,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def chosen_families_(self) -> dict[str, str]:
         """The family that `auto` picked for each column that was left to it."""
         return dict(self.fitted.schema.chosen)
+
+    @property
+    def notes_(self) -> tuple[str, ...]:
+        """What `structure` left naive, if anything."""
+        return structure_notes(self.fitted.schema, self.structure)
 
     def encode(self, X: Any) -> Design:
         """Rows in the form that the fitted model reads. Columns are matched by name."""

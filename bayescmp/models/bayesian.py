@@ -17,7 +17,8 @@ from bayescmp.families.prior import Prior
 from bayescmp.families.prior_keys import changed
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
-from bayescmp.models.named_priors import Match, NotSeenYet, new_classes
+from bayescmp.models.labels import named_classes, prior_names
+from bayescmp.models.named_priors import Match, NotSeenYet, class_names, new_classes
 from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
 from bayescmp.models.schema import Schema, Statistics
 from bayescmp.models.summaries import Values, by_distinct, tabulate, tails
@@ -114,6 +115,8 @@ class BayesianNB(PosteriorNB):
     array([[0.771, 0.229]])
     """
 
+    _naming = 'in the prior, such as Prior(class_alpha={"sick": 1, "well": 1})'
+
     def __init__(
         self,
         inference: str = "pymc",
@@ -175,6 +178,9 @@ class BayesianNB(PosteriorNB):
 
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         prior = self.prior
+        if not len(classes):
+            names = class_names(prior).values() if isinstance(prior, Prior) else ()
+            return named_classes(prior_names(self.class_prior) or names, classes)
         return new_classes(prior, classes) if prior and prior.allow_new else classes[:0]
 
     def declared(self, schema: Schema, complete: bool = True) -> Schema:
@@ -195,9 +201,9 @@ class BayesianNB(PosteriorNB):
         return self.inference == "hierarchical"
 
     @property
-    def learns_from_rows(self) -> bool:  # type: ignore[override]
+    def learns_from_rows(self) -> bool:
         """A learnt prior allows for each column's rounding, which all its values decide."""
-        return self.hierarchical
+        return self.hierarchical or self.uses_unlabelled
 
     def refusal(self, schema: Schema) -> str | None:
         if self.hierarchical:

@@ -1,14 +1,19 @@
 """Naive Bayes at a point estimate."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Families
-from bayescmp.errors import check_number, unknown
+from bayescmp.errors import UserError, check_number, unknown
 from bayescmp.families.base import Rule
 from bayescmp.families.part import Part
 from bayescmp.models.base import NaiveBayes
+from bayescmp.models.labels import named_classes, prior_names
+from bayescmp.models.latent.fits import EMFit
+from bayescmp.models.latent.likelihood import Incomplete
 from bayescmp.models.schema import Schema
 from bayescmp.models.summaries import Values, tabulate, tails
 
@@ -53,6 +58,8 @@ class FrequentistNB(PointNB):
     array([[0.982, 0.018]])
     """
 
+    _naming = 'in classes, such as classes=["sick", "well"]'
+
     def __init__(
         self,
         smoothing: float = 0.0,
@@ -65,6 +72,7 @@ class FrequentistNB(PointNB):
         unlabelled: str = "drop",
         unlabelled_weight: float = 1.0,
         restarts: int | None = None,
+        classes: Sequence[Any] | None = None,
     ) -> None:
         self.smoothing = smoothing
         self.class_smoothing = class_smoothing
@@ -76,6 +84,17 @@ class FrequentistNB(PointNB):
         self.unlabelled = unlabelled
         self.unlabelled_weight = unlabelled_weight
         self.restarts = restarts
+        self.classes = classes
+
+    def more_classes(self, classes: np.ndarray) -> np.ndarray:
+        if self.classes is None:
+            return named_classes([] if len(classes) else prior_names(self.class_prior), classes)
+        if np.ndim(self.classes) != 1:
+            raise UserError(f"classes must be a list of names, not {self.classes!r}.")
+        return named_classes(self.classes, classes)
+
+    def solve_incomplete(self, model: Incomplete, split: int) -> EMFit:
+        return EMFit.of(model, self.restarts, split)
 
     def rules(self) -> tuple[Rule, Rule]:
         for_classes = self.smoothing if self.class_smoothing is None else self.class_smoothing
@@ -83,6 +102,11 @@ class FrequentistNB(PointNB):
         check_number("class_smoothing", for_classes, 0)
         check_number("ddof", self.ddof, 0, 1)
         check_number("variance_smoothing", added := self.variance_smoothing, 0)
+        check_number("unlabelled_weight", self.unlabelled_weight, 0)
+        if self.restarts is not None:
+            check_number("restarts", self.restarts, 0, 10_000)
+            if self.restarts != int(self.restarts):
+                raise UserError(f"restarts must be a whole number, not {self.restarts!r}.")
         for_columns = Rule("estimate", self.smoothing, self.ddof, variance_smoothing=added)
         return Rule("estimate", for_classes), for_columns
 

@@ -1,7 +1,7 @@
 """Checks of the labels, the sample weights and a fixed class prior."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,20 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from bayescmp.errors import UserError, listing
+from bayescmp.families.prior import name_of
+
+UNLABELLED = -1  # the code of a row with no label
 
 
-def encode_labels(y: Any, rows: int, known: Any = ()) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, among them those already `known`, and each row's int32 code."""
+def encode_labels(
+    y: Any, rows: int, known: Any = (), unlabelled: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, among them those already `known`, and each row's int32 code.
+
+    If rows may be `unlabelled`, that is what None, NaN and a blank string mean.
+    """
+    if y is None and unlabelled:
+        y = np.full(rows, np.nan)
     if y is None:
         raise UserError("Fitting requires y to be passed, but the target y is None.")
     values = y.array if isinstance(y, pd.Series) else np.asarray(y)
@@ -25,15 +35,27 @@ def encode_labels(y: Any, rows: int, known: Any = ()) -> tuple[np.ndarray, np.nd
     if values.shape != (rows,):
         raise UserError(f"X has {rows:,} rows, but y has shape {values.shape}.")
     codes, found = pd.factorize(values, size_hint=256)
-    if codes.min() < 0:
-        raise UserError("y contains NaN or None. Drop the rows that have no label.")
+    if codes.min() < 0 and not unlabelled:
+        raise UserError(
+            'y contains NaN or None. Drop the rows that have no label, or set unlabelled="use".'
+        )
     found = np.asarray(found)
-    if found.dtype == object and not isinstance(found[0], str):
+    real = np.array([not (unlabelled and str(label).strip() == "") for label in found], bool)
+    places = np.full(len(found) + 1, UNLABELLED, np.int32)  # the last is for pandas' own -1
+    found = found[real]
+    if found.dtype == object and len(found) and not isinstance(found[0], str):
         found = pd.Series(found).infer_objects().to_numpy()
     if found.dtype.kind == "f" and not (np.isfinite(found) & (found == found.round())).all():
         raise UserError("Unknown label type: continuous. y must hold classes, not measurements.")
     classes = all_classes(found, known)
-    return classes, np.searchsorted(classes, found).astype(np.int32).take(codes)
+    places[:-1][real] = np.searchsorted(classes, found.astype(classes.dtype))
+    return classes, places.take(codes)
+
+
+def recoded(y: np.ndarray, classes: np.ndarray, wider: np.ndarray) -> np.ndarray:
+    """Codes among `classes` as codes among the `wider` ones."""
+    places = np.searchsorted(wider, classes.astype(wider.dtype))
+    return np.append(places, UNLABELLED).astype(np.int32)[y]
 
 
 def all_classes(found: np.ndarray, known: Any) -> np.ndarray:
@@ -41,7 +63,30 @@ def all_classes(found: np.ndarray, known: Any) -> np.ndarray:
     labels = [*found.tolist(), *np.asarray(known).tolist()]
     if len({isinstance(label, str) for label in labels}) > 1:
         raise UserError(f"The labels mix text and numbers: {listing(map(repr, labels))}.")
+    if not len(found):
+        return np.unique(known)
     return np.union1d(found, known) if len(known) else np.sort(found)
+
+
+def named_classes(names: Iterable[Any], classes: np.ndarray) -> np.ndarray:
+    """The `names` that are not among `classes`, as labels of the same kind."""
+    known = set(map(name_of, classes.tolist()))
+    new = [name for name in names if name_of(name) not in known]
+    if not len(classes):
+        return all_classes(pd.Series(new, dtype=object).infer_objects().to_numpy(), ())
+    if not new or isinstance(classes[0], str):
+        return np.array(list(map(name_of, new)), object if classes.dtype == object else str)
+    try:
+        return np.array(new, np.float64).astype(classes.dtype)
+    except ValueError:
+        raise UserError(
+            f"The labels are numbers, but the classes include {listing(new)}."
+        ) from None
+
+
+def prior_names(class_prior: Any) -> list[Any]:
+    """The classes that a fixed prior names, if it is a mapping."""
+    return list(class_prior.keys()) if isinstance(class_prior, Mapping | pd.Series) else []
 
 
 def check_weights(weights: Any, rows: int) -> np.ndarray | None:
@@ -65,10 +110,11 @@ def fixed_prior(class_prior: Any, classes: np.ndarray) -> np.ndarray | None:
         return None
     if isinstance(class_prior, str) and class_prior == "uniform":
         return np.full(len(classes), 1 / len(classes))
-    names = list(map(str, classes.tolist()))
+    names = list(map(name_of, classes.tolist()))
     if isinstance(class_prior, Mapping | pd.Series):
-        by_name = {str(name): share for name, share in class_prior.items()}
-        class_prior = [by_name.get(name) for name in names] if len(by_name) == len(names) else []
+        by_name = {name_of(name): share for name, share in class_prior.items()}
+        found = [by_name.get(name_of(each), by_name.get(str(each))) for each in classes.tolist()]
+        class_prior = found if len(by_name) == len(names) else []
     try:
         shares = np.asarray(class_prior, np.float64)
     except (TypeError, ValueError):

@@ -1,0 +1,1 @@
+"""Fitting when some rows have no label: their class is summed out."""

@@ -1,0 +1,156 @@
+"""The likelihood of rows of which some have no label, and the two steps of EM.
+
+log L = Σ over labelled rows of log p(x, y)  +  Σ over the others of log Σ_c p(x, c)
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescmp.errors import UserError
+from bayescmp.families.base import Arrays, Scorer
+from bayescmp.families.gaussian import FLOOR, Moments, column_variance, pooled
+from bayescmp.families.scorers import Sum
+from bayescmp.kernels import exp, kernel, log
+from bayescmp.models.fit import Fit, Predictor
+from bayescmp.models.latent.patterns import Patterns
+from bayescmp.models.latent.penalties import log_prior, of_logs, smoothing_prior
+from bayescmp.models.schema import Statistics
+
+# A row's shares add up to a little under 1. Rounded above it, they would lift a word over min_df.
+_UNDER_ONE = 1 - 2.0**-44
+_FEW_ROWS, _NARROW = 5, 1e-3  # a class with fewer rows, and less of the variance, is a spike
+
+
+class State(NamedTuple):
+    """Parameters, and what they say of the unlabelled rows."""
+
+    statistics: Statistics  # of all the rows: those that the parameters were estimated from
+    points: Sequence[Arrays]  # one for each part
+    objective: float  # the log-likelihood, plus any penalty
+    chances: np.ndarray  # (patterns, classes) p(class | x)
+
+
+class Incomplete:
+    """A model, and rows of which the `hidden` have no label.
+
+    Attributes:
+        fit: The model with the hidden rows shared evenly among the classes. Whatever depends on
+            whole columns, such as a prior's scale, is the same however they are shared.
+        priors: For each part, the prior under whose mode its rule estimates, if any.
+    """
+
+    def __init__(self, fit: Fit, known: Patterns, hidden: Patterns) -> None:
+        """`fit` has the statistics of the `known` rows."""
+        self.known, self.hidden, self.labelled = known, hidden, fit.statistics
+        self.schema, self.classes = fit.schema, len(fit.schema.classes)
+        even = hidden.statistics(fit.schema, self.evenly(_UNDER_ONE * hidden.counts / self.classes))
+        self.fit = replace(fit, statistics=fit.schema.merge(fit.statistics, even))
+        self.priors = [
+            smoothing_prior(*part[1:]) if part.rule.kind == "estimate" else part.prior()
+            for part in self.fit.parts
+        ]
+        if fit.label_rule.kind == "predictive":  # only chains' starting points are wanted
+            self.priors = list(map(of_logs, self.priors))
+        self.size = sum(int(np.prod(part.shape)) for part in self.fit.parts)
+        self._floors = {
+            at: FLOOR * np.nan_to_num(column_variance(pooled(stats)))
+            for at, stats in enumerate(self.fit.statistics.blocks)
+            if isinstance(stats, Moments)
+        }
+        blocks = self.fit.parts[fit.class_prior is None :]
+        common = [Sum(part.family.common_terms(part.stats, part.rule)) for part in blocks]
+        shared = Predictor(np.zeros(self.classes), common)
+        self._constant = sum(
+            rows.counts @ self.joint(shared, rows)[:, 0] for rows in (known, hidden)
+        )
+
+    def evenly(self, weights: np.ndarray) -> np.ndarray:
+        """(patterns, classes) with the same weights in every class."""
+        return weights[:, None].repeat(self.classes, axis=1)
+
+    def expected(self, chances: np.ndarray) -> Statistics:
+        """Of all the rows, given each hidden pattern's class probabilities."""
+        shares = chances * (_UNDER_ONE * self.hidden.counts)[:, None]
+        return self.schema.merge(self.labelled, self.hidden.statistics(self.schema, shares))
+
+    def step(self, chances: np.ndarray) -> State:
+        return self.maximised(self.expected(chances))
+
+    def maximised(self, statistics: Statistics) -> State:
+        """The M step, and the E step after it."""
+        statistics = self._floored(statistics)
+        parts = replace(self.fit, statistics=statistics).parts
+        points = [
+            family.estimate(stats, rule)
+            if rule.kind == "estimate"
+            else part.conjugate.mode(part.conjugate.update(prior, stats))
+            for part, prior in zip(parts, self.priors, strict=True)
+            for _, family, stats, rule in [part]
+        ]
+        return State(statistics, points, *self.evaluate(points))
+
+    def evaluate(self, points: Sequence[Arrays]) -> tuple[float, np.ndarray]:
+        """The objective at these parameters, and each hidden pattern's class probabilities."""
+        predictor, known = self.predictor(points), self.known
+        total = self._constant + sum(map(log_prior, self.priors, points))
+        if len(known.y):
+            total += known.counts @ self.joint(predictor, known)[np.arange(len(known.y)), known.y]
+        chances = self.joint(predictor, self.hidden)
+        return float(total + self.hidden.counts @ sum_out(chances)), chances
+
+    def predictor(self, points: Sequence[Arrays]) -> Predictor:
+        fixed = self.fit.class_prior
+        pairs = list(zip(self.fit.parts, points, strict=True))[fixed is None :]
+        scorers: list[Scorer] = [part.family.density(point) for part, point in pairs]
+        with np.errstate(divide="ignore"):
+            return Predictor(np.log(points[0][0].ravel() if fixed is None else fixed), scorers)
+
+    def joint(self, predictor: Predictor, rows: Patterns) -> np.ndarray:
+        joint = np.empty((len(rows.y), self.classes))
+        return predictor.joint(rows.blocks, joint) if len(joint) else joint
+
+    def _floored(self, statistics: Statistics) -> Statistics:
+        """A fixed floor under each variance bounds the likelihood, and EM still climbs it."""
+        blocks = list(statistics.blocks)
+        for at, floor in self._floors.items():
+            count, mean, squares = blocks[at]
+            blocks[at] = Moments(count, mean, np.maximum(squares, count * floor))
+        return statistics._replace(blocks=tuple(blocks))
+
+    def is_spike(self, state: State) -> bool:
+        """Whether a class has shrunk onto a few values, which no likelihood should reward."""
+        for at, floor in self._floors.items():
+            count = state.statistics.blocks[at][0]
+            variance = state.points[at + (self.fit.class_prior is None)][1]
+            if (variance < floor * np.where(count < _FEW_ROWS, _NARROW / FLOOR, 2)).any():
+                return True
+        return False
+
+    def check_possible(self) -> None:
+        fixed = self.fit.class_prior
+        if fixed is not None and self.labelled.rows[fixed == 0].any():
+            raise UserError("class_prior gives probability 0 to a class that has labelled rows.")
+
+
+@kernel
+def sum_out(joint: np.ndarray) -> np.ndarray:
+    """(rows,) log Σ exp of each row of `joint`, which is left holding each term's share."""
+    tops, totals, flat = np.full(len(joint), -1e300), np.zeros(len(joint)), joint.reshape(-1)
+    for i in range(len(joint)):
+        for k in range(joint.shape[1]):
+            tops[i] = max(tops[i], joint[i, k])
+        for k in range(joint.shape[1]):
+            joint[i, k] -= tops[i]
+    for cell in range(len(flat)):
+        flat[cell] = exp(flat[cell])
+    for i in range(len(joint)):
+        for k in range(joint.shape[1]):
+            totals[i] += joint[i, k]
+        for k in range(joint.shape[1]):
+            joint[i, k] = joint[i, k] / totals[i] if totals[i] > 0 else 1 / joint.shape[1]
+    for i in range(len(joint)):
+        tops[i] = tops[i] + log(totals[i]) if totals[i] > 0 else -np.inf
+    return tops

@@ -1,0 +1,97 @@
+"""What a rule adds to the log-likelihood that it maximises: the log of a conjugate prior.
+
+Smoothing is the mode under an improper prior, so one formula serves both schools.
+"""
+
+from functools import singledispatch
+
+import numpy as np
+
+from bayescmp.errors import UserError
+from bayescmp.families.base import Arrays, Family, Rule
+from bayescmp.families.gaussian import Gaussian, Moments, NormalGamma, column_variance, pooled
+from bayescmp.families.poisson import Events, Gamma, Poisson, column_mean
+from bayescmp.families.proportions import Dirichlet, Proportions
+from bayescmp.families.scorers import log_or_zero
+
+
+@singledispatch
+def smoothing_prior(family: Family, stats: Arrays, rule: Rule) -> Arrays | None:
+    """The prior whose posterior mode is the rule's estimate. None where that is the MLE."""
+    if rule.variance_smoothing:
+        raise UserError(
+            f"With unlabelled rows, the {family.name} family needs variance_smoothing=0."
+        )
+    return None
+
+
+@smoothing_prior.register
+def _added_counts(family: Proportions, stats: tuple, rule: Rule) -> Dirichlet | None:
+    return Dirichlet((1 + rule.smoothing) * family.active(stats)) if rule.smoothing else None
+
+
+@smoothing_prior.register
+def _added_rows(family: Gaussian, stats: Moments, rule: Rule) -> NormalGamma:
+    rate = rule.variance_smoothing * column_variance(pooled(stats)) / 2
+    shape = np.asarray((rule.variance_smoothing - rule.ddof + 1) / 2)
+    return NormalGamma(np.zeros(()), np.zeros(()), shape, rate)
+
+
+@smoothing_prior.register
+def _added_events(family: Poisson, stats: Events, rule: Rule) -> Gamma:
+    return Gamma(np.asarray(1 + rule.smoothing), rule.smoothing / column_mean(stats))
+
+
+@singledispatch
+def log_prior(prior: Arrays | None, point: Arrays) -> float:
+    """Up to a constant, in the parameters whose joint mode the family's `mode` is."""
+    assert prior is None, f"{type(prior).__name__} has no density here"
+    return 0.0
+
+
+@log_prior.register
+def _dirichlet(prior: Dirichlet, point: tuple) -> float:
+    power, logs = prior.concentration - 1, log_or_zero(point[0])
+    if power.ndim == 1 and power.all():  # a vocabulary's, which is worth a matrix product
+        return float((logs @ power).sum())
+    return float((power * np.where(power == 0, 0.0, logs)).sum())
+
+
+@log_prior.register
+def _normal_gamma(prior: NormalGamma, point: tuple) -> float:
+    mean, variance = point
+    rate = prior.rate + prior.kappa * (mean - prior.mean) ** 2 / 2
+    return float(np.nansum((0.5 - prior.shape) * np.log(variance) - rate / variance))
+
+
+@log_prior.register
+def _gamma(prior: Gamma, point: tuple) -> float:
+    logs = np.where(prior.shape == 1, 0.0, log_or_zero(point[0]))
+    return float(np.nansum((prior.shape - 1) * logs - prior.rate * point[0]))
+
+
+@singledispatch
+def of_logs(prior: Arrays) -> Arrays:
+    """Times the Jacobian of its positive parameters' logarithms. This one always has a mode."""
+    return prior
+
+
+@of_logs.register
+def _one_more_of_each(prior: Dirichlet) -> Dirichlet:
+    return Dirichlet(prior.concentration + (prior.concentration > 0))
+
+
+@of_logs.register
+def _one_more_shape(prior: NormalGamma | Gamma) -> NormalGamma | Gamma:
+    return prior._replace(shape=prior.shape + 1)
+
+
+@singledispatch
+def is_bounded(prior: Arrays) -> bool:
+    """Whether its density has a highest value, however few rows a class is left with."""
+    return True
+
+
+@is_bounded.register
+def _at_least_one(prior: Dirichlet | Gamma) -> bool:
+    return not ((prior[0] > 0) & (prior[0] < 1)).any()
