@@ -90,7 +90,8 @@ def _merges(model: object, validation: "Validation") -> bool:
     if not shares_encoding(model, validation.dataset):
         return False
     schema = validation.design.schema
-    return not model.needs_refits(schema) and model.declared(schema) is schema
+    naive = model.structure == "naive"  # candidates share the statistics of those blocks
+    return naive and not model.needs_refits(schema) and model.declared(schema) is schema
 
 
 def _from_statistics(

@@ -73,7 +73,7 @@ class Validation(Validator):
         if dataset.groups is not None and test is None:
             self._groups, names = pd.factorize(dataset.groups, use_na_sentinel=False)
             self._group_names = np.array(list(map(str, names)), object)
-        self._kept: dict[int, list[Statistics]] = {}
+        self._kept: dict[tuple[str, int], list[Statistics]] = {}
         if self._by_row and protocol.train_size is not None:
             raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
         if protocol.given and protocol.given.rows != len(self.y):
@@ -283,7 +283,8 @@ class Validation(Validator):
             return
         split = 0
         for at, repeat in enumerate(self._repeats):
-            for rows, statistics in zip(repeat.tested, self._statistics(at, split), strict=True):
+            each_fold = self._statistics(design, estimator.structure, at, split)
+            for rows, statistics in zip(repeat.tested, each_fold, strict=True):
                 fit = estimator.solve(design.schema, statistics, split)
                 fitted = Fitted(fit.predictor, fit.diagnostics)
                 yield from fitted.held_out(split, tested.take(rows), rows, self._truth[rows])
@@ -293,19 +294,21 @@ class Validation(Validator):
         rows = repeat.trained.get(fold, np.flatnonzero(repeat.fold != fold))
         return self.protocol.subset(rows, self.y, split)
 
-    def _statistics(self, at: int, split: int) -> Iterator[Statistics]:
+    def _statistics(
+        self, design: Design, structure: str, at: int, split: int
+    ) -> Iterator[Statistics]:
         """The training statistics of each fold of one repeat."""
-        if at in self._kept:
-            return iter(self._kept[at])
-        repeat, schema, classes = self._repeats[at], self.design.schema, len(self.classes)
+        if (key := (structure, at)) in self._kept:
+            return iter(self._kept[key])
+        repeat, schema, classes = self._repeats[at], design.schema, len(self.classes)
         folds = len(repeat.tested)
         partition = folds > 1 and not repeat.trained and repeat.fold.min() != NEVER_TESTED
         if partition and self.protocol.train_size is None:
-            statistics = training_statistics(self.design, self.y, repeat.fold, folds)
+            statistics = training_statistics(design, self.y, repeat.fold, folds)
         else:
             sets = (self._training(repeat, fold, split + fold) for fold in range(folds))
-            statistics = (self.design.take(s).statistics(self.y[s], None, classes) for s in sets)
+            statistics = (design.take(s).statistics(self.y[s], None, classes) for s in sets)
         if held_size(schema, folds * len(self._repeats)) > MOST_HELD:
             return statistics
-        self._kept[at] = list(statistics)
-        return iter(self._kept[at])
+        self._kept[key] = list(statistics)
+        return iter(self._kept[key])

@@ -157,6 +157,8 @@ def no_leave_one_out(context: Context) -> str | None:
         return "a row that is left out would still be predicted from the rest of its group."
     model = context.estimator()
     if loo.needs_refits(model, model.prepare(context.validation.design)):
+        if model.structure != "naive":
+            return f"leave-one-out has no closed form under structure={model.structure}."
         return "leave-one-out has no closed form for these columns' families."
     return None
 

@@ -71,7 +71,7 @@ def uncertainty(context: Context) -> Output:
     trained = holdout.assign(validation.y, groups, 0) == NEVER_TESTED
     rows = at_most(np.flatnonzero(~trained), MOST_ROWS, seed)
     model, y = context.estimator(), validation.y
-    design = validation.seen_by(model).design
+    design = model.prepare(validation.seen_by(model).design)
     model.adopt(model.train(design, y, trained * 1.0))
     held = some_rows(dataset, rows)
     table = entropy_split(model, held, draws, context.level, seed)
