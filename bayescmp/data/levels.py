@@ -1,4 +1,4 @@
-"""Categorical columns as slots: (rows, columns) int32, with -1 for missing or unknown."""
+"""Categorical columns as slots: (rows, columns) int32, negative where missing or unknown."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from bayescmp.data.columns import FrameTable, Reader, Rows, Table, chunks
 from bayescmp.data.encoding import Numbers, names_of
 from bayescmp.kernels import kernel
 
+MISSING, UNKNOWN = -1, -2  # in place of a slot: an empty cell, and a level that has none
 _SMALL = 256  # arrays of whole numbers below this are encoded by look-up, with no hashing
 _SAME = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
@@ -40,9 +41,9 @@ class Levels(Numbers):
             numbers, lookup = table.numbers(columns), self._lookup
             return lambda rows: _look_up(numbers(rows), lookup)
         factors = factors or _factorize(table, columns)
-        # A missing cell has code -1, which picks the -1 at the end.
+        # A missing cell has code -1, which picks the last.
         slots = [
-            np.array([*(slot.get(name, -1) for name in names), -1], np.int32)
+            np.array([*(slot.get(name, UNKNOWN) for name in names), MISSING], np.int32)
             for slot, (_, names) in zip(self.slot_by_name, factors, strict=True)
         ]
 
@@ -97,7 +98,7 @@ class Levels(Numbers):
         values = [small.get(name, -1) for names in self.levels for name in names]
         if min(values, default=-1) < 0:
             return None
-        lookup = np.full((len(self.levels), max(values) + 1), -1, np.int32)
+        lookup = np.full((len(self.levels), max(values) + 1), UNKNOWN, np.int32)
         lookup[np.arange(len(self.levels)).repeat(self.sizes), values] = np.arange(self.width)
         return lookup
 
@@ -168,5 +169,6 @@ def _look_up(x: np.ndarray, lookup: np.ndarray) -> np.ndarray:
         for j in range(x.shape[1]):
             value = x[i, j]
             known = 0 <= value < lookup.shape[1] and int(value) == value
-            slots[i, j] = lookup[j, np.uint32(value)] if known else -1
+            other = UNKNOWN if value == value else MISSING
+            slots[i, j] = lookup[j, np.uint32(value)] if known else other
     return slots

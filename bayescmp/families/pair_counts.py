@@ -17,7 +17,7 @@ def count_pairs(
 ) -> np.ndarray:
     """(classes, width, width) the weight of the rows that hold both slots. Counts merge by adding.
 
-    `slots` is (rows, columns) int32: below `width`, ascending along a row, and -1 where missing.
+    `slots` is (rows, columns) int32: below `width`, ascending along a row, negative where missing.
     The result is symmetric, and its diagonal counts each slot alone.
 
     >>> slots, y = np.array([[0, 2], [0, -1]], np.int32), np.zeros(2, np.int32)
@@ -68,7 +68,7 @@ def _count_by_bits(slots: np.ndarray, y: np.ndarray, first: np.ndarray, counts: 
         place[y[i]] += 1
         word, bit = bits[row // _WORD], np.uint64(1) << np.uint64(row % _WORD)
         for j in range(slots.shape[1]):
-            word[np.uint32(slots[i, j] + 1)] |= bit  # a missing cell goes to the spare first place
+            word[np.uint32(max(slots[i, j] + 1, 0))] |= bit  # the first place takes missing cells
     shared = np.empty(width, np.int64)
     for k in range(classes):
         for a in range(width):

@@ -66,12 +66,14 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
     pair = np.argsort(-log_prob, axis=1, kind="stable")[:, [0, min(len(schema.classes) - 1, 1)]]
     terms = [list(_terms(*each)) for each in zip(schema.blocks, predictor.scorers, strict=True)]
     names = list(dict.fromkeys(name for _, name in sorted(t[:2] for each in terms for t in each)))
+    across = [(schema.width, f"({name})", scorer) for name, scorer in predictor.across.items()]
+    names += [name for _, name, _ in across]
     odds, place = np.zeros((len(names), design.rows)), {name: at for at, name in enumerate(names)}
 
     def fill(rows: slice) -> None:
         possible = np.ones(rows.stop - rows.start, bool)
-        for read, scorers in zip(design.readers, terms, strict=True):
-            x = read(rows)
+        blocks = [read(rows) for read in design.readers]
+        for x, scorers in zip([*blocks, blocks], [*terms, across], strict=True):
             for _, name, scorer in scorers:
                 scorer.add(x, scores := np.zeros_like(log_prob[rows]))
                 first, second = np.take_along_axis(scores, pair[rows], axis=1).T

@@ -1,7 +1,7 @@
 """A fitted model, and the joint log-likelihood from which all its predictions derive."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -72,12 +72,15 @@ class Predictor:
 
     log_prior: np.ndarray
     scorers: Sequence[Scorer]
+    across: Mapping[str, Scorer] = field(default_factory=dict)  # terms that read every block
 
     def joint(self, blocks: Sequence[np.ndarray | Counts], out: np.ndarray) -> np.ndarray:
         """Fill (rows, classes) `out` from each block's encoded rows."""
         out[:] = self.log_prior
         for scorer, x in zip(self.scorers, blocks, strict=True):
             scorer.add(x, out)
+        for scorer in self.across.values():
+            scorer.add(blocks, out)
         return out
 
     def predict(

@@ -16,7 +16,7 @@ def joint_predictor(fit: Fit) -> Predictor:
     pairs = zip(fit.predictor.scorers, fit.combined(log_prior, common).scorers, strict=True)
     if any(rule.kind == "complement" for rule in fit.rules):  # its scores have no class prior
         log_prior = np.zeros_like(log_prior)
-    return Predictor(log_prior, list(map(Sum, pairs)))
+    return Predictor(log_prior, list(map(Sum, pairs)), fit.predictor.across)
 
 
 def joint_log_proba(fit: Fit, design: Design) -> np.ndarray:

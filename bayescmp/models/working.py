@@ -14,7 +14,7 @@ from bayescmp.data.columns import Table, chunks
 from bayescmp.data.counts import Counts
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.encoding import Words
-from bayescmp.data.levels import Levels
+from bayescmp.data.levels import MISSING, Levels
 from bayescmp.data.text import count_words
 from bayescmp.errors import UserError
 from bayescmp.families.base import Family, Scorer
@@ -22,7 +22,7 @@ from bayescmp.families.multinomial import DampedMultinomial
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.calibrated import CalibratedFit
 from bayescmp.models.explain import block_name
-from bayescmp.models.fit import Fit
+from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.joint import joint_predictor
 from bayescmp.models.schema import Schema
 from bayescmp.models.weighted import WeightedFit
@@ -80,6 +80,7 @@ def explain(model: NaiveBayes, row: Any) -> pd.DataFrame:
     factors = [
         *_priors(fit, predictor.log_prior),
         *(factor for _, factor in sorted(placed, key=lambda each: each[0])),
+        *_across(predictor, blocks),
         Evidence("(product)", product),
         Evidence("(probability)", log_prob, note=fallback if impossible else ""),
     ]
@@ -121,6 +122,12 @@ def _priors(fit: Fit, log_prior: np.ndarray) -> Iterator[Evidence]:
         yield Evidence("(class offset)", offsets, note="learnt with the powers")
 
 
+def _across(predictor: Predictor, blocks: list[np.ndarray | Counts]) -> Iterator[Evidence]:
+    for name, scorer in predictor.across.items():
+        scorer.add(blocks, logs := np.zeros((1, len(predictor.log_prior))))
+        yield Evidence(f"({name})", logs[0])
+
+
 class _EncodedRow(NamedTuple):
     """One row of one block, encoded as `x`."""
 
@@ -160,7 +167,7 @@ class _EncodedRow(NamedTuple):
         """A column's factor is the score of the row with every other cell missing."""
         encoding, counts = self.family.encoding, isinstance(self.x, Counts)
         x = self.x.dense() if isinstance(self.x, Counts) else self.x
-        blank = -1 if isinstance(encoding, Levels) else np.nan
+        blank = MISSING if isinstance(encoding, Levels) else np.nan
         for some in chunks(len(cells), len(cells)):
             columns = np.arange(len(cells))[some]
             alone = np.where(columns[:, None] == np.arange(len(cells)), x, blank).astype(x.dtype)
@@ -169,7 +176,7 @@ class _EncodedRow(NamedTuple):
                 name, cell = encoding.names[at], cells[at]
                 if pd.isna(cell):
                     yield self._left_out(name, _MISSING)
-                elif blank == -1 and x[0, at] == -1:
+                elif blank == MISSING and x[0, at] < 0:
                     yield self._left_out(name, _UNSEEN, _shown(cell))
                 else:
                     yield self._noted(Evidence(name, logs, _shown(cell)), at)
