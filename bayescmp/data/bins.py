@@ -1,6 +1,7 @@
 """Encodings learnt from a numeric column's sorted training values."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,36 @@ def bin_count(rows: float) -> int:
     return int(np.clip(round(1.5 * rows ** (1 / 3)), 3, 20))
 
 
+def quantile_edges(
+    read: Reader,
+    weights: np.ndarray,
+    columns: int,
+    bins: int,
+    few: int = 0,
+    most_cells: int = _MOST_CELLS,
+) -> np.ndarray:
+    """(columns, edges) padded with inf. A column with `few` distinct values has a bin for each."""
+    values, kept = _sample(read, weights, columns, most_cells)
+    edges = np.full((columns, max(bins, few) - 1), np.inf)
+
+    def cut(some: slice) -> None:
+        _cut(values[some], values[some].argsort(axis=1), kept, bins, few, edges[some])
+
+    step = max(2**16 // len(kept), 1)
+    list(threads.spread(cut, [slice(at, at + step) for at in range(0, columns, step)]))
+    return edges
+
+
+def bin_names(edges: np.ndarray) -> list[str]:
+    """Of one column.
+
+    >>> bin_names(np.array([2.5]))
+    ['(-inf, 2.5]', '(2.5, inf]']
+    """
+    bounds = [-np.inf, *edges.tolist(), np.inf]
+    return [f"({low:.14g}, {high:.14g}]" for low, high in pairwise(bounds)]
+
+
 @dataclass(frozen=True, eq=False)
 class Bins(Numbers):
     """Quantile bins. It reads plain numbers, so that each fold can cut them at its own edges."""
@@ -26,16 +57,9 @@ class Bins(Numbers):
 
     mergeable = False
 
-    def adapted(self, read: Reader, weights: np.ndarray) -> Self:
-        values, kept = _sample(read, weights, len(self.columns))
-        edges = np.full((len(values), bin_count(weights.sum()) - 1), np.inf)
-
-        def cut(columns: slice) -> None:
-            _cut(values[columns], values[columns].argsort(axis=1), kept, edges[columns])
-
-        step = max(2**16 // len(kept), 1)
-        list(threads.spread(cut, [slice(at, at + step) for at in range(0, len(values), step)]))
-        return replace(self, edges=edges)
+    def adapted(self, read: Reader, weights: np.ndarray, bins: int | None = None) -> Self:
+        bins = bins or bin_count(weights.sum())
+        return replace(self, edges=quantile_edges(read, weights, len(self.columns), bins))
 
     @property
     def sizes(self) -> np.ndarray:
@@ -50,9 +74,7 @@ class Bins(Numbers):
         return int(self.sizes.sum())
 
     def slots(self) -> tuple[np.ndarray, np.ndarray]:
-        bounds = np.pad(self.edges, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-        pairs = zip(bounds[:, :-1].ravel(), bounds[:, 1:].ravel(), strict=True)
-        labels = np.array([f"({low:.14g}, {high:.14g}]" for low, high in pairs], object)
+        labels = np.array([name for edges in self.edges for name in bin_names(edges)], object)
         return np.array(list(self.names), object).repeat(self.sizes), labels
 
     def slots_of(self, x: np.ndarray) -> np.ndarray:
@@ -82,16 +104,25 @@ class Rounded(Numbers):
         return squares + count * self.step**2 / 12
 
 
-def _sample(read: Reader, weights: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _sample(
+    read: Reader, weights: np.ndarray, columns: int, most_cells: int = _MOST_CELLS
+) -> tuple[np.ndarray, np.ndarray]:
     """(columns, rows) values and their weights: all the rows, or a fixed sample of very many."""
-    rows, most = np.flatnonzero(weights), max(_MOST_CELLS // columns, 500)
+    rows, most = np.flatnonzero(weights), max(most_cells // columns, 500)
     if len(rows) > most:
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     return np.ascontiguousarray(read(rows).T), weights[rows]
 
 
 @kernel
-def _cut(values: np.ndarray, order: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> None:
+def _cut(
+    values: np.ndarray,
+    order: np.ndarray,
+    weights: np.ndarray,
+    bins: int,
+    few: int,
+    edges: np.ndarray,
+) -> None:
     """Equal-weight bins, cut midway between distinct values.
 
     Each bin aims at an equal share of what is left, so a heavily tied value (often zero) takes one
@@ -101,15 +132,19 @@ def _cut(values: np.ndarray, order: np.ndarray, weights: np.ndarray, edges: np.n
         left = 0.0
         for i in range(len(weights)):
             left += weights[i] if values[j, i] == values[j, i] else 0.0
+        distinct = 1
+        for i in range(1, len(weights) if few else 0):
+            distinct += values[j, order[j, i]] > values[j, order[j, i - 1]]
+        each = distinct <= few
         cuts, held, start = 0, 0.0, 0
-        while start < len(weights) and cuts < edges.shape[1]:
+        while start < len(weights) and cuts < (few if each else bins) - 1:
             value, stop, tied = values[j, order[j, start]], start, 0.0
             while stop < len(weights) and values[j, order[j, stop]] == value:
                 tied += weights[order[j, stop]]
                 stop += 1
             if stop == start:  # NaN sorts last
                 break
-            if held > 0 and held + tied / 2 > left / (edges.shape[1] + 1 - cuts):
+            if held > 0 and (each or held + tied / 2 > left / (bins - cuts)):
                 edges[j, cuts] = values[j, order[j, start - 1]] / 2 + value / 2
                 cuts, left, held = cuts + 1, left - held, 0.0
             held, start = held + tied, stop

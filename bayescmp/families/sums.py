@@ -59,7 +59,7 @@ def _log_gamma(z: float) -> float:
 
 
 @formula
-def _log_risings(a: np.ndarray, x: float, out: np.ndarray) -> None:
+def log_risings(a: np.ndarray, x: float, out: np.ndarray) -> None:
     if x > _FACTORS or int(x) != x:
         for k in range(len(a)):
             out[k] = _log_gamma(a[k] + x) - _log_gamma(a[k])
@@ -156,7 +156,7 @@ def _add_rising(
                 places[np.uint32(used)] = int(x) * len(a) + np.int64(j)
                 used += x > 0
             elif x > 0 and weights[j]:
-                _log_risings(a[j], x, logs)
+                log_risings(a[j], x, logs)
                 for k in range(classes):
                     out[i, k] += weights[j] * (logs[k] + _slope(slope, j, k) * x)
         add_picked(rows, places, used, out, i)
