@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ from bayescmp.runner.computing import CellComputer
 from bayescmp.runner.config import Study, make_study
 from bayescmp.runner.execution import store
 from bayescmp.runner.plan import Cell, Plan, provenance
-from bayescmp.runner.settings import DEFAULTS, READING
+from bayescmp.runner.settings import DEFAULTS, READING, Settings
 from bayescmp.runner.sources import Origin
 from bayescmp.store.cells import Record
 from bayescmp.store.folder import claim
@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 type MethodEntry = str | Mapping[str, object] | Classifier
+
+_FOR_FILES = [key for key in READING if key != "unlabelled"]
+_FOR_FRAMES = [key for key in _FOR_FILES if key not in ("target", "stream")]
 
 
 def compare(
@@ -61,6 +64,7 @@ def compare(
     A method is a name, a mapping such as `{"method": "smoothed", "smoothing": 0.5}`, or any
     scikit-learn classifier. `methods` is a list of them, or a mapping from labels to them.
     `settings` are those of a study, such as `holdout`, `smoothing`, `costs` or `rope`.
+    With `unlabelled="use"`, rows with no label join the training sets, and `y` may be None.
 
     A frame is read as `load` reads it, and `settings` may then hold its options, such as `keep`.
     The rows are not copied: leave them unchanged while you use the comparison.
@@ -69,18 +73,19 @@ def compare(
     >>> bool(scores.query("metric == 'accuracy'")["mean"].min() > 0.9)
     True
     """
+    arrays, choice = None, settings.get("unlabelled", "drop")
     if y is None and isinstance(X, str | PathLike):
         settings |= {"families": families, "groups": groups}
-    elif y is None and not isinstance(X, Dataset):
+    elif y is None and not isinstance(X, Dataset) and choice != "use":
         raise UserError("Give the labels as `y`, or give a Dataset, a file or a built-in name.")
-    elif y is not None:
-        X = Dataset.from_arrays(X, y, families, groups)
-        if isinstance(X.X, pd.DataFrame):
-            options = settings.keys() & READING.keys() - {"target", "stream"}
-            X = load_pair(X, **{key: settings.pop(key) for key in options})
+    elif y is not None or not isinstance(X, Dataset):
+        arrays = partial(_from_arrays, X, y, families, groups, dict(settings))
+        X = arrays(choice)
+        if X.recipe:
+            settings = {key: settings[key] for key in settings if key not in _FOR_FRAMES}
     elif families is not None or groups is not None:
         raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
-    if isinstance(X, Dataset) and (misplaced := [key for key in READING if key in settings]):
+    if isinstance(X, Dataset) and (misplaced := [key for key in _FOR_FILES if key in settings]):
         raise UserError(f"`{misplaced[0]}` is for reading a file. Pass it to `load`.")
     if isinstance(test, tuple):
         test = Dataset.from_arrays(test[0], test[1], families, name="test")
@@ -94,11 +99,23 @@ def compare(
         "prior": prior,
     }
     study = make_study(declared | settings, open_ended=True)
+    if arrays and choice != "use" and study.uses_unlabelled(source := study.sources[0]):
+        study = replace(study, sources=[replace(source, origin=Origin(X.name, arrays("use")))])
     if cv is None:
         return Comparison(study)
     if y is not None and len(y) != len(X.y) and not hasattr(cv, "split") and not np.isscalar(cv):
         raise UserError("cv numbers the rows, but some have no label. Drop those first.")
     return Comparison(_split_by(cv, study))
+
+
+def _from_arrays(
+    X: Any, y: Any, families: Families, groups: Any, settings: Settings, unlabelled: str
+) -> Dataset:
+    dataset = Dataset.from_arrays(X, y, families, groups, unlabelled=unlabelled)
+    if isinstance(dataset.X, pd.DataFrame):
+        options = {key: settings[key] for key in _FOR_FRAMES if key in settings}
+        dataset = load_pair(dataset, unlabelled, **options)
+    return dataset.without_unlabelled()
 
 
 def _split_by(cv: object, study: Study) -> Study:
@@ -108,7 +125,9 @@ def _split_by(cv: object, study: Study) -> Study:
     given, schemes = study.settings | study.grid, ("folds", "repeats", "holdout")
     if source.test or more or any(given.get(key) != DEFAULTS.get(key) for key in schemes):
         raise UserError("cv decides the splits, so give no folds, repeats, holdout, test or seeds.")
-    name, splits = given_splits(cv, source.load(source.options(study.settings, seed))[0], seed)
+    name, splits = given_splits(
+        cv, source.load(source.options(study.settings | study.reading(source), seed))[0], seed
+    )
     settings = study.settings | {"cv": name} | ({} if splits else {"folds": "loo"})
     return replace(study, settings=settings, splits=splits)
 
@@ -133,7 +152,7 @@ class Comparison:
         return self.analysis("scores")
 
     def __repr__(self) -> str:
-        header, *rows = score_table(self.scores)
+        header, *rows = score_table(self._answered if self.summary.empty else self.scores)
         return pd.DataFrame(rows, columns=header).to_string(index=False)
 
     def _repr_html_(self) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bayescmp.store.results import Results
 
 _SHOWN_METRICS = {"accuracy": "accuracy", "log_loss": "log loss", "risk": "mean cost"}
+_MOST_PARAMETERS = 30
 
 
 class Outcome(NamedTuple):
@@ -135,11 +136,24 @@ def _publish(folder: Folder, manifest: Manifest) -> Outcome:
     )
 
 
+def _parameter_table(results: "Results") -> list[list[str]]:
+    from bayescmp.reporting.sections.unlabelled import parameter_texts
+    from bayescmp.reporting.views import StudyView
+
+    texts = parameter_texts(StudyView(results).cases[0].table("unlabelled_parameters"))
+    return [["parameter", *texts], *texts.head(_MOST_PARAMETERS).reset_index().to_numpy().tolist()]
+
+
 def score_table(results: "Results") -> list[list[str]]:
-    """The main metrics as text, with a row for each dataset, method and point of the grid."""
+    """The main metrics as text, with a row for each dataset, method and point of the grid.
+
+    Where too few rows have a label to score on, the parameters take their place.
+    """
     from bayescmp.reporting.wording import count, places_for, with_error
 
     summary = results.with_baseline.summary
+    if summary.empty and "unlabelled_parameters" in results.tables:
+        return _parameter_table(results)
     keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
     if "train_rows" in summary:
         keys[keys.index("train_size")] = "train_rows"

@@ -98,6 +98,11 @@ class Dataset:
             return whole
         return replace(labelled, notes=(labels.unlabelled_note(len(y) - len(labelled.y)),))
 
+    @property
+    def unlabelled_rows(self) -> int:
+        """How many were set aside."""
+        return self.unlabelled.X.shape[0] if self.unlabelled else 0
+
     def with_unlabelled(self) -> Self:
         """All the rows in their first order, with `y` missing where there is no label.
 
@@ -114,7 +119,7 @@ class Dataset:
         if isinstance(X, pd.DataFrame):
             X = X.reset_index(drop=True) if self.recipe else X
             y.index = X.index
-        dropped = labels.unlabelled_note(int(places.sum())), labels.HOW_TO_USE
+        dropped = labels.unlabelled_note(self.unlabelled_rows), labels.HOW_TO_USE
         return replace(
             self,
             X=X,
@@ -134,6 +139,17 @@ class Dataset:
             self.take(np.flatnonzero(~places)),
             as_given=self.as_given and self.as_given.without_unlabelled(),
             unlabelled=UnlabelledRows(rest.X, rest.groups, places),
+        )
+
+    def dropping_unlabelled(self) -> Self:
+        """The rows that have a label, and a note on how many others are gone for good."""
+        if not (labelled := self.without_unlabelled()).unlabelled:
+            return self
+        labels.check_count(np.asarray(pd.unique(labelled.y)), self.target)
+        notes = *self.notes, labels.unlabelled_note(labelled.unlabelled_rows), labels.HOW_TO_USE
+        as_given = labelled.as_given and replace(labelled.as_given, unlabelled=None)
+        return replace(
+            labelled, notes=tuple(dict.fromkeys(notes)), as_given=as_given, unlabelled=None
         )
 
     def __repr__(self) -> str:

@@ -36,8 +36,7 @@ def load(source: DataSource, target: str | int | None = None, **options: Any) ->
     marks = numbers.decimal_marks(table, settings.decimal)
     recipe, table, cells, notes = decide(table, settings, marks, table.rows)
     dataset = build(recipe, table, cells, sources.name_of(source))
-    notes = table.notes + notes + dataset.notes + (labels.HOW_TO_USE,) * bool(dataset.unlabelled)
-    dataset = replace(dataset, notes=notes, truth=table.truth)
+    dataset = replace(dataset, notes=table.notes + notes + dataset.notes, truth=table.truth)
     return dataset.with_unlabelled() if settings.unlabelled == "use" else dataset
 
 
@@ -54,7 +53,7 @@ def load_like(
     dataset = next(_followed([table], recipe, options, sources.name_of(source), labelled))
     if labelled and not len(dataset.y):
         raise UserError(f"No row of {dataset.name!r} has a label in {recipe.target.name!r}.")
-    return dataset
+    return replace(dataset, notes=tuple(x for x in dataset.notes if x != labels.HOW_TO_USE))
 
 
 def chunks(

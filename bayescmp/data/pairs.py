@@ -11,13 +11,15 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.data.loading import load, load_like
 from bayescmp.data.options import ReadOptions
 from bayescmp.data.reading import naming
-from bayescmp.data.reading.raw import as_strings, column_of, unique_names
+from bayescmp.data.reading.building import filled
+from bayescmp.data.reading.cells import cells_of
+from bayescmp.data.reading.raw import as_strings, column_of, from_frame, unique_names
 from bayescmp.data.reading.sources import DataSource
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
 
-def load_pair(given: Dataset, **options: Any) -> Dataset:
+def load_pair(given: Dataset, unlabelled: str = "drop", **options: Any) -> Dataset:
     """`given` wraps the frame as it came. `options` are those of `load`."""
     frame = pd.DataFrame(given.X)
     extra = [given.y] if given.groups is None else [given.y, given.groups]
@@ -27,13 +29,16 @@ def load_pair(given: Dataset, **options: Any) -> Dataset:
     families = {_name(each, features): family for each, family in wanted.items() if family}
     plain = {each: "text" if isinstance(f, Text) else f for each, f in families.items()}
     roles: dict[str, Any] = {"families": plain, "groups": groups[0] if groups else None}
-    dataset = load(_joined(frame, extra, names), target, **options | roles)
+    joined = _joined(frame, extra, names)
+    dataset = load(joined, target, unlabelled=unlabelled, **options | roles)
     texts = {each: family for each, family in families.items() if isinstance(family, Text)}
     own = naming.by_column(texts, features)
     settled = {
         name: own.get(str(name), texts.get("*", family)) if isinstance(family, Text) else family
         for name, family in dataset.families.items()  # type: ignore[union-attr]
     }
+    if len(dataset.y) != len(given.y) and unlabelled == "use":  # empty rows were left out
+        given = given.take(_rows_read(joined, dataset))
     y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
     dataset = replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
     dataset = replace(dataset, documents=given.documents)
@@ -83,6 +88,12 @@ def _with_given(read: Dataset, given: Dataset) -> Dataset:
     return replace(read, as_given=replace(given, y=read.y))
 
 
+def _rows_read(frame: pd.DataFrame, read: Dataset) -> np.ndarray:
+    """The positions of the rows that are not empty."""
+    cells = cells_of(from_frame(frame), {}, read.recipe.missing, read.recipe.column_missing)  # type: ignore[union-attr]
+    return np.flatnonzero(filled(cells, np.ones(len(frame), bool)))
+
+
 def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataFrame:
     """Side by side by position, whatever their indices."""
     parts = [part.reset_index(drop=True) for part in (frame, *map(pd.Series, extra))]
@@ -99,4 +110,4 @@ def _name(column: str | int, names: list[str]) -> str:
 
 def _is_worded(y: np.ndarray | pd.Series) -> bool:
     """Labels such as True and 2.0 keep their type, which costs and class priors refer to."""
-    return isinstance(next(iter(y)), str)
+    return isinstance(next((label for label in y if not pd.isna(label)), ""), str)

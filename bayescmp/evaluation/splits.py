@@ -21,6 +21,10 @@ class Repeat(NamedTuple):
     tested: list[np.ndarray]  # each fold's rows, ascending
     trained: Mapping[int, np.ndarray] = {}  # by fold, where they are not all the other rows
 
+    def others(self, fold: int) -> np.ndarray:
+        """The rows that may be trained on while this fold is tested."""
+        return self.trained.get(fold, np.flatnonzero(self.fold != fold))
+
 
 @dataclass(frozen=True, eq=False)
 class GivenSplits:
@@ -41,6 +45,7 @@ class Protocol:
     holdout: float | None = None  # the share of rows to test on
     train_size: float | None = None  # rows, or up to 1.0 a share, of each training set to use
     given: GivenSplits | None = None  # in place of `folds`, `repeats` and `holdout`
+    labelled: int | None = None  # rows of each training set that keep their labels
 
     def __post_init__(self) -> None:
         if self.folds != "loo":
@@ -51,6 +56,13 @@ class Protocol:
             check_number("holdout", self.holdout, 1e-9, 0.999)
         if self.train_size is not None:
             check_number("train_size", self.train_size, 1e-9)
+        if self.labelled is not None:
+            check_number("labelled", self.labelled, 1)
+
+    @property
+    def thins(self) -> bool:
+        """Whether a training set loses rows or labels."""
+        return self.train_size is not None or self.labelled is not None
 
     def assign(self, y: np.ndarray, groups: np.ndarray | None, repeat: int) -> np.ndarray:
         """Each row's test fold, perhaps in a single byte. `y` and `groups` are codes from 0."""
@@ -98,11 +110,16 @@ class Protocol:
         return min(max(count, 1), available)
 
     def subset(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
-        """The training rows to use. A smaller `train_size` gives a subset of a larger one's."""
-        if self.train_size is None:
-            return rows
+        """The training rows to use with their labels. Fewer are always a subset of more."""
+        return np.sort(self._drawn(rows, y, split)[: self.labelled]) if self.thins else rows
+
+    def hidden(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
+        """The training rows whose labels `labelled` hides."""
+        return self._drawn(rows, y, split)[self.labelled :] if self.labelled else rows[:0]
+
+    def _drawn(self, rows: np.ndarray, y: np.ndarray, split: int) -> np.ndarray:
         order = interleaved(y[rows], np.random.default_rng([self.seed, split, 1]))
-        return np.sort(rows[order[: self.used(len(rows))]])
+        return rows[order[: self.used(len(rows))]]
 
 
 @kernel

@@ -87,7 +87,7 @@ def _is_closed_form(model: object, validation: "Validation") -> bool:
 
 
 def _merges(model: object, validation: "Validation") -> bool:
-    if not shares_encoding(model, validation.dataset):
+    if not shares_encoding(model, validation.dataset) or validation.gives_unlabelled(model):
         return False
     schema = validation.design.schema
     naive = model.structure == "naive"  # candidates share the statistics of those blocks

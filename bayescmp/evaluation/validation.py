@@ -23,6 +23,7 @@ from bayescmp.evaluation.merging import MOST_HELD, held_size, training_statistic
 from bayescmp.evaluation.narrowing import for_some_rows
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol, Repeat, Split
 from bayescmp.evaluation.tuning import choose_each
+from bayescmp.evaluation.unlabelled import AllRows
 from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import (
@@ -32,10 +33,16 @@ from bayescmp.methods.fitting import (
     seeded,
     shares_encoding,
 )
+from bayescmp.methods.unlabelled import uses_unlabelled
 from bayescmp.models.base import Batch, NaiveBayes, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics
+
+_REFITS = (
+    "With unlabelled rows, leave-one-out refits for each labelled row, and refits are limited to "
+    f"{loo.MOST_REFITS} rows. Use k folds."
+)
 
 
 def rarity_notes(classes: np.ndarray, counts: np.ndarray, folds: int) -> list[str]:
@@ -57,15 +64,21 @@ def _encoded(batch: Batch, test: Dataset | None) -> tuple[Design, Design]:
 
 
 class Validation(Validator):
-    """A dataset under a protocol, or against a given `test` set."""
+    """A dataset under a protocol, or against a given `test` set.
+
+    Rows without a label are never tested. They join the training sets of estimators that use them.
+    """
 
     def __init__(self, dataset: Dataset, protocol: Protocol, test: Dataset | None = None) -> None:
+        dataset, test = dataset.without_unlabelled(), test and test.without_unlabelled()
         self.dataset, self.protocol, self.test = dataset, protocol, test
         known: Any = () if test is None else encode_labels(test.y, len(test.y))[0]
         batch = Batch.of(dataset, None, None, known=known)
         self.classes, self.y = batch.classes, batch.y
         # Only this package's models need the encoding, which not every column has. Copies share it.
         self._encoded = cache(lambda: _encoded(batch, test))
+        self._all_rows = cache(lambda: AllRows(dataset, batch.y, batch.classes, test))
+        self._labelled_only = False
         self._truth = self.y
         if test is not None:
             self._truth = encode_labels(test.y, len(test.y), self.classes)[1]
@@ -74,8 +87,9 @@ class Validation(Validator):
             self._groups, names = pd.factorize(dataset.groups, use_na_sentinel=False)
             self._group_names = np.array(list(map(str, names)), object)
         self._kept: dict[tuple[str, int], list[Statistics]] = {}
-        if self._by_row and protocol.train_size is not None:
-            raise UserError("Leave-one-out uses all the other rows, so it takes no train_size.")
+        if self._by_row and protocol.thins:
+            key = "labelled" if protocol.train_size is None else "train_size"
+            raise UserError(f"Leave-one-out uses all the other rows, so it takes no {key}.")
         if protocol.given and protocol.given.rows != len(self.y):
             raise UserError(f"cv split {protocol.given.rows:,} rows, not these {len(self.y):,}.")
 
@@ -84,17 +98,42 @@ class Validation(Validator):
         return self._encoded()[0]
 
     @property
+    def all_rows(self) -> AllRows:
+        return self._all_rows()
+
+    @property
     def _by_row(self) -> bool:
         whole = self.test is None and self.protocol.holdout is None
         return whole and self.protocol.folds == "loo" and self._groups is None
 
-    def resized(self, train_size: float | None) -> Self:
-        """The same splits with smaller training sets. Leave-one-out becomes ten folds."""
-        other = copy(self)
-        other.protocol, other._kept = replace(self.protocol, train_size=train_size), {}
+    def resized(self, train_size: float | None, labelled: int | None = None) -> Self:
+        """The same splits with fewer training rows or labels. Leave-one-out becomes ten folds."""
+        other, labelled = copy(self), labelled or self.protocol.labelled
+        other.protocol = replace(self.protocol, train_size=train_size, labelled=labelled)
+        other._kept = {}
         if self._by_row:
             other.protocol = replace(other.protocol, folds=10, repeats=1)
         return other
+
+    def labelled_only(self) -> Self:
+        """The same splits, on which no estimator gets a row without its label."""
+        other = copy(self)
+        other._labelled_only = True
+        return other
+
+    def gives_unlabelled(self, estimator: Classifier | Tuned) -> bool:
+        """Whether it trains on rows without a label here."""
+        if self._labelled_only or not (self.dataset.unlabelled or self.protocol.labelled):
+            return False
+        hides = (self.protocol.labelled or np.inf) < self.protocol.used(max(self._available))
+        return bool(self.dataset.unlabelled or hides) and uses_unlabelled(estimator)
+
+    def training_sizes(self) -> tuple[float, float]:
+        """The rows with a label and without one, on average over the training sets."""
+        sizes = [
+            (len(train), len(self._joining(at, train, rows))) for at, train, rows in self._splits()
+        ]
+        return tuple(np.mean(sizes, axis=0))
 
     def seen_by(self, estimator: NaiveBayes) -> Self:
         """With any levels that only its prior knows, or with no columns if it reads none."""
@@ -115,10 +154,14 @@ class Validation(Validator):
         return self._notes_on_classes + self._note_on_size()
 
     def _note_on_size(self) -> tuple[str, ...]:
-        size = self.protocol.train_size
-        if size is None or size <= (most := max(self._available)):
+        if not self.protocol.thins:
             return ()
-        return (f"train_size={size} exceeds the {most:,} rows to train on, so all are used.",)
+        sizes, most = vars(self.protocol), max(self._available)
+        return tuple(
+            f"{key}={sizes[key]} exceeds the {most:,} rows to train on, so all are used."
+            for key in ("train_size", "labelled")
+            if (sizes[key] or 0) > most
+        )
 
     @cached_property
     def _notes_on_classes(self) -> tuple[str, ...]:
@@ -142,6 +185,10 @@ class Validation(Validator):
         if not shares_encoding(estimator, self.dataset):
             check_classifier(estimator)
             return loo.refit_refusal(len(self.y)) if self._by_row else None
+        if self.gives_unlabelled(estimator):
+            design = estimator.prepare(self.all_rows.encoded(estimator)[0])
+            slow = self._by_row and len(self.y) > loo.MOST_REFITS
+            return estimator.refusal(design.schema) or (_REFITS if slow else None)
         design = estimator.prepare(self.seen_by(estimator).design)
         return (
             estimator.refusal(design.schema)
@@ -156,7 +203,7 @@ class Validation(Validator):
             return protocol.given.repeats
         if self.test is not None:
             untested = Repeat(np.full(len(self.y), NEVER_TESTED), [np.arange(len(self._truth))])
-            return [untested] * (1 if protocol.train_size is None else protocol.repeats)
+            return [untested] * (protocol.repeats if protocol.thins else 1)
         exhaustive = protocol.folds == "loo" and protocol.holdout is None
         protocol = replace(protocol, folds=10) if self._by_row else protocol
         repeats = []
@@ -210,9 +257,10 @@ class Validation(Validator):
     def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         if isinstance(estimator, Tuned):
             return self._tuned(estimator)
-        if shares_encoding(estimator, self.dataset):
+        if not shares_encoding(estimator, self.dataset):
+            estimator = for_some_rows(estimator, self.dataset)
+        elif not self.gives_unlabelled(estimator):
             return self.seen_by(estimator)._from_encoding(estimator)
-        estimator = for_some_rows(estimator, self.dataset)
         return (batch for each in self._splits() for batch in self.refitted(estimator, *each))
 
     def _tuned(self, tuned: Tuned) -> Iterator[HeldOut]:
@@ -231,15 +279,22 @@ class Validation(Validator):
     ) -> Iterator[HeldOut]:
         """A new fit's predictions for `rows`. If `inner`, they are never those of a test set."""
         truth = (self.y if inner else self._truth)[rows]
+        every = self.all_rows if self.gives_unlabelled(estimator) else None
+        y = self.y[train]
+        if every:
+            train, y = every.training(train, self._joining(split, train, rows, inner))
         if shares_encoding(estimator, self.dataset):
-            design, tested = map(estimator.prepare, self.seen_by(estimator)._encoded())
-            fit = estimator.train(design.take(train), self.y[train], split=split)
-            held = (design if inner else tested).following(fit.schema).take(rows)
+            encoded = every.encoded(estimator) if every else self.seen_by(estimator)._encoded()
+            design, tested = map(estimator.prepare, encoded)
+            fit = estimator.train(design.take(train), y, split=split)
+            places = every.places[rows] if every and (inner or not self.test) else rows
+            held = (design if inner else tested).following(fit.schema).take(places)
             batches = Fitted(fit.predictor, fit.diagnostics).held_out(split, held, rows, truth)
             for at, batch in enumerate(batches):
                 yield batch if at else batch._replace(families=fit.schema.chosen)
             return
-        model = fit_rows(seeded(estimator, self.protocol.seed), self.dataset, train)
+        model = seeded(estimator, self.protocol.seed)
+        model = every.fitted(model, train, y) if every else fit_rows(model, self.dataset, train)
         source = self.dataset if inner else self.test or self.dataset
         log_prob = predict_rows(model, source, rows, self.classes)
         batch = HeldOut(split, rows, truth, log_prob, 0)
@@ -248,14 +303,29 @@ class Validation(Validator):
             batch = batch._replace(diagnostics=fit.diagnostics, families=fit.schema.chosen)
         yield batch
 
+    def _joining(
+        self, split: int, train: np.ndarray, rows: np.ndarray, inner: bool = False
+    ) -> np.ndarray:
+        """The rows that join `train` without a label, numbered as in `AllRows`."""
+        hidden, tested = train[:0], rows if inner or not self.test else rows[:0]
+        if not self._by_row:
+            repeat, fold = self._folds[split]
+            hidden = self.protocol.hidden(repeat.others(fold), self.y, split)
+            hidden = np.setdiff1d(hidden, np.r_[train, tested])
+            tested = tested if self.test else np.r_[tested, repeat.tested[fold]]
+        return self.all_rows.joining(hidden, tested)
+
+    @property
+    def _folds(self) -> list[tuple[Repeat, int]]:
+        return [(each, fold) for each in self._repeats for fold in range(len(each.tested))]
+
     def _splits(self) -> Iterator[Split]:
         """Leave-one-out counts as one."""
         if self._by_row:
             every = np.arange(len(self.y))
             yield from ((0, np.delete(every, row), every[[row]]) for row in every)
             return
-        folds = ((each, fold) for each in self._repeats for fold in range(len(each.tested)))
-        for split, (repeat, fold) in enumerate(folds):
+        for split, (repeat, fold) in enumerate(self._folds):
             yield split, self._training(repeat, fold, split), repeat.tested[fold]
 
     def trained_on(
@@ -291,8 +361,7 @@ class Validation(Validator):
                 split += 1
 
     def _training(self, repeat: Repeat, fold: int, split: int) -> np.ndarray:
-        rows = repeat.trained.get(fold, np.flatnonzero(repeat.fold != fold))
-        return self.protocol.subset(rows, self.y, split)
+        return self.protocol.subset(repeat.others(fold), self.y, split)
 
     def _statistics(
         self, design: Design, structure: str, at: int, split: int
@@ -303,7 +372,7 @@ class Validation(Validator):
         repeat, schema, classes = self._repeats[at], design.schema, len(self.classes)
         folds = len(repeat.tested)
         partition = folds > 1 and not repeat.trained and repeat.fold.min() != NEVER_TESTED
-        if partition and self.protocol.train_size is None:
+        if partition and not self.protocol.thins:
             statistics = training_statistics(design, self.y, repeat.fold, folds)
         else:
             sets = (self._training(repeat, fold, split + fold) for fold in range(folds))

@@ -40,6 +40,7 @@ from bayescmp.reporting.sections import (
     recovery,
     sweep,
     tuning,
+    unlabelled,
 )
 from bayescmp.reporting.views import FEW_DATASETS, Case, StudyView
 from bayescmp.reporting.wording import counted
@@ -65,13 +66,14 @@ def write_report(results: Results, folder: Path) -> list[str]:
 
 def notebook_html(results: Results) -> str:
     """The answer and the main scores, as a fragment of a page."""
-    study = StudyView(results)
+    answer = Answer(study := StudyView(results))
     scores = sweep.of_study(study) + across.of_study(study)
     scores = scores or [
         each for case in study.cases for each in accuracy.in_brief(case) + gaps.of_one(case)
     ]
     with export.theme():
-        return render.html(_drawn(_titled(Answer(study), scores), None), page=False)
+        document = _titled(answer, scores + unlabelled.of_study(answer))
+        return render.html(_drawn(document, None), page=False)
 
 
 def _write(path: Path, text: str) -> None:
@@ -93,6 +95,7 @@ def _document(study: StudyView) -> Section:
         body = overall + [each for case in cases for each in _chapter(case)]
     else:
         body = overall + learning.of_many(study) + data.of_many(study) + checks.of_many(study)
+    body = unlabelled.of_study(answer) + body
     body += families.of_study(study) + tuning.of_study(study)
     closing = paper.of_study(study) + contents.of_study(study, body)
     closing += provenance.reproduction(study)

@@ -18,10 +18,11 @@ from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.table import METHODS, PRIOR, setting_of
 from bayescmp.models.labels import fixed_prior
+from bayescmp.runner import unscored
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.analyses.base import Context
 from bayescmp.runner.plan import Cell, Plan, digest
-from bayescmp.runner.settings import GROUP_COPIES
+from bayescmp.runner.settings import GROUP_COPIES, Settings
 from bayescmp.store.cells import Record
 
 _SCORES_ONLY = (
@@ -46,15 +47,21 @@ class CellComputer:
     def compute(self, cell: Cell) -> Record:
         context = self._context(cell)
         start = time.perf_counter()
+        if not context.scored and cell.analysis not in unscored.ANALYSED:
+            notes = [*context.dataset.notes, unscored.why_no_scores(context.dataset)]
+            refusal = cell.method and cell.method.settings and unscored.refusal(context)
+            notes += [f"{context.method.name} was left out: {refusal}"] * bool(refusal)
+            return Record({}, {}, notes * (cell.analysis == "scores"), 0.0)
         if refusal := self._refusal(cell, context):
             return Record({}, {}, [f"{context.method.name} was left out: {refusal}"], 0.0)
-        streamed = isinstance(context.validation, StreamedValidation)
+        streamed = isinstance(context.splits, StreamedValidation)
         if streamed and cell.analysis != "scores":
             return Record({}, {}, [_SCORES_ONLY], 0.0)
         output = ANALYSES[cell.analysis].run(context)
         if streamed:
             cell.source.origin.check_unchanged()
-        notes = [*context.dataset.notes, *context.validation.notes] * (cell.analysis == "scores")
+        scores = cell.analysis == "scores"
+        notes = [*context.dataset.notes, *context.validation.notes] if scores else []
         seconds = time.perf_counter() - start
         return Record(output.tables, output.arrays, [*notes, *output.notes], seconds)
 
@@ -69,6 +76,9 @@ class CellComputer:
         """Refuse a plan of one dataset for the mistakes that show only against its rows."""
         first = plan.cells[0]
         firsts = {cell.label: cell for cell in plan.cells if cell.protocol == first.protocol}
+        if not self._context(first).scored:
+            self._check_unscored(plan, [x for x in firsts.values() if x.label != plan.unasked])
+            return
         for cell in firsts.values():
             context = self._context(cell)
             fixed_prior(cell.settings.get("class_prior"), context.validation.classes)
@@ -85,8 +95,21 @@ class CellComputer:
             if not isinstance(context.validation, StreamedValidation):
                 plane(context.dataset, pair)
 
+    def _check_unscored(self, plan: Plan, cells: list[Cell]) -> None:
+        for cell in (each for each in cells if each.method):
+            if not (refusal := unscored.refusal(context := self._context(cell))):
+                unscored.check_names(context)
+            elif plan.study.chosen:
+                raise UserError(f"{cell.label}: {refusal}")
+
     def _refusal(self, cell: Cell, context: Context) -> str | None:
-        return context.validation.refusal(context.estimator()) if cell.method else None
+        if not cell.method:
+            return None
+        return (
+            context.splits.refusal(context.estimator())
+            if context.splits
+            else unscored.refusal(context)
+        )
 
     def _context(self, cell: Cell) -> Context:
         dataset, validation = self._in_chunks(cell) or self._in_memory(cell)
@@ -98,10 +121,11 @@ class CellComputer:
         # Every method gets the same splits, and random numbers that depend on its name alone.
         seed = int(digest([cell.seed, named and named.name])[:7], 16)
         method = named or Context.method
-        context = Context(dataset, validation, cell.settings, seed, method, self.progress)
+        settings = _in_force(cell, dataset)
+        context = Context(dataset, validation, settings, seed, method, self.progress)
         # This one outlives the other methods' cells, so that all the rows are sampled once.
         stage = "sampled context" if method.key == _SAMPLED.key and not closed_form else "context"
-        return self._latest(stage, (method.key, seed, cell.settings), lambda: context)
+        return self._latest(stage, (method.key, seed, settings), context.checked)
 
     def _in_chunks(self, cell: Cell) -> tuple[Dataset, Any] | None:
         """A large file under k folds. Any other protocol needs the rows in memory."""
@@ -130,13 +154,16 @@ class CellComputer:
         )
         return self._latest("training size", None, lambda: (validation.dataset, validation))
 
-    def _in_memory(self, cell: Cell) -> tuple[Dataset, Validation]:
+    def _in_memory(self, cell: Cell) -> tuple[Dataset, Validation | None]:
         protocol = cell.protocol
         # `resized` would turn leave-one-out into folds, where `Validation` refuses the pair.
-        size = None if protocol["folds"] == "loo" else protocol.pop("train_size", None)
+        keys = () if protocol["folds"] == "loo" else ("train_size", "labelled")
+        sizes = [protocol.pop(key, None) for key in keys]
         data: tuple[Dataset, Dataset | None] = self._latest(
             "data", (cell.source.name, cell.options), lambda: cell.source.load(cell.options)
         )
+        if unscored.is_unscored(*data):
+            return data[0], None
         whole = self._latest(
             "splits",
             (protocol, cell.seed),
@@ -145,7 +172,7 @@ class CellComputer:
             ),
         )
         return data[0], self._latest(
-            "training size", size, lambda: whole.resized(size) if size else whole
+            "training size", sizes, lambda: whole.resized(*sizes) if any(sizes) else whole
         )
 
     def _latest[T](self, stage: str, key: object, make: Callable[[], T]) -> T:
@@ -155,6 +182,14 @@ class CellComputer:
                 self._kept.pop(stale, None)
             self._kept[stage] = key, make()
         return self._kept[stage][1]
+
+
+def _in_force(cell: Cell, dataset: Dataset) -> Settings:
+    """Its settings. `unlabelled` holds only for a method's own fits, where they get such rows."""
+    hides = ANALYSES[cell.analysis].held_out and "labelled" in cell.settings
+    if cell.method and (dataset.unlabelled or hides):
+        return cell.settings
+    return {key: value for key, value in cell.settings.items() if key != "unlabelled"}
 
 
 def explained(error: Exception) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from msgspec import Meta
 from bayescmp.data.stop_words import read_stop_words
 from bayescmp.errors import UserError, listing
 from bayescmp.methods.table import DEFAULT_METHODS, METHODS, setting_of
+from bayescmp.methods.unlabelled import asks_for_unlabelled
 from bayescmp.runner.analyses import ANALYSES, named_analyses
 from bayescmp.runner.contenders import Contender, contender, entries, numbered
 from bayescmp.runner.earlier import with_earlier
@@ -61,13 +63,29 @@ class Study:
     description: str
     splits: "GivenSplits | None" = None  # of the splitter that the setting `cv` names
 
+    def reading(self, source: Source) -> Settings:
+        """All of a dataset's cells read the same rows, whichever of its methods use which."""
+        return {"unlabelled": "use"} if self.uses_unlabelled(source) else {}
+
+    def uses_unlabelled(self, source: Source) -> bool:
+        """Whether any method, at any point of the grid, learns from rows without a label."""
+        values = self.grid.get("unlabelled", [self.settings.get("unlabelled")])
+        return any(
+            asks_for_unlabelled(each.method, {"unlabelled": x} | source.settings | each.settings)
+            for each, x in product(self.contenders, values)
+        )
+
 
 def read_study(path: Path, overrides: Mapping[str, str] = {}) -> Study:
     """The study in a TOML file, whose paths start at the file's folder."""
+    return make_study(read_toml(path), overrides, path.parent)
+
+
+def read_toml(path: Path) -> dict[str, object]:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise UserError(f"{path} is too large to be a study. For data, use `compare`.")
-        table = tomllib.loads(content := path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(content := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
@@ -79,7 +97,6 @@ def read_study(path: Path, overrides: Mapping[str, str] = {}) -> Study:
             message += f"\n  {content.split('\n')[int(number[1]) - 1][:200]!r}"
         hint = "\nWrite paths with / instead of \\." if "scape" in str(error) else ""
         raise UserError(message + hint) from error
-    return make_study(table, overrides, path.parent)
 
 
 def make_study(
@@ -105,6 +122,10 @@ def make_study(
         raise UserError("\n  ".join([f"{len(mistakes)} mistakes:", *mistakes]))
     if mistakes:
         raise UserError(mistakes[0])
+    if "scores" in study.analyses and any(map(study.uses_unlabelled, study.sources)):
+        # With no labels, that is all there is to report.
+        wanted = {*study.analyses, "unlabelled"}
+        study = replace(study, analyses=[name for name in ANALYSES if name in wanted])
     return replace(study, settings=DEFAULTS | study.settings)
 
 
@@ -120,7 +141,12 @@ def _idle(study: Study, open_ended: bool) -> Iterator[str]:
     places += [(f"datasets[{each.name}].", list(each.settings), [each]) for each in study.sources]
     for prefix, keys, sources in places:
         for key in dict.fromkeys(map(setting_of, keys)):
-            if key not in read and not any(key in source.reads for source in sources):
+            idle = key not in read and not any(key in source.reads for source in sources)
+            if key == "unlabelled" and key not in read:
+                asked = [*study.grid.get(key, ()), study.settings.get(key)]
+                asked += [source.settings.get(key) for source in sources]
+                idle = "use" in asked and not any(map(study.uses_unlabelled, sources))
+            if idle:
                 users = [name for name, it in (METHODS | ANALYSES).items() if key in it.settings]
                 hint = f" It affects {listing(users, 20)}." if users else ""
                 yield f"{prefix}{key}: This affects nothing in the study.{hint}"

@@ -15,6 +15,7 @@ from bayescmp import __version__
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Method
 from bayescmp.methods.table import METHODS, SAMPLER, among, setting_of
+from bayescmp.methods.unlabelled import asks_for_unlabelled
 from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.config import Study
 from bayescmp.runner.contenders import Contender
@@ -199,16 +200,19 @@ def _turns(study: Study, unasked: str | None) -> list[tuple[Contender | None, li
 
 def _expand(study: Study, unasked: str | None) -> Iterator[tuple[Place, Cell]]:
     turns = _turns(study, unasked)
+    reading = {source: study.reading(source) for source in study.sources}
     for source, seed, values in product(study.sources, study.seeds, product(*study.grid.values())):
         point = dict(zip(study.grid, values, strict=True))
         common = study.settings | point | source.settings
-        options = source.options(common, seed)
+        options = source.options(common | reading[source], seed)
         closed_form = source.has_closed_form(options)
         for contender, analyses in turns:
             label, method, own = contender[:3] if contender else (None, None, {})
             settings = common | own
             for name in analyses:
                 if (keys := _keys_read(name, method, closed_form)) is None:
+                    continue
+                if name == "unlabelled" and not (method and asks_for_unlabelled(method, settings)):
                     continue
                 # Scores stand at every point, so that methods can be paired at each.
                 shown = [*map(setting_of, point)] if name == "scores" else (*keys, *source.reads)

@@ -64,6 +64,7 @@ PROTOCOL: dict[str, SettingType] = {
         whole(1, 10**15) | Annotated[float, Meta(gt=0, le=1)],
         "a share of at most 1, or a whole number of rows",
     ],
+    "labelled": whole(1, 10**15),
 }
 GROUP_COPIES = "group_copies"
 SETTINGS: dict[str, SettingType] = {

@@ -132,17 +132,20 @@ class Source:
             raise UserError("group_copies keeps copies in one fold, but a test set has no folds.")
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data
+        use = options.get("unlabelled") == "use"
+        dataset = dataset.with_unlabelled() if use else dataset.dropping_unlabelled()
+        dataset = (with_copies_grouped(dataset) if grouped else dataset).without_unlabelled()
         if isinstance(test, str | Path):
             test = load_test(test, dataset, ReadOptions(**options))
-        elif test is None:
+        elif test and test.recipe is None:
+            test = load_pair_like(test.without_unlabelled(), dataset)
+        elif not (test or (use and len(dataset.class_counts()) < 2)):
             check_repeated(dataset.y, dataset.target)
-        elif test.recipe is None:
-            test = load_pair_like(test, dataset)
         if test and test.recipe and not test.as_given:  # a classifier must get both in one form
             dataset = replace(dataset, as_given=None)
         for origin in self.origins:
             origin.check_unchanged()
-        return with_copies_grouped(dataset) if grouped else dataset, test
+        return dataset, test and test.without_unlabelled()
 
 
 def find(typed: str, folder: Path) -> list[Origin]:

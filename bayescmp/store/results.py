@@ -18,6 +18,8 @@ from bayescmp.store.manifest import Manifest, Place, cell_path, read_manifest
 if TYPE_CHECKING:
     import xarray as xr
 
+WITHOUT = "without."  # starts the arrays of a method's predictions without the unlabelled rows
+
 _NOTHING = Record({}, {}, (), 0.0)
 
 
@@ -62,6 +64,15 @@ class Results:
         if len(self.entries) == len(self._every):
             return self
         return Results(self._every, self.swept, lambda: self.manifest)
+
+    def without_unlabelled(self) -> "Results":
+        """The predictions that methods which used unlabelled rows make without those rows."""
+        entries = []
+        for place, record, _ in self.entries:
+            names = [name for name in record.arrays if name.startswith(WITHOUT)]
+            arrays = {name.removeprefix(WITHOUT): record.arrays[name] for name in names}
+            entries.append(Entry(place, _NOTHING._replace(arrays=arrays)))
+        return Results(entries, self.swept, lambda: self.manifest)
 
     def baseline(self, **where: Any) -> Scored | None:
         """The base rate's predictions for the same rows as `runs`. Format 1 has none."""

@@ -48,9 +48,9 @@ def build(
         grouping = cells.get(recipe.groups or "")
         named = _groups(grouping, kept) if grouping else None
         if not kept.all():
-            aside = ~kept if table.matrix is not None else _filled(cells, ~kept)
+            aside = ~kept if table.matrix is not None else filled(cells, ~kept)
             if aside.any():
-                notes.append(labels.unlabelled_note(int(aside.sum())))
+                notes += labels.unlabelled_note(int(aside.sum())), labels.HOW_TO_USE
                 own = None if named is None else named[aside]
                 unlabelled = UnlabelledRows(_rows(X, aside), own, aside[kept | aside])
             X = _rows(X, kept)
@@ -205,7 +205,7 @@ def _integer(label: str, target: Column) -> int | None:
         raise UserError(f"The label {label!r} is unlike the training data's: {classes}.") from None
 
 
-def _filled(cells: Mapping[str, RawColumn], among: np.ndarray) -> np.ndarray:
+def filled(cells: Mapping[str, RawColumn], among: np.ndarray) -> np.ndarray:
     """Which of these rows hold anything. An empty one is not a row of data."""
     empty = among.copy()
     for each in cells.values():

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from bayescmp.reporting.answer import caveats, many, recovery, sampler, sweep, verdict
+import pandas as pd
+
+from bayescmp.reporting.answer import caveats, many, recovery, sampler, sweep, unlabelled, verdict
 from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.answer.caveats import Doubt, Kind
 from bayescmp.reporting.answer.contest import Contest, ManyDatasets, OneDataset
@@ -13,7 +15,7 @@ from bayescmp.reporting.wording import joined, shortened
 from bayescmp.runner.analyses import FOR_THE_ANSWER
 from bayescmp.store.results import Results
 
-READS = (*FOR_THE_ANSWER, "calibration")  # the analyses that an answer with scores depends on
+READS = (*FOR_THE_ANSWER, "calibration", "unlabelled")  # the analyses that an answer depends on
 
 
 def answer(results: Results) -> list[str]:
@@ -48,6 +50,10 @@ class Answer:
         return many.contest_of(self.cases, self.point)
 
     @cached_property
+    def effects(self) -> pd.DataFrame:
+        return unlabelled.effects(self.study)
+
+    @cached_property
     def sentences(self) -> list[Paragraph]:
         study, contest = self.study, self.contest
         doubts = [*self._failures(), *self._calibration()]
@@ -58,15 +64,21 @@ class Answer:
             doubts += many.doubts(self.cases, contest)
             needed, further = list(many.core(study, contest)), list(many.best(contest))
         else:
-            needed = self._without_a_contest()
+            failed, needed = unlabelled.unscored(study) if study.scores.empty else ([], [])
+            doubts, needed = doubts + failed, needed or self._without_a_contest()
             needed = needed or ["this run scored no method"] * (not doubts)
             return verdict.fitted(Cast(study.described), doubts, [], needed)
         if study.keys:
             at = f"at {study.named(self.point)}, "
             doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
             needed[0] = at + self._why_there() + needed[0]
-            course = list(sweep.in_short(study, contest))
-            needed, further = needed + course[:1], course[1:]
+            further = list(sweep.in_short(study, contest))
+        if effects := list(unlabelled.in_short(study, self.effects)):
+            asked = {"labelled", "unlabelled"} & set(study.keys)  # it is the sweep's question
+            needed = effects[:1] + needed if asked else needed + effects[:1]
+            further = effects[1:] + further
+        elif study.keys:
+            needed, further = needed + further[:1], further[1:]
         return verdict.fitted(contest.cast, doubts, needed, further)
 
     def _why_there(self) -> str:

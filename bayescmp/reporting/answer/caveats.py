@@ -23,6 +23,7 @@ class Kind(IntEnum):
     INCOMPLETE = auto()
     BASE_RATE = auto()
     FELL_BACK = auto()
+    UNLIKE = auto()
     GIVEAWAY = auto()
     TWINS = auto()
     SAMPLER = auto()
@@ -39,6 +40,7 @@ class Kind(IntEnum):
 _GUESS = "the base rate (guessing from the class shares)"
 # For several datasets, on which the doubt is not about the same methods or families.
 IN_GENERAL = {
+    Kind.UNLIKE: "only one side of the comparison trained on the unlabelled rows",
     Kind.BASE_RATE: f"some methods' probabilities do not clearly beat {_GUESS}",
     Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
     Kind.TWINS: "many test rows have a twin in training, more than chance explains",
@@ -61,6 +63,7 @@ class Doubt(NamedTuple):
 
 def of_case(case: Case, contest: OneDataset) -> list[Doubt]:
     found = [*of_runs(contest), *_giveaway(case), *_twins(case), *_sampler(case), *_misfit(case)]
+    found += _unlike(contest)
     return sorted(found, key=lambda doubt: doubt.kind)
 
 
@@ -135,6 +138,16 @@ def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
         if not all(map(has_closed_form, contest.cast.families or ())):
             text += ", with --family auto"  # neither takes a family that has no closed form
         yield Doubt(Kind.TOO_SURE, text, text)
+
+
+def _unlike(contest: OneDataset) -> Iterator[Doubt]:
+    if (pair := contest.pair) and contest.base not in pair and not contest.alike(*pair):
+        used, other = sorted(pair, key=lambda label: label not in contest.with_unlabelled)
+        text = (
+            f"{shortened(used)} trained on the unlabelled rows and {shortened(other)} did not, so "
+            "their gap is partly one of data: smoothed and pymc can both use them"
+        )
+        yield Doubt(Kind.UNLIKE, text, text)
 
 
 def _giveaway(case: Case) -> Iterator[Doubt]:

@@ -1,7 +1,7 @@
 """Methods set against each other, on one dataset or on many: the facts that a verdict words."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -49,6 +49,11 @@ class Contest(ABC):
     rope: float
     base: str  # the base rate's label
     loss: pd.Series
+    with_unlabelled: Collection[str] = ()  # the methods that also trained on such rows
+
+    def alike(self, a: str, b: str) -> bool:
+        """Whether two methods trained on the same rows, so that their gap is not one of data."""
+        return (a in self.with_unlabelled) == (b in self.with_unlabelled)
 
     @abstractmethod
     def gap(self, a: str, b: str) -> Gap: ...
@@ -88,7 +93,7 @@ class Contest(ABC):
             (label for label in self.loss.index if label != reference),
             key=lambda label: self.gap(label, reference).outcome == "same",
         )
-        if not others:
+        if not (others := [x for x in others if self.alike(x, reference)] or others):
             return None
         return (reference, others[0]) if school(reference) == "Bayesian" else (others[0], reference)
 
@@ -115,7 +120,9 @@ class OneDataset(Contest):
     def of(cls, case: Case) -> Self:
         study, table = case.study, case.table("families")
         cast = Cast(study.described, case.settings, set(table["family"]) if len(table) else None)
-        return cls(case.runs, cast, case.baseline, study.baseline or "")
+        contest = cls(case.runs, cast, case.baseline, study.baseline or "")
+        contest.with_unlabelled = set(case.table("unlabelled").get("method", ()))
+        return contest
 
     @property
     def too_few(self) -> bool:
@@ -181,6 +188,7 @@ class ManyDatasets(Contest):
     def __init__(self, each: Mapping[str, OneDataset], labels: list[str], cast: Cast) -> None:
         first = next(iter(each.values()))
         self.each, self.cast, self.rope, self.base = each, cast, first.rope, first.base
+        self.with_unlabelled = {label for x in each.values() for label in x.with_unlabelled}
         self._losses = pd.DataFrame([{**x.loss, self.base: x.base_loss} for x in each.values()])
         means = np.exp(np.log(floored(self._losses[labels])).mean())
         self.loss = means.sort_values(key=lambda x: x.round(9), kind="stable")

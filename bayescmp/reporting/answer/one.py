@@ -35,7 +35,8 @@ def findings(case: Case) -> Iterator[str]:
 def _steps(contest: OneDataset) -> Iterator[str]:
     """The change in log loss at each step from maximum likelihood to the fullest method."""
     steps = []
-    for before, after, adds in ladder.steps(contest.cast, contest.loss.to_dict(), contest.rope):
+    losses = {x: y for x, y in contest.loss.items() if contest.alike(x, contest.reference)}
+    for before, after, adds in ladder.steps(contest.cast, losses, contest.rope):
         size, doubt = contest.gain(after, before)[0], contest.gap(after, before).outcome
         change = f"{'gains' if size > 0 else 'loses'} {abs(size):.3f}{_DOUBTS.get(doubt, '')}"
         change = "changes nothing" if abs(size) < 0.0005 else change
@@ -64,6 +65,7 @@ def _few_rows(case: Case, contest: OneDataset) -> Iterator[str]:
         return
     # The curve of a method that learns weights may be on folds of its own.
     shared = [label for label in contest.loss.index if not contest.cast.calibrates(label)]
+    shared = [label for label in shared if contest.alike(label, contest.reference)]
     curve = curve[curve["method"].isin(shared) & (curve["train_rows"] >= LEAST_TRAINING)]
     fewest = curve["train_rows"].min()
     start = curve[(curve["train_rows"] == fewest) & (curve["metric"] == "log_loss")]
@@ -80,9 +82,10 @@ def _parameters(case: Case) -> Iterator[str]:
         return
     top = next(table.itertuples())
     close = top.disagreement < _CLOSE and not table["degenerate"].any()
+    alone = "On the labelled rows alone, the" if len(case.table("unlabelled_fit")) else "The"
     text = (
-        f"The two schools' estimates {'all but agree, and ' if close else ''}differ most on "
-        f"{shortened(top.name, 40)}: maximum likelihood gives "
+        f"{alone} two schools' estimates {'all but agree, and ' if close else ''}differ most "
+        f"on {shortened(top.name, 40)}: maximum likelihood gives "
         f"{estimate(top.mle, top.ci_lower, top.ci_upper)} and the posterior "
         f"{estimate(top.mean, top.eti_lower, top.eti_upper)}, with {case.study.level} intervals."
     )

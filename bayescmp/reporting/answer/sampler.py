@@ -83,6 +83,8 @@ def _against_exact(case: Case) -> str:
     sampled, exact = label_of.get("pymc"), label_of.get("exact")
     if not (sampled and exact) or _prior(described[sampled]) != _prior(described[exact]):
         return ""
+    if sampled in set(case.table("unlabelled").get("method", ())):
+        return ""  # it trained on more rows
     if described[sampled]["description"] or described[exact]["description"]:
         return ""  # an estimator that the user made has a prior of its own
     apart = distances({label: case.runs[label] for label in (sampled, exact)})["mean"].iloc[0]

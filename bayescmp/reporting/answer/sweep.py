@@ -28,6 +28,11 @@ def telling_point(study: StudyView) -> int:
     if "train_size" in free:
         points = points[points["train_size"] >= LEAST_TRAINING]
     losses = losses.drop(columns=study.baseline or [], errors="ignore").reindex(points.index)
+    users = study.results.table(
+        "unlabelled", **{key: study.focus[key] for key in held & {*study.keys}}
+    )
+    if len(alike := losses.columns.intersection(users["method"])) > 1:
+        losses = losses[alike]  # or the extra rows would pass for a difference between methods
     apart = (losses.max(axis=1) - losses.min(axis=1)).dropna()
     return apart.idxmax() if apart.max() > 0 else study.best_point
 

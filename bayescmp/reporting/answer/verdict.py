@@ -114,7 +114,9 @@ def opponent(contest: Contest) -> str | None:
     cast, pair = contest.cast, contest.pair
     if not pair or cast.school(pair[0]) != "Bayesian" or cast.method(pair[1]) != "mle":
         return None
-    school = cast.of_school("frequentist", contest.loss.index)
+    school = cast.of_school(
+        "frequentist", (x for x in contest.loss.index if contest.alike(x, pair[0]))
+    )
     if not (mending := [label for label in school if cast.method(label) != "mle"]):
         return None
     sound = [label for label in mending if not contest.guesses(label)] or mending
@@ -171,7 +173,10 @@ def outsider(contest: Contest) -> tuple[str, str] | None:
     if not contest.pair or (top := ranked[0]) in told or contest.guesses(top):
         return None
     allies = cast.school(top), "reference"
-    return top, next(x for x in ranked if x in told or cast.school(x) not in allies)
+    rivals = [x for x in ranked if x in told or cast.school(x) not in allies]
+    if top in contest.with_unlabelled:  # or it would be credited with what those rows did
+        rivals.sort(key=lambda x: not contest.alike(x, top))
+    return top, rivals[0]
 
 
 def best(contest: Contest) -> Iterator[str]:

@@ -66,6 +66,15 @@ def _training(case: Case, run: Scored) -> str:
     if size := settings.get("train_size"):
         asked = f"{100 * size:g}%" if size <= 1 else f"up to {counted(size, 'row')}"
         text += f", training on a stratified sample of {asked} of each training set"
+    if "labelled" in case.study.keys or (kept := settings.get("labelled")):
+        many = "the number that labelled gives" if "labelled" in case.study.keys else f"{kept:,}"
+        text += f", with all labels of a training set hidden but a stratified sample of {many}"
+    if len(users := case.study.results.table("unlabelled", dataset=case.dataset)):
+        apart = ", unless they shared a group with a test row" * (run.group is not None)
+        text += (
+            "; rows without a label were never tested, and joined the training sets of "
+            f"{joined(users['method'].unique(), _ALL)}{apart}"
+        )
     return text
 
 

@@ -29,6 +29,7 @@ _SHOWN_BY = {
     "uncertainty": {"uncertain-rows"},
     "sensitivity": {"prior-sensitivity"},
     "checks": {"predictive-checks", "dependence"},
+    "unlabelled": {"parameters-from-all-rows", "probabilities-from-all-rows"},
 }
 
 

@@ -23,6 +23,14 @@ def _size(case: Case) -> Iterator[Block]:
     if description := case.about.get("description"):
         yield Paragraph(description)
     for size in case.table("overview").itertuples():
+        if (others := getattr(size, "unlabelled_rows", 0)) > 0:
+            text = (
+                f"{case.dataset} has {counted(size.rows + others, 'row')} and "
+                f"{counted(size.columns, 'column')}. There is no label in {count(others)} of them."
+            )
+            rest = f" The others give {shortened(size.target)}. "
+            yield Paragraph(text + rest + _balance(case) if size.classes > 1 else text)
+            continue
         yield Paragraph(
             f"{case.dataset} has {counted(size.rows, 'row')} and {counted(size.columns, 'column')}"
             f" from which to predict {shortened(size.target)}, "

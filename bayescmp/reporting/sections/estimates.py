@@ -36,8 +36,9 @@ def _estimates(case: Case) -> Iterator[Block]:
     if (table := case.table("parameters")).empty:
         return
     level, shown = case.study.level, table.head(_MOST_SHOWN)
+    rows_used = "the labelled rows" if len(case.table("unlabelled_fit")) else "all the rows"
     yield Paragraph(
-        f"Fitted to all the rows, each parameter has a maximum-likelihood estimate (MLE) with a "
+        f"Fitted to {rows_used}, each parameter has a maximum-likelihood estimate (MLE) with a "
         f"{level} confidence interval, and a posterior mean with a {level} credible interval. An "
         "MLE is degenerate where it rules something out (a probability of 0 or 1, or no variance) "
         "or has no bound."

@@ -68,6 +68,7 @@ ANALYSES = {
     "calibration": Analysis(
         "sampling.calibration", False, (*PRIOR, "calibration.repeats"), default=False
     ),
+    "unlabelled": Analysis("unlabelled.parameters", True, ("level",), follows=PRIOR, default=False),
 }
 SCREENS = ("twins", "screening")  # they come with `data`
 FOR_THE_ANSWER = ("scores", *SCREENS)  # `compare` runs these, whatever else is asked for

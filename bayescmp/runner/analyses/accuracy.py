@@ -24,6 +24,7 @@ from bayescmp.methods.base import Ability, Choice, Tuned
 from bayescmp.methods.fitting import shown
 from bayescmp.methods.table import setting_of
 from bayescmp.runner.analyses.base import Context, Output
+from bayescmp.store.results import WITHOUT
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
 REFIT_FOLDS = 3  # for the learning curve of a method that learns weights or searches at each size
@@ -36,6 +37,8 @@ def scores(context: Context) -> Output:
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
     chosen_families (under `auto`): column, family, fits (that chose it)
+    unlabelled (where it trains on such rows): labelled_rows, unlabelled_rows, as means over the
+    splits. Its predictions without them are then kept too, in arrays named after `WITHOUT`.
     """
     classes, costs = context.validation.classes, context.settings.get("costs")
     matrix = None if costs is None else cost_matrix(costs, classes)
@@ -68,7 +71,13 @@ def scores(context: Context) -> Output:
             f"Every row was scored, but every class's probability is stored for a sample of "
             f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
         )
-    return Output(tables, scored.arrays(), tuple(notes))
+    arrays, validation = scored.arrays(), context.validation
+    if isinstance(validation, Validation) and validation.gives_unlabelled(model):
+        sizes = validation.training_sizes()
+        tables["unlabelled"] = pd.DataFrame([sizes], columns=["labelled_rows", "unlabelled_rows"])
+        without = validation.labelled_only().predict(model, None, matrix, bounded=True)
+        arrays |= {WITHOUT + name: each for name, each in without.arrays().items()}
+    return Output(tables, arrays, tuple(notes))
 
 
 def _chosen(tuned: Tuned, choices: Iterable[Choice]) -> pd.DataFrame:
@@ -82,6 +91,8 @@ def _chosen(tuned: Tuned, choices: Iterable[Choice]) -> pd.DataFrame:
 
 def learning_curve(context: Context) -> Output:
     """learning_curve: train_rows, metric, mean, se"""
+    if context.validation.protocol.labelled:
+        return Output(notes=("There is no learning curve: sweep labelled to draw one.",))
     model, (validation, notes) = context.estimator(), _bounded(context, "The learning curve")
     protocol = validation.protocol
     folded = not (protocol.holdout or protocol.given or validation.test)
@@ -131,6 +142,9 @@ def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]
     if len(rows) <= MOST_ROWS or validation.protocol.given:  # whose splits are of all the rows
         return validation, ()
     piece = some_rows(context.dataset, at_most(rows, MOST_ROWS, validation.protocol.seed))
+    if aside := context.dataset.unlabelled:
+        places = np.arange(MOST_ROWS + context.dataset.unlabelled_rows) >= MOST_ROWS
+        piece = replace(piece, unlabelled=aside._replace(places=places), as_given=None)
     note = f"{study} uses a random {MOST_ROWS:,} of the {len(rows):,} rows."
     return Validation(piece, validation.protocol, validation.test), (note,)
 
@@ -153,6 +167,8 @@ def elpd(context: Context) -> Output:
 
 def no_leave_one_out(context: Context) -> str | None:
     """Why leaving single rows out in closed form does not apply here, if it does not."""
+    if context.fits_unlabelled:
+        return "leave-one-out has no closed form for a fit to rows without a label."
     if context.dataset.groups is not None:
         return "a row that is left out would still be predicted from the rest of its group."
     model = context.estimator()

@@ -11,17 +11,18 @@ MOST_PAIRS = 200
 
 
 def summary(context: Context) -> Output:
-    """overview: target, rows, columns, classes
+    """overview: target, rows (with a label), columns, classes, unlabelled_rows (if any are used)
     classes: class, rows, share
     columns: column, family ("ignored" if set aside), levels, missing, reason
     """
     dataset, counts = context.dataset, context.dataset.class_counts()
     (rows, columns), sizes = dataset.X.shape, counts.to_numpy()
     overview = {"target": dataset.target, "rows": rows, "columns": columns, "classes": len(counts)}
+    overview |= {"unlabelled_rows": dataset.unlabelled_rows} if dataset.unlabelled else {}
     classes = pd.DataFrame(
         {"class": counts.index.astype(str), "rows": sizes, "share": sizes / rows}
     )
-    described = dataset.describe()
+    described = dataset.with_unlabelled().describe()
     return Output({"overview": pd.DataFrame([overview]), "classes": classes, "columns": described})
 
 

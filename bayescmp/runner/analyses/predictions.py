@@ -36,6 +36,8 @@ def regions(context: Context) -> Output:
     costly = sampled and not stands_in and dataset.X.shape[1] > 2
     if not (pair := chosen or (None if costly else telling_pair(dataset))):
         return Output()
+    if context.fits_unlabelled:
+        return Output(notes=("Decision regions are drawn only for fits to the labelled rows.",))
     flat = plane(dataset, pair)
     model = context.estimator()
     if isinstance(model, BayesianNB):

@@ -29,6 +29,11 @@ def sampler(context: Context) -> Output:
     tables = {"sampler": diagnosed([model.diagnostics_]), "ranks": rank_histograms(model)}
     if not context.method.can(Ability.FROM_STATISTICS):
         return Output(tables)
+    if context.fits_unlabelled:
+        note = (
+            "With rows that have no label, there is no exact posterior to check the draws against."
+        )
+        return Output(tables, notes=(note,))
     if any(part.is_conjugate for part in model.fitted.parts):
         tables["sampled"] = against_exact(model)
     return Output(tables, notes=context.left_out("The check against the exact posterior"))
@@ -44,6 +49,8 @@ def psis(context: Context) -> Output:
     """
     from arviz_stats import loo
 
+    if context.fits_unlabelled:
+        return Output(notes=("There is no PSIS estimate for a fit to rows without a label.",))
     model, total = context.model, len(context.dataset.y)
     reason = no_leave_one_out(context)
     closed_form = not context.sampled_families

@@ -1,0 +1,152 @@
+"""What the rows without a label did, and what is known where no row has one."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import pandas as pd
+
+from bayescmp.analysis.gaps import FEWEST_ROWS, gaps
+from bayescmp.analysis.metrics import log_losses
+from bayescmp.analysis.scored import Scored
+from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.answer.caveats import Doubt, Kind
+from bayescmp.reporting.answer.sampler import fits_of, worst_fits
+from bayescmp.reporting.views import Case, StudyView
+from bayescmp.reporting.wording import counted, gain, joined, number, shortened
+
+HELPED, HURT = "helped", "hurt"
+_LEVEL, _UNCLEAR = "made no practical difference", "made no clear difference"
+_ALONG = ("labelled", "train_size", "unlabelled")  # other swept keys are held at their best
+_COLUMNS = (
+    "dataset point method labelled unlabelled loss_without loss_with gain lower upper outcome"
+)
+_MOST_NAMED = 3
+_WHY = " (a sign that the model is wrong for these data)"
+
+
+def effects(study: StudyView) -> pd.DataFrame:
+    """Each method that trained on such rows, paired with itself on the labelled ones alone."""
+    if study.table("unlabelled").empty:
+        return pd.DataFrame(columns=_COLUMNS.split())
+    keys, rows = [key for key in study.keys if key in _ALONG], []
+    without = StudyView(study.results.without_unlabelled())
+    points = study.along(*keys).index if keys else [study.best_point]
+    for dataset, point in product(study.results.datasets, points):
+        where = {**study.focus, **study.points.get(point, {})}
+        case, alone = Case(study, dataset, where), Case(without, dataset, where)
+        for sizes in case.table("unlabelled").itertuples():
+            if (label := sizes.method) in case.runs and label in alone.runs:
+                paired = _paired(alone.runs[label], case.runs[label], study.rope)
+                used = sizes.labelled_rows, sizes.unlabelled_rows
+                rows.append((dataset, point, label, *used, *paired))
+    return pd.DataFrame(rows, columns=_COLUMNS.split())
+
+
+def _paired(without: Scored, using: Scored, rope: float) -> tuple[float | str, ...]:
+    test = gaps({"without": without, "with": using}, rope).iloc[0]
+    saved, lower, upper = test[["difference", "lower", "upper"]]
+    outcome = _LEVEL if test["outcome"] == "equivalent" else _UNCLEAR
+    if outcome == _UNCLEAR and lower * upper > 0 and using.held_out >= FEWEST_ROWS:
+        outcome = HELPED if saved > 0 else HURT
+    return log_losses(without).mean(), log_losses(using).mean(), saved, lower, upper, outcome
+
+
+def labelled_only(study: StudyView, table: pd.DataFrame) -> str:
+    """A clause on the methods that were scored, but never given such rows."""
+    scored, users = study.scores["method"].unique(), set(table["method"])
+    others = joined((shortened(x) for x in scored if x not in users and x != study.baseline), 4)
+    return others and f"{others} trained on the labelled rows alone"
+
+
+def in_short(study: StudyView, table: pd.DataFrame) -> Iterator[str]:
+    """One clause, or one for each school where the rows' effect varies and the schools differ."""
+    if table.empty:
+        return
+    cast, rest = Cast(study.described), labelled_only(study, table)
+    labels = list(table["method"].unique())
+    if len(table) == len(labels):
+        yield "; ".join(filter(None, [_at_one_place(table), rest]))
+        return
+    by_method = dict(list(table.groupby("method")))
+    # The best of each school: the plainest, maximum likelihood, gains from any rows at all.
+    schools = (cast.of_school(school, labels) for school in ("Bayesian", "frequentist"))
+    leads = [min(x, key=lambda y: by_method[y]["loss_with"].mean()) for x in schools if x]
+    told: dict[tuple[str, ...], list[str]] = {}
+    for label in leads or labels[:1]:
+        told.setdefault(tuple(by_method[label]["outcome"]), []).append(label)
+    for alike in told.values():
+        yield "; ".join(filter(None, [_at_many_places(study, by_method[alike[0]], alike), rest]))
+        rest = ""
+
+
+def _at_one_place(table: pd.DataFrame) -> str:
+    parts = []
+    for outcome, some in table.groupby("outcome", sort=False):
+        whom = "to " * (outcome not in (HELPED, HURT)) + joined(map(shortened, some["method"]), 4)
+        parts.append(f"{outcome} {whom}{_WHY * (outcome == HURT)}")
+    shown = table.groupby("outcome").head(_MOST_NAMED // len(parts) or 1)
+    sizes = [f"{_change(row)} for {shortened(row['method'])}" for _, row in shown.iterrows()]
+    return f"the unlabelled rows {', and '.join(parts)}: log loss is {joined(sizes)}"
+
+
+def _at_many_places(study: StudyView, rows: pd.DataFrame, labels: list[str]) -> str:
+    keys = [key for key in study.keys if key != "unlabelled"]
+
+    def place(row: pd.Series) -> str:
+        dataset = f"on {shortened(row['dataset'])} " * (len(study.cases) > 1)
+        return f"{dataset}at {study.named(row['point'], keys)}" if keys else dataset.strip()
+
+    rows, parts = rows.assign(place=rows.apply(place, axis=1)), []
+    for outcome, some in rows.groupby("outcome", sort=False):
+        where = joined(some["place"], _MOST_NAMED) if len(some) < len(rows) else "throughout"
+        parts.append(f"{outcome} {where}{_WHY * (outcome == HURT)}")
+    ends = rows.loc[sorted({rows["gain"].idxmax(), rows["gain"].idxmin()})]
+    sizes = joined(f"{_change(row)} {row['place']}" for _, row in ends.iterrows())
+    return (
+        f"for {joined(map(shortened, labels))}, the unlabelled rows {', and '.join(parts)}: "
+        f"{shortened(labels[0])}'s log loss is {sizes}"
+    )
+
+
+def _change(row: pd.Series) -> str:
+    saved, lower, upper = row[["gain", "lower", "upper"]]
+    if saved < 0:
+        return f"higher by {gain(-saved, -upper, -lower)}"
+    return f"lower by {gain(saved, lower, upper)}"
+
+
+def unscored(study: StudyView) -> tuple[list[Doubt], list[str]]:
+    """The doubts and the clauses of an answer that has parameters, but no scores."""
+    if (fits := study.table("unlabelled_fit")).empty:
+        return [], []
+    cast, first = Cast(study.described), fits.iloc[0]
+    lack = "the labels show only one class" if first["labelled_rows"] else "no row has a label"
+    rows = counted(first["labelled_rows"] + first["unlabelled_rows"], "row")
+    clauses = [f"{lack}, so there are no scores, only the parameters as fitted to {rows}"]
+    case = Case(study, first["dataset"], study.focus)
+    table = case.table("unlabelled_parameters")
+    if len(sampled := table[table["median"].notna() & (table["family"] == "class")]):
+        top = sampled[sampled["method"] == sampled["method"].iloc[0]].nlargest(1, "median").iloc[0]
+        clauses.append(
+            f"{cast.name(top['method'])} puts the share of {shortened(top['class'])} at "
+            f"{number(top['median'])} (posterior median; {study.level} credible interval "
+            f"{number(top['lower'])} to {number(top['upper'])})"
+        )
+    clauses += unidentified(case)
+    doubts = []
+    if len(checked := fits_of(study)):
+        for row in worst_fits(checked, ["method"]).itertuples():
+            if row.failed:
+                text = f"the sampler failed its checks, so do not rely on {shortened(row.method)}"
+                doubts.append(Doubt(Kind.SAMPLER, f"{text}. {row.problems}".removesuffix(".")))
+        clauses += ["the sampler passed its checks"] * (not doubts)
+    return doubts, clauses
+
+
+def unidentified(case: Case) -> Iterator[str]:
+    """A clause for each reason that a fit to all the rows gave."""
+    if len(fits := case.table("unlabelled_fit")):
+        for reason, some in fits[fits["identification"] != ""].groupby(
+            "identification", sort=False
+        ):
+            yield f"{joined(map(shortened, some['method']))}: {reason}".removesuffix(".")
