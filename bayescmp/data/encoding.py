@@ -44,6 +44,7 @@ class Numbers:
 
     dense: ClassVar[bool] = True  # a chunk holds every cell, even of a sparse input
     mergeable: ClassVar[bool] = True  # learning from two batches apart equals learning from both
+    has_pairs: ClassVar[bool] = False  # a statistic with a third axis has slots along that too
 
     @classmethod
     def learn(cls, table: Table, columns: np.ndarray) -> tuple[Self, Reader]:

@@ -14,7 +14,7 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Presence
 from bayescmp.families.base import MOST_TERMS, Rule, Scorer, largest
 from bayescmp.families.categorical import held_out_terms
-from bayescmp.families.proportions import Proportions, Shares
+from bayescmp.families.proportions import Factorised, Shares
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot
 from bayescmp.families.sums import class_gaps, class_sums
 from bayescmp.kernels import kernel
@@ -26,7 +26,7 @@ class TrialCounts(NamedTuple):
     missing: np.ndarray
 
 
-class Bernoulli(Proportions[Counts, TrialCounts]):
+class Bernoulli(Factorised[Counts, TrialCounts]):
     name = "bernoulli"
     encoder = Presence
 

@@ -13,7 +13,7 @@ import numpy as np
 from bayescmp.data.encoding import Numbers
 from bayescmp.data.levels import Levels
 from bayescmp.families.base import Rule, Scorer
-from bayescmp.families.proportions import Proportions, Shares
+from bayescmp.families.proportions import Factorised, Shares
 from bayescmp.families.scorers import by_slot, weigh
 from bayescmp.families.sums import add_picked
 from bayescmp.kernels import kernel
@@ -23,7 +23,7 @@ class LevelCounts(NamedTuple):
     counts: np.ndarray
 
 
-class Categorical(Proportions[np.ndarray, LevelCounts]):
+class Categorical(Factorised[np.ndarray, LevelCounts]):
     name = "categorical"
     encoder: ClassVar[type[Numbers]] = Levels
 
@@ -110,7 +110,7 @@ def _add_rows(slots: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
 def held_out_terms(
     slots: np.ndarray, y: np.ndarray, other: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
-    """(rows, classes, columns) from the tables of `Proportions.held_out_logs`."""
+    """(rows, classes, columns) from the tables of `Factorised.held_out_logs`."""
     terms = np.empty((len(slots), len(own), slots.shape[1]))
     for i in range(len(slots)):
         for k in range(len(own)):

@@ -1,12 +1,13 @@
 """What a block of dependent columns provides, and which columns it ties if it cannot tie all."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
 from bayescmp.data.columns import Reader, chunks
+from bayescmp.families.base import Family
 from bayescmp.families.categorical import Categorical
 
 
@@ -14,10 +15,12 @@ class Dependent(ABC):
     """A family whose columns depend on each other within a class."""
 
     @abstractmethod
-    def within_limits(self, read: Reader, y: np.ndarray, weights: np.ndarray, classes: int) -> Self:
-        """The family for these training rows. Past its limits it ties the `most_telling` columns.
+    def within_limits(
+        self, read: Reader, y: np.ndarray, weights: np.ndarray, classes: int
+    ) -> Sequence[Family]:
+        """The blocks that share out its columns, given these training rows.
 
-        It still reads all its columns, and the others stay naive within it.
+        Past its limits it ties the `most_telling` columns, and the others stay naive.
         """
 
     @property

@@ -17,7 +17,7 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
 from bayescmp.families.base import Learnable, Rule, Scorer
 from bayescmp.families.documents import OverDraws
-from bayescmp.families.proportions import Dirichlet, Proportions, Shares, is_smoothed
+from bayescmp.families.proportions import Dirichlet, Factorised, Shares, is_smoothed
 from bayescmp.families.scorers import Linear, Sum, by_slot
 from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
 from bayescmp.kernels import kernel, log
@@ -30,7 +30,7 @@ class WordCounts(NamedTuple):
     documents: np.ndarray | None  # rows that hold each word; kept only where min_df needs it
 
 
-class Multinomial(Proportions[Counts, WordCounts]):
+class Multinomial(Factorised[Counts, WordCounts]):
     name = "multinomial"
     encoder = Tallies
     shape_checks = ("sd", "zeros")

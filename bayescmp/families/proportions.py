@@ -58,7 +58,7 @@ def is_smoothed(pseudo: np.ndarray | float) -> np.ndarray | bool:
     return bool(pseudo > 0)
 
 
-class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut[X, S]):
+class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet]):
     """A subclass supplies `support` (the counts), `sizes`, `active` and how rows are scored."""
 
     interval_names: ClassVar = {"probability": ("wilson", "wald")}
@@ -74,10 +74,6 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
     @abstractmethod
     def active(self, stats: S, less: int = 0) -> np.ndarray:
         """(slots,) False where left out of the product, even with `less` fewer rows holding it."""
-
-    @abstractmethod
-    def from_logs(self, table: np.ndarray) -> Scorer:
-        """The scorer that reads (classes, slots) log probabilities."""
 
     @cached_property
     def _runs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -153,9 +149,6 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
         estimate = self.estimate(stats, rule).probability
         return {"probability": Interval(estimate, se, lower, upper, ~((p > 0) & (p < 1)))}
 
-    def density(self, point: Shares) -> Scorer:
-        return self.from_logs(log_or_zero(point.probability))
-
     def fixed_prior(self, stats: S, prior: BlockPrior) -> Dirichlet:
         return Dirichlet(np.asarray(prior.alpha, np.float64) * self.counted(stats, prior))
 
@@ -211,35 +204,24 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
         return self.density(self.mean(posterior))
 
     def log_marginal(self, prior: Dirichlet, stats: S) -> float:
+        return float(self.log_marginals(prior, stats).sum())
+
+    def log_marginals(self, prior: Dirichlet, stats: S) -> np.ndarray:
+        """(simplexes,) the `log_marginal` of each."""
+
         def log_beta(alpha: np.ndarray) -> np.ndarray:
             totals = np.add.reduceat(alpha, self._runs[0], axis=-1)
             levels, wholes = (special.gammaln(np.where(a > 0, a, 1)) for a in (alpha, totals))
-            return levels.sum(axis=-1) - wholes.sum(axis=-1)
+            return np.add.reduceat(levels, self._runs[0], axis=-1) - wholes
 
-        after = self.update(prior, stats)
-        return float(np.sum(log_beta(after.concentration) - log_beta(prior.concentration)))
+        gains = log_beta(self.update(prior, stats).concentration) - log_beta(prior.concentration)
+        by_simplex = np.zeros(len(self.sizes))
+        by_simplex[self.sizes > 0] = gains.sum(axis=0)
+        return by_simplex
 
     def averaged(self, draws: Shares, slots: np.ndarray, rest: Dirichlet) -> Scorer:
         mean = Shares(draws.probability.mean(axis=0))
         return self.density(self.overlaid(self.mean(rest), mean, slots))
-
-    def held_out_logs(self, stats: S, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
-        """(classes, slots) log probabilities once a row holding that slot has gone.
-
-        The first table is for a row of another class, the second for one of that very class.
-        """
-        counts, pseudo = self.support(stats), self.pseudo_counts(stats, rule)
-        used = self.used(stats, rule.prior, pseudo)
-        mass, fewer = (np.maximum(counts - less + pseudo, 0) * used for less in (0, 1))
-        totals, even = self.totals(mass), 1 / np.maximum(self.totals(used * 1.0), 1)
-        left = totals - mass + fewer
-        with np.errstate(divide="ignore", invalid="ignore"):
-            other = np.where(totals > 0, mass / totals, even)
-            own = np.where(counts > 0, np.where(left > 1e-13, fewer / left, even), np.nan)
-        stays = self.used(stats, rule.prior, pseudo, less=1)
-        return log_or_zero(np.where(stays, other, np.nan)), log_or_zero(
-            np.where(stays, own, np.nan)
-        )
 
     def base(self, stats: S) -> np.ndarray:
         """(slots,) the centre of a learnt prior, scaled to average 1 in each simplex.
@@ -288,6 +270,35 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet], LeavesOneOut
         distinct, rank = np.unique_inverse(count)
         _, first, which, _ = np.unique_all(kind * len(distinct) + rank)
         return simplex[slot[first]], (alpha[slot[first]], count[first], np.bincount(which, power))
+
+
+class Factorised[X, S: Arrays](Proportions[X, S], LeavesOneOut[X, S]):
+    """One whose score is a sum over a row's own slots."""
+
+    @abstractmethod
+    def from_logs(self, table: np.ndarray) -> Scorer:
+        """The scorer that reads (classes, slots) log probabilities."""
+
+    def density(self, point: Shares) -> Scorer:
+        return self.from_logs(log_or_zero(point.probability))
+
+    def held_out_logs(self, stats: S, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+        """(classes, slots) log probabilities once a row holding that slot has gone.
+
+        The first table is for a row of another class, the second for one of that very class.
+        """
+        counts, pseudo = self.support(stats), self.pseudo_counts(stats, rule)
+        used = self.used(stats, rule.prior, pseudo)
+        mass, fewer = (np.maximum(counts - less + pseudo, 0) * used for less in (0, 1))
+        totals, even = self.totals(mass), 1 / np.maximum(self.totals(used * 1.0), 1)
+        left = totals - mass + fewer
+        with np.errstate(divide="ignore", invalid="ignore"):
+            other = np.where(totals > 0, mass / totals, even)
+            own = np.where(counts > 0, np.where(left > 1e-13, fewer / left, even), np.nan)
+        stays = self.used(stats, rule.prior, pseudo, less=1)
+        return log_or_zero(np.where(stays, other, np.nan)), log_or_zero(
+            np.where(stays, own, np.nan)
+        )
 
 
 @summing_kernel

@@ -29,7 +29,8 @@ class Design:
     def learn(cls, table: Table, families: Families, classes: np.ndarray) -> Self:
         """Choose the blocks and learn their levels and words. Follow with `adapted`."""
         pairs = learn_blocks(table, families)
-        schema = Schema(table.names, table.width, classes, tuple(block for block, _ in pairs))
+        blocks = tuple(block for block, _ in pairs)
+        schema = Schema(table.names, table.width, classes, blocks, sparse=table.is_sparse)
         return cls._of(schema, [reader for _, reader in pairs], table)
 
     @classmethod
@@ -55,15 +56,22 @@ class Design:
         kept = np.searchsorted(classes, schema.classes)
 
         def widen(
-            values: np.ndarray, slots: np.ndarray | None = None, width: int = 0
+            values: np.ndarray, slots: np.ndarray = kept[:0], width: int = 0, pairs: bool = False
         ) -> np.ndarray:
+            if pairs and values.ndim == 3:
+                wider = np.zeros((len(classes), width, width))
+                wider[np.ix_(kept, slots, slots)] = values
+                return wider
             wider = np.zeros((len(classes), width, *values.shape[2:])[: values.ndim])
             wider[kept if values.ndim == 1 else (kept[:, None], slots)] = values
             return wider
 
         def relayout(old: Statistics) -> Statistics:
             moved = [
-                mapped(stats, partial(widen, slots=slots, width=encoding.width))
+                mapped(
+                    stats,
+                    partial(widen, slots=slots, width=encoding.width, pairs=encoding.has_pairs),
+                )
                 for stats, (encoding, slots, _) in zip(old.blocks, grown, strict=True)
             ]
             return Statistics(widen(old.rows), tuple(moved))
@@ -114,15 +122,17 @@ class Design:
         return self.following(schema)
 
     def following(self, schema: Schema) -> Self:
-        """These rows for a fit's `schema`, in which other blocks may have replaced `auto`."""
-        if not self.schema.undecided:
-            return self
-        at = [type(block) for block in self.schema.blocks].index(Auto)
-        (auto, read), readers = self.blocks[at], list(self.readers)
-        readers[at : at + 1] = [
-            partial(_columns, read, np.searchsorted(auto.encoding.columns, block.encoding.columns))
-            for block in schema.blocks[at : at + 1 + len(schema.blocks) - len(readers)]
-        ]
+        """These rows for a fit's `schema`, in which several blocks may have replaced one."""
+        if not self.schema.undecided and len(schema.blocks) == len(self.readers):
+            return replace(self, schema=schema)
+
+        def reader(columns: np.ndarray) -> Reader:
+            blocks = ((block.encoding.columns, read) for block, read in self.blocks)
+            own, read = next(each for each in blocks if np.isin(columns, each[0]).all())
+            places = np.searchsorted(own, columns)
+            return read if len(own) == len(columns) else partial(_columns, read, places)
+
+        readers = [reader(block.encoding.columns) for block in schema.blocks]
         return replace(self, schema=schema, readers=readers)
 
     def take(self, rows: np.ndarray) -> "Design":

@@ -9,6 +9,7 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.data.counts import Counts
 from bayescmp.errors import UserError
+from bayescmp.families.aode import smoothed_with_class
 from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.part import Part
@@ -37,7 +38,9 @@ class Fit:
         ]
         parts = list(map(Part, schema.block_names, families, blocks, self.rules))
         label = Part("class", schema.label, LevelCounts(rows[None]), self.label_rule)
-        return parts if self.class_prior is not None else [label, *parts]
+        if self.class_prior is not None:
+            return parts
+        return [label, *(smoothed_with_class(part, label) for part in parts)]
 
     def part_scorers(self) -> list[Scorer]:
         return [part.family.scorer(part.stats, part.rule) for part in self.parts]

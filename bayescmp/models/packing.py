@@ -119,7 +119,8 @@ def _fields(value: Any) -> Mapping[str, Any]:
     if isinstance(value, NaiveBayes):
         return value.get_params(deep=False)
     if isinstance(value, Family):
-        return {key: vars(value)[key] for key in ("encoding", "likelihood") if key in vars(value)}
+        keys = "encoding", "likelihood", "shrunk"
+        return {key: vars(value)[key] for key in keys if key in vars(value)}
     if isinstance(value, Prior):
         return value.given
     if isinstance(value, Positions):

@@ -46,6 +46,7 @@ class Schema:
     classes: np.ndarray
     blocks: tuple[Family, ...]
     chosen: Mapping[str, str] = field(default_factory=dict)  # by column, what `auto` picked
+    sparse: bool = False  # the training rows came as a sparse matrix
 
     def __post_init__(self) -> None:
         slots = sum(block.encoding.width for block in self.blocks)

@@ -1,12 +1,20 @@
 """The blocks of a model in which columns may depend on each other, given those of naive Bayes."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bayescmp.data.discrete import Discrete
+from bayescmp.data.encoding import Words
 from bayescmp.errors import unknown
+from bayescmp.families.aode import Aode
+from bayescmp.families.base import MOST_TERMS, Family
 from bayescmp.families.dependent import Dependent
+from bayescmp.families.multinomial import Multinomial
+from bayescmp.families.tan import Tan
 from bayescmp.models.design import Design
 from bayescmp.models.schema import Schema
 
@@ -20,8 +28,31 @@ class Structure(NamedTuple):
     needs: str  # the columns without which it changes nothing
 
 
+def _paired(family: type[Tan | Aode], design: Design) -> Design:
+    """One block of levels in place of all the others but bags. No family is left to choose."""
+    schema = design.schema
+    joined = [pair for pair in design.blocks if not _is_bag(pair[0], schema)]
+    sources = [block.encoding for block, _ in joined]
+    if sum(len(each.columns) for each in sources) < 2 or isinstance(joined[0][0], Dependent):
+        return design
+    encoding = Discrete.of(sources, len(schema.classes))
+    block = family(encoding), encoding.joined([read for _, read in joined])
+    bags = [pair for pair in design.blocks if _is_bag(pair[0], schema)]
+    cells_per_row = max(design.cells_per_row, len(encoding.columns))
+    return replace(design.having([block, *bags]), cells_per_row=cells_per_row)
+
+
+def _is_bag(block: Family, schema: Schema) -> bool:
+    """Words, shares of one total, or so many sparse columns that they must stay sparse."""
+    wide = schema.sparse and not block.encoding.dense and block.encoding.width > MOST_TERMS
+    return wide or isinstance(block.encoding, Words) or isinstance(block, Multinomial)
+
+
+_TWO_COLUMNS = "two columns that are not text or bags of counts"
 STRUCTURES = {
     "naive": Structure(lambda design: design, ""),
+    "tan": Structure(partial(_paired, Tan), _TWO_COLUMNS),
+    "aode": Structure(partial(_paired, Aode), _TWO_COLUMNS),
 }
 
 
@@ -37,12 +68,12 @@ def within_limits(design: Design, y: np.ndarray, weights: np.ndarray | None) -> 
     if not any(isinstance(block, Dependent) for block in design.schema.blocks):
         return design
     rows = y, np.ones(len(y)) if weights is None else weights, len(design.schema.classes)
-    return design.having(
-        [
-            (block.within_limits(read, *rows) if isinstance(block, Dependent) else block, read)
-            for block, read in design.blocks
-        ]
-    )
+    blocks = [
+        each
+        for block, read in design.blocks
+        for each in (block.within_limits(read, *rows) if isinstance(block, Dependent) else [block])
+    ]
+    return design.following(replace(design.schema, blocks=tuple(blocks)))
 
 
 def structure_notes(schema: Schema, structure: str) -> tuple[str, ...]:
