@@ -25,8 +25,9 @@ from bayescmp.models.labels import (
     fixed_prior,
     recoded,
 )
-from bayescmp.models.latent.fits import incomplete
-from bayescmp.models.latent.likelihood import Incomplete
+from bayescmp.models.latent.fits import EMFit, IncompleteFit
+from bayescmp.models.latent.identification import NotIdentified
+from bayescmp.models.latent.likelihood import Incomplete, family_refusal
 from bayescmp.models.schema import Schema, Statistics, named
 from bayescmp.models.structures import LeftNaive, structure_notes, structured, within_limits
 
@@ -131,6 +132,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Why this model does not apply to these columns, if it does not."""
         return None
 
+    def unlabelled_refusal(self, schema: Schema) -> str | None:
+        """Why it cannot use rows with no label, besides any `refusal`."""
+        return family_refusal(schema)
+
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         """Those that a fit has besides the classes of its rows."""
         return classes[:0]
@@ -178,13 +183,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def _incomplete(self, design: Design, y: np.ndarray, weights: np.ndarray) -> Incomplete:
         """As `settled` does, but labelled rows alone choose families, and all the rows bins."""
+        if reason := self.unlabelled_refusal(design.schema):
+            raise UserError(reason)
         codes, labelled = np.maximum(y, 0), weights * (y != UNLABELLED)
         if design.schema.undecided and not labelled.any():
             raise UserError("auto chooses families by the labels, and no row has one. Name them.")
         design = design.decided(codes, labelled, self.prepare).adapted(weights)
         design = within_limits(design, codes, labelled)
         statistics = design.statistics(codes, labelled, len(design.schema.classes))
-        return incomplete(NaiveBayes.solve(self, design.schema, statistics), design, y, weights)
+        return Incomplete.of(NaiveBayes.solve(self, design.schema, statistics), design, y, weights)
 
     def solve_incomplete(self, model: Incomplete, split: int) -> Fit:
         """The model given rows of which some have no label."""
@@ -238,6 +245,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         self.adopt(self.train(design, batch.y, batch.weights))
         if self.needs_refits(design.schema):
             self._rows = batch
+        if self.identified_ is False:
+            warnings.warn(self.identification_, NotIdentified, stacklevel=3)
         for note in self.notes_:
             warnings.warn(note, LeftNaive, stacklevel=3)
         return self
@@ -266,6 +275,34 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def notes_(self) -> tuple[str, ...]:
         """What `structure` left naive, if anything."""
         return structure_notes(self.fitted.schema, self.structure)
+
+    @property
+    def unlabelled_rows_(self) -> float:
+        """How many rows with no label the fit has used."""
+        return self.fitted.unlabelled_rows if isinstance(self.fitted, IncompleteFit) else 0.0
+
+    @property
+    def identified_(self) -> bool | None:
+        """Whether EM found the only maximum. None where that could not be tested."""
+        return self.fitted.identification.identified if isinstance(self.fitted, EMFit) else True
+
+    @property
+    def identification_(self) -> str:
+        """Why `identified_` is not True."""
+        return self.fitted.identification.reason if isinstance(self.fitted, EMFit) else ""
+
+    @property
+    def log_likelihoods_(self) -> np.ndarray:
+        """After each step of EM, plus any penalty of smoothing or a prior. Empty with no EM."""
+        return self.fitted.trace if isinstance(self.fitted, EMFit) else np.empty(0)
+
+    def require_labels(self, what: str) -> None:
+        """Refuse `what`, which reads the statistics as if every row's class were known."""
+        if self.unlabelled_rows_:
+            raise UserError(
+                f"{what} needs a model whose rows all have labels, and this one was fitted to "
+                f"{self.unlabelled_rows_:,.0f} with none."
+            )
 
     def encode(self, X: Any) -> Design:
         """Rows in the form that the fitted model reads. Columns are matched by name."""

@@ -18,6 +18,10 @@ from bayescmp.families.prior_keys import changed
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.labels import named_classes, prior_names
+from bayescmp.models.latent import tables
+from bayescmp.models.latent.fits import EMFit, IncompleteFit, LatentFit
+from bayescmp.models.latent.likelihood import Incomplete
+from bayescmp.models.latent.penalties import is_bounded
 from bayescmp.models.named_priors import Match, NotSeenYet, class_names, new_classes
 from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
 from bayescmp.models.schema import Schema, Statistics
@@ -61,6 +65,10 @@ class PosteriorNB(NaiveBayes):
         Those of a sampled model come from its draws, wherever it has any.
         """
         fit, quantiles = self.fitted, tails(level)
+        if isinstance(fit, EMFit):
+            return tables.estimates(fit, level)
+        if isinstance(fit, LatentFit):
+            return tables.posteriors(fit, level)
 
         def summarise(marginal: "rv_frozen") -> dict[str, np.ndarray]:
             summary = marginal.mean(), marginal.std(), *map(marginal.ppf, quantiles)
@@ -93,8 +101,13 @@ class PosteriorNB(NaiveBayes):
         """The draws, for ArviZ, labelled by class, column and level."""
         from bayescmp.sampling.trees import to_tree
 
-        fit = self.fitted
+        fit = self._with_draws()
         return to_tree(fit.sample, fit.parts, fit.schema.classes, fit.sampling.chains)
+
+    def _with_draws(self) -> BayesianFit:
+        if isinstance(self.fitted, EMFit):
+            raise UserError('With unlabelled rows, "map" finds only the mode. "pymc" has draws.')
+        return self.fitted
 
 
 class BayesianNB(PosteriorNB):
@@ -234,14 +247,39 @@ class BayesianNB(PosteriorNB):
         )
 
     def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> BayesianFit:
-        seed, kind = self.random_state, _FITS[self.inference]
-        if seed is None and kind is ConjugateFit:  # it predicts without drawing anything
+        fit = super().solve(schema, statistics)
+        return _FITS[self.inference](**vars(fit), sampling=self._sampling(split))
+
+    def solve_incomplete(self, model: Incomplete, split: int) -> IncompleteFit:
+        if self.inference == "pymc":
+            return LatentFit.of(model, self._sampling(split))
+        if not all(map(is_bounded, model.priors)):
+            raise UserError(
+                "With unlabelled rows, an alpha or a Poisson's shape under 1 leaves the posterior "
+                'with no mode. Raise it, or use "pymc".'
+            )
+        return EMFit.of(model, None, self._sampling(split).seed)
+
+    def unlabelled_refusal(self, schema: Schema) -> str | None:
+        if self.inference in ("exact", "hierarchical"):
+            return (
+                f"{self.inference} needs a closed form, and with unlabelled rows there is none. "
+                "Use pymc or map."
+            )
+        if names := [block.name for block in schema.blocks if not isinstance(block, Conjugate)]:
+            return f"With unlabelled rows, a Bayesian model cannot have the {names[0]} family."
+        return super().unlabelled_refusal(schema)
+
+    def _sampling(self, split: int) -> Sampling:
+        seed = self.random_state
+        if (
+            seed is None and _FITS[self.inference] is ConjugateFit
+        ):  # it predicts without drawing anything
             seed = 0
         elif not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         seed = (int(seed) + int(split) * 2**32) % 2**63
-        sampling = Sampling(int(self.draws), int(self.chains), seed)
-        return kind(**vars(super().solve(schema, statistics)), sampling=sampling)
+        return Sampling(int(self.draws), int(self.chains), seed)
 
     @property
     def diagnostics_(self) -> Diagnostics | None:
@@ -254,6 +292,8 @@ class BayesianNB(PosteriorNB):
         from bayescmp.likelihoods import kernel_model, model  # noqa: F401 (they register families)
         from bayescmp.sampling.model import build
 
+        if isinstance(self.fitted, IncompleteFit):
+            return self.fitted.pymc_model()
         return build(self.fitted.parts, self.classes_, self.hierarchical)
 
     def with_posterior(self, tree: "xr.DataTree") -> Self:
@@ -263,15 +303,19 @@ class BayesianNB(PosteriorNB):
         """
         from bayescmp.sampling.trees import from_tree
 
-        fit = self.fitted
+        fit = self._with_draws()
         return copy(self).adopt(fit.with_sample(*from_tree(tree, fit.parts, self.classes_)))
 
     def log_marginal_likelihood(self) -> float:
         """log p(X, y) of the training rows. A multinomial block counts as a sequence of tokens."""
+        self.require_labels("The marginal likelihood's closed form")
         if self.hierarchical:
             raise UserError("A hierarchical model's marginal likelihood has no closed form.")
         fit = self.fitted
-        total = sum(part.conjugate.log_marginal(part.prior(), part.stats) for part in fit.parts)
+        total = sum(
+            float(np.sum(part.conjugate.log_marginal(part.prior(), part.stats)))
+            for part in fit.parts
+        )
         if fit.class_prior is not None:
             rows = fit.statistics.rows
             with np.errstate(divide="ignore"):

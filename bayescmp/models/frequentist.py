@@ -14,6 +14,7 @@ from bayescmp.models.base import NaiveBayes
 from bayescmp.models.labels import named_classes, prior_names
 from bayescmp.models.latent.fits import EMFit
 from bayescmp.models.latent.likelihood import Incomplete
+from bayescmp.models.latent.tables import estimates
 from bayescmp.models.schema import Schema
 from bayescmp.models.summaries import Values, tabulate, tails
 
@@ -32,6 +33,8 @@ class PointNB(NaiveBayes):
         tails(level)
         if proportions not in ("wilson", "wald"):
             raise unknown("interval", proportions, ["wilson", "wald"])
+        if isinstance(self.fitted, EMFit):
+            return estimates(self.fitted, level, proportions == "wald")
 
         def values(part: Part) -> Values:
             intervals = part.family.intervals(part.stats, part.rule, level, proportions == "wald")
@@ -94,7 +97,7 @@ class FrequentistNB(PointNB):
         return named_classes(self.classes, classes)
 
     def solve_incomplete(self, model: Incomplete, split: int) -> EMFit:
-        return EMFit.of(model, self.restarts, split)
+        return EMFit.of(model, self.restarts, split, self.unlabelled_weight)
 
     def rules(self) -> tuple[Rule, Rule]:
         for_classes = self.smoothing if self.class_smoothing is None else self.class_smoothing

@@ -21,6 +21,7 @@ from bayescmp.errors import UserError
 from bayescmp.files import atomic
 from bayescmp.likelihoods.declaration import Likelihood
 from bayescmp.models.base import NaiveBayes
+from bayescmp.models.latent.fits import IncompleteFit
 from bayescmp.models.migrations import MIGRATIONS
 from bayescmp.models.packing import Variables, pack, unpack
 from bayescmp.models.posterior import HierarchicalFit, SampledFit
@@ -41,6 +42,7 @@ def save_model(model: NaiveBayes, path: str | PathLike[str]) -> None:
     if not isinstance(model, NaiveBayes):
         raise UserError(f"save_model takes a bayescmp estimator, not a {type(model).__name__}.")
     fit, target = model.fitted, writable(path)
+    fit = fit.without_rows() if isinstance(fit, IncompleteFit) else fit
     state = {"estimator": model, "fit": fit, "recipe": getattr(model, "recipe_", None)}
     if isinstance(fit, SampledFit | HierarchicalFit):
         sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt

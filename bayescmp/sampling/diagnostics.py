@@ -17,6 +17,8 @@ from bayescmp.kernels import kernel, summing_kernel
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
+MOST_SWAPPED = 0.05
+_STUCK = 1.3  # an R-hat of chains in different modes
 _TAILS = 1 - 0.89, 0.89  # the quantiles of tail ESS in `az.summary`, at its default `ci_prob`
 
 
@@ -24,7 +26,7 @@ class Diagnostics(NamedTuple):
     """The worst value of each check, over every parameter that was drawn."""
 
     # "nuts"; "direct" for independent draws from the conjugate posterior; "grid" for those from a
-    # tabulated one; "nuts and grid"; or "given"
+    # tabulated one; "nuts and grid"; "gibbs", for unlabelled rows; or "given"
     sampler: str
     parameters: int
     draws: int  # over all chains
@@ -34,6 +36,12 @@ class Diagnostics(NamedTuple):
     divergences: int
     closed_form: str = ""  # what predictions integrate exactly, instead of averaging over draws
     undrawn_share: float = 0.0  # of the parameters: those that were too many to sample
+    swapped: float = 0.0  # the chance that two classes with no labelled row have swapped names
+
+    @property
+    def mixes_badly(self) -> bool:
+        """Whether it fails a check that a longer run might pass."""
+        return self.r_hat < _STUCK and bool(self.problems)
 
     @property
     def problems(self) -> list[str]:
@@ -49,6 +57,11 @@ class Diagnostics(NamedTuple):
                 f"Tail ESS falls to {self.ess_tail:.0f}, under {LEAST_ESS}.",
             ),
             (self.divergences > 0, f"{self.divergences:,} of {self.draws:,} draws diverged."),
+            (
+                self.swapped > MOST_SWAPPED,
+                f"Two classes swap labels, with probability {self.swapped:.2f}: neither the rows "
+                "nor the prior say which is which.",
+            ),
         ]
         return [sentence for failed, sentence in checks if failed]
 

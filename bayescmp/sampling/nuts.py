@@ -51,12 +51,12 @@ def patiently(attempt: Callable[[Effort], Sample]) -> Sample:
 
 
 def sample(
-    factors: Sequence[Compiled], sampling: Sampling, effort: Effort
+    factors: Sequence[Compiled], sampling: Sampling, effort: Effort, start: np.ndarray | None = None
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Each factor's unconstrained (variables, draws, size), and the sampler's statistics."""
     tune, thin, target_accept = effort
     running = nutpie.sample(
-        _model(factors),
+        _model(factors, start),
         draws=sampling.draws * thin,
         tune=tune,
         target_accept=target_accept,
@@ -99,16 +99,20 @@ def _finished(running: Any) -> Any:
         raise
 
 
-def _model(factors: Sequence[Compiled]) -> CompiledPyMCModel:
+def _model(factors: Sequence[Compiled], start: np.ndarray | None) -> CompiledPyMCModel:
     """What nutpie samples: two C functions, and the table of factors that they are handed."""
     rows = [(*factor[:3], factor.data.ctypes.data, *factor.data.shape) for factor in factors]
     size = sum(factor.variables * factor.size for factor in factors)
     log_density, expand = _callbacks()
+
+    def initial(seed: int) -> np.ndarray:
+        return np.random.default_rng(seed).uniform(-1, 1, size) if start is None else start.copy()
+
     return CompiledPyMCModel(
         dims={},
         compiled_logp_func=log_density,
         compiled_expand_func=expand,
-        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        initial_point_func=initial,
         shared_data={str(at): each.data for at, each in enumerate(factors)},  # keeps them alive
         shared_var_keys={},
         user_data=np.array([len(rows), *np.ravel(rows)], np.int64),

@@ -1,14 +1,12 @@
 """Expectation-maximisation (Dempster, Laird and Rubin 1977), from several starts."""
 
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.models.latent.likelihood import Incomplete, State, sum_out
+from bayescmp.models.latent.likelihood import Incomplete, Pair, State, sum_out
 
 MOST_STEPS = 1000
-MOST_SMALL = 2000  # parameters. A larger model is climbed roughly, by plain steps
 ROUGH, FINE = 1e-6, 1e-13  # the gain for each row at which a climb ends
 _RESTARTS, _FEWEST_RESTARTS, _RESTART_CELLS = 10, 2, 2**23
 _DIFFERENT = 0.05  # in some row's class probability, between two maxima
@@ -24,16 +22,43 @@ class Climb(NamedTuple):
         return cls(state, [state.objective])
 
 
-def maxima(model: Incomplete, restarts: int | None, seed: int) -> list[Climb]:
-    """The end of the climb from the labelled rows and from each random start, the best first."""
+def maxima(
+    model: Incomplete, restarts: int | None, seed: int, window: float = 0.1, tolerance: float = FINE
+) -> list[Climb]:
+    """The maxima within `window` nats of the best, which is first. None only renames another."""
     rng = np.random.default_rng(seed)
     climbs = [climb(model, Climb.starting_at(_from_labels(model)), ROUGH)]
-    for _ in range(_usual_restarts(model) if restarts is None else restarts):
+    for _ in range(_usual_restarts(model) if restarts is None else int(restarts)):
         start = Climb.starting_at(_from_random_rows(model, rng))
         climbs.append(_relabelled(model, climb(model, start, ROUGH)))
-    # Spikes are ranked by nothing: the first is the one that the labels lead to.
-    sound = [each for each in climbs if not model.is_spike(each.state)] or climbs[:1]
-    return sorted(sound, key=lambda each: -each.state.objective)
+    # A spike's height means nothing. If there is nothing else, the labels' own is kept.
+    climbs = _distinct([each for each in climbs if not model.is_spike(each.state)] or climbs[:1])
+    short = 100 * ROUGH * model.fit.statistics.rows.sum()  # of its top, that a rough climb may be
+    near = [it for it in climbs if it.state.objective >= climbs[0].state.objective - window - short]
+    if model.is_small and tolerance < ROUGH:
+        near = _distinct([climb(model, each, tolerance) for each in near])
+    return near
+
+
+def _distinct(climbs: list[Climb]) -> list[Climb]:
+    """The highest first, and of those that group the rows alike, only the highest."""
+    kept: list[Climb] = []
+    for each in sorted(climbs, key=lambda each: -each.state.objective):
+        if all(_regroups(each.state.chances, other.state.chances) for other in kept):
+            kept.append(each)
+    return kept
+
+
+def _regroups(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether they differ however the classes are named."""
+    from scipy.optimize import linear_sum_assignment
+
+    return differ(a, b[:, linear_sum_assignment(a.T @ b, maximize=True)[1]])
+
+
+def differ(a: np.ndarray, b: np.ndarray) -> bool:
+    """Of two maxima's (patterns, classes) chances."""
+    return bool(np.abs(a - b).max() > _DIFFERENT)
 
 
 def climb(model: Incomplete, start: Climb, tolerance: float) -> Climb:
@@ -42,7 +67,7 @@ def climb(model: Incomplete, start: Climb, tolerance: float) -> Climb:
     least, reach = tolerance * model.fit.statistics.rows.sum(), 4.0
     for _ in range(MOST_STEPS):
         after = model.step(state.chances)
-        if model.size <= MOST_SMALL and len(trace) > 2:
+        if model.is_small and len(trace) > 2:
             after, reach = _extrapolated(model, state, after, reach)
         gain = after.objective - state.objective
         if gain >= 0 or not np.isfinite(state.objective):
@@ -77,7 +102,7 @@ def _extrapolated(model: Incomplete, start: State, one: State, reach: float) -> 
 
 def _usual_restarts(model: Incomplete) -> int:
     """Fewer for many rows. In a large model, random starts do not beat the labelled rows'."""
-    if model.size > MOST_SMALL:
+    if not model.is_small:
         return 0 if model.labelled.rows.all() else _FEWEST_RESTARTS
     affordable = _RESTART_CELLS // (len(model.hidden.y) * max(model.size, 1))
     return int(np.clip(affordable, _FEWEST_RESTARTS, _RESTARTS))
@@ -112,22 +137,16 @@ def _first_step(model: Incomplete, start: State) -> State:
     return model.step(start.chances)
 
 
-def swapped(model: Incomplete, state: State, pair: tuple[int, int]) -> State:
+def swapped(model: Incomplete, state: State, pair: Pair) -> State:
     """After two classes have exchanged their hidden rows."""
-    return model.step(state.chances.take(exchange(model.classes, pair), axis=1))
-
-
-def exchange(classes: int, pair: tuple[int, int]) -> np.ndarray:
-    order = np.arange(classes)
-    order[list(pair)] = pair[::-1]
-    return order
+    return model.step(state.chances.take(model.exchange(pair), axis=1))
 
 
 def _relabelled(model: Incomplete, found: Climb) -> Climb:
     """EM finds groups of rows far more readily than which class each group is."""
     for _ in range(model.classes):
         state, trace = found.state, list(found.trace)
-        for pair in combinations(range(model.classes), 2):
+        for pair in model.pairs:
             if (other := swapped(model, state, pair)).objective > state.objective + 0.01:
                 state = other
                 trace.append(state.objective)
@@ -135,7 +154,3 @@ def _relabelled(model: Incomplete, found: Climb) -> Climb:
             break
         found = climb(model, Climb(state, trace), ROUGH)
     return found
-
-
-def differ(a: State, b: State) -> bool:
-    return bool(np.abs(a.chances - b.chances).max() > _DIFFERENT)

@@ -5,23 +5,39 @@ log L = Σ over labelled rows of log p(x, y)  +  Σ over the others of log Σ_c 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayescmp.errors import UserError
-from bayescmp.families.base import Arrays, Scorer
+from bayescmp.families.base import Arrays, Rule, Scorer, mapped
+from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.gaussian import FLOOR, Moments, column_variance, pooled
+from bayescmp.families.part import Part
 from bayescmp.families.scorers import Sum
 from bayescmp.kernels import exp, kernel, log
+from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
+from bayescmp.models.labels import UNLABELLED
 from bayescmp.models.latent.patterns import Patterns
 from bayescmp.models.latent.penalties import log_prior, of_logs, smoothing_prior
-from bayescmp.models.schema import Statistics
+from bayescmp.models.schema import Schema, Statistics
 
+MOST_SMALL = 2000  # parameters. A larger model is climbed roughly, and has no standard errors
+_MOST_PAIRS = 200
 # A row's shares add up to a little under 1. Rounded above it, they would lift a word over min_df.
 _UNDER_ONE = 1 - 2.0**-44
 _FEW_ROWS, _NARROW = 5, 1e-3  # a class with fewer rows, and less of the variance, is a spike
+
+type Pair = tuple[int, int]  # of classes
+
+
+def family_refusal(schema: Schema) -> str | None:
+    if any(block.name == "kernel" for block in schema.blocks):
+        return "The kernel family has no likelihood to maximise, so it cannot use unlabelled rows."
+    return None
 
 
 class State(NamedTuple):
@@ -54,6 +70,7 @@ class Incomplete:
         ]
         if fit.label_rule.kind == "predictive":  # only chains' starting points are wanted
             self.priors = list(map(of_logs, self.priors))
+        self.labelled_parts = self.parts(self.labelled)
         self.size = sum(int(np.prod(part.shape)) for part in self.fit.parts)
         self._floors = {
             at: FLOOR * np.nan_to_num(column_variance(pooled(stats)))
@@ -66,6 +83,62 @@ class Incomplete:
         self._constant = sum(
             rows.counts @ self.joint(shared, rows)[:, 0] for rows in (known, hidden)
         )
+
+    @classmethod
+    def of(cls, fit: Fit, design: Design, y: np.ndarray, weights: np.ndarray) -> Self:
+        """`fit` has the statistics of the rows whose `y` is not `UNLABELLED`."""
+        if fit.class_prior is not None and fit.statistics.rows[fit.class_prior == 0].any():
+            raise UserError("class_prior gives probability 0 to a class that has labelled rows.")
+        known, hidden = (
+            Patterns.of(design, y, weights, np.flatnonzero(some & (weights > 0)))
+            for some in (y != UNLABELLED, y == UNLABELLED)
+        )
+        return cls(fit, known, hidden)
+
+    def unsmoothed(self) -> Self:
+        plain, fit = Rule("estimate"), self.fit
+        if not any(
+            r.smoothing or r.ddof or r.variance_smoothing for r in (fit.label_rule, *fit.rules)
+        ):
+            return self
+        fit = Fit(self.schema, self.labelled, plain, [plain] * len(fit.rules), fit.class_prior)
+        return type(self)(fit, self.known, self.hidden)
+
+    @property
+    def is_small(self) -> bool:
+        return self.size <= MOST_SMALL
+
+    @property
+    def unlabelled_pairs(self) -> list[Pair]:
+        return list(combinations(np.flatnonzero(self.labelled.rows == 0).tolist(), 2))
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The classes that are worth swapping."""
+        every = list(combinations(range(self.classes), 2))
+        return (
+            every
+            if self.is_small and len(every) <= _MOST_PAIRS
+            else self.unlabelled_pairs[:_MOST_PAIRS]
+        )
+
+    def exchange(self, pair: Pair) -> np.ndarray:
+        """The classes' order, with these two swapped."""
+        order = np.arange(self.classes)
+        order[list(pair)] = pair[::-1]
+        return order
+
+    def exchanged(self, points: Sequence[Arrays], pair: Pair) -> list[Arrays]:
+        return [
+            mapped(point, partial(np.take, indices=self.exchange(pair), axis=int(part.is_label)))
+            for part, point in zip(self.fit.parts, points, strict=True)
+        ]
+
+    def parts(self, statistics: Statistics) -> list[Part]:
+        """With these statistics, and bound to whatever all the rows have decided."""
+        each: list[Arrays] = [LevelCounts(statistics.rows[None])] * (self.fit.class_prior is None)
+        pairs = zip(self.fit.parts, [*each, *statistics.blocks], strict=True)
+        return [part._replace(stats=stats) for part, stats in pairs]
 
     def evenly(self, weights: np.ndarray) -> np.ndarray:
         """(patterns, classes) with the same weights in every class."""
@@ -82,7 +155,7 @@ class Incomplete:
     def maximised(self, statistics: Statistics) -> State:
         """The M step, and the E step after it."""
         statistics = self._floored(statistics)
-        parts = replace(self.fit, statistics=statistics).parts
+        parts = self.parts(statistics)
         points = [
             family.estimate(stats, rule)
             if rule.kind == "estimate"
@@ -128,11 +201,6 @@ class Incomplete:
             if (variance < floor * np.where(count < _FEW_ROWS, _NARROW / FLOOR, 2)).any():
                 return True
         return False
-
-    def check_possible(self) -> None:
-        fixed = self.fit.class_prior
-        if fixed is not None and self.labelled.rows[fixed == 0].any():
-            raise UserError("class_prior gives probability 0 to a class that has labelled rows.")
 
 
 @kernel

@@ -35,6 +35,13 @@ class Patterns(NamedTuple):
         counts = np.bincount(which, weights[rows], len(first))
         return cls([read(rows[first]) for read in design.readers], counts, y[rows[first]])
 
+    @property
+    def cells(self) -> int:
+        return sum(x.data.size if isinstance(x, Counts) else x.size for x in self.blocks)
+
+    def each(self, schema: Schema) -> list[Arrays]:
+        return list(map(each_row, schema.blocks, self.blocks))
+
     def statistics(self, schema: Schema, shares: np.ndarray) -> Statistics:
         """Where each pattern weighs `shares[pattern, class]` in each class."""
         pairs = zip(schema.blocks, self.blocks, strict=True)
