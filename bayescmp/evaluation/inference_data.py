@@ -68,7 +68,7 @@ def to_arviz(model: BayesianNB, X: Any, y: Any = None, seed: int = 0) -> xr.Data
 
 def _kept_draws(fit: BayesianFit, rows: int) -> np.ndarray:
     """All of them, or as many from each chain as there is room for."""
-    parameters = sum(int(np.prod(part.shape)) for part in fit.parts)
+    parameters = sum(part.size for part in fit.parts)
     room = MOST_VALUES // max(rows, parameters)
     if room < LEAST_DRAWS:
         raise UserError(

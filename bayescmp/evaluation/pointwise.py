@@ -69,7 +69,7 @@ def joint_log_likelihood(
     """
     draws, rng = len(points[0][0]), np.random.default_rng(0)
     values, efficiency = np.empty((draws, design.rows)), _efficiency(posterior)
-    parameters = sum(point[0][0].size for point in points)
+    parameters = sum(part.size for part in fit.parts)
     for rows in chunks(design.rows, draws / 8):
         held = design.take(np.arange(rows.start, rows.stop)).held()
         joint, given_x = values[:, rows], np.empty((draws, held.rows))

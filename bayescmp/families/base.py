@@ -7,6 +7,8 @@ S  statistics  all that the training rows say; two sets merge into one
 P  point       a value for each parameter; NaN where a slot is left out of the product
 C  conjugate   a prior or a posterior; a prior's arrays may lack the class axis
 
+A parameter that ranges over something else, such as pairs of columns, says so in its `Extent`.
+
 `Family` is enough for maximum likelihood. `Conjugate` adds a posterior in closed form, `Learnable`
 a prior that is learnt, and `NonConjugate` a posterior that must be sampled. `LeavesOneOut` spares
 leave-one-out its refits.
@@ -78,6 +80,15 @@ class Interval(NamedTuple):
     lower: np.ndarray
     upper: np.ndarray
     degenerate: np.ndarray  # the maximum of the likelihood is on the boundary, or undefined
+
+
+class Extent(NamedTuple):
+    """What one parameter ranges over. Its arrays are (classes, places): as a rule, the slots."""
+
+    labels: dict[str, np.ndarray]  # (places,) "column", "level" and any more headings of a table
+    listed: np.ndarray  # (places,) False for one that is not worth listing
+    counts: np.ndarray  # (classes, places) that each value rests on
+    shared: bool = False  # by all the classes, whose axis then has length 1
 
 
 class Hyperprior(NamedTuple):
@@ -169,6 +180,23 @@ class Family[X, S: Arrays, P: Arrays](ABC):
         """Each slot's column, its level, and whether it is worth listing."""
         columns, levels = self.encoding.slots()
         return columns, levels, np.ones(len(columns), bool)
+
+    def labels(self) -> dict[str, np.ndarray]:
+        """(slots,) further columns of a table of parameters, or plainer ones."""
+        return {}
+
+    def extent(self, parameter: str, stats: S) -> Extent:
+        columns, levels, listed = self.slots()
+        labels = {"column": columns, "level": levels} | self.labels()
+        return Extent(labels, listed, self.support(stats))
+
+    def places(self, parameter: str, slots: np.ndarray) -> np.ndarray:
+        """Those of a parameter that concern these slots alone. Both are in order."""
+        return slots
+
+    def size(self, classes: int, slots: int) -> int:
+        """About how many values a point has, for so many of the slots."""
+        return classes * slots
 
     def busiest(self, stats: S, most: int) -> np.ndarray:
         """The `most` slots that rest on the most data, in order."""
@@ -326,6 +354,10 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
     @abstractmethod
     def mixed(self, posteriors: C) -> Scorer[X]:
         """The predictives of (draws, classes, slots) posteriors, averaged term by term."""
+
+    def learnt_predictive(self, stats: S, rule: Rule) -> Scorer[X]:
+        """Averaged over the draws in the rule's `hyper`."""
+        return self.mixed(self.posterior(stats, rule))
 
 
 class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):

@@ -160,6 +160,24 @@ def log_marginal(prior: NormalGamma, own: Moments, xp: SimpleNamespace) -> np.nd
     return gammas + rates + (xp.log(prior.kappa / after.kappa) - own.count * _LOG_2PI) / 2
 
 
+def intervals(
+    point: Normal, own: Moments, dof: np.ndarray, level: float, floored: np.ndarray
+) -> tuple[Interval, Interval]:
+    """Student's t for the mean and chi-square for the variance; unbounded with no `dof`."""
+    tail, enough, flat = (1 - level) / 2, dof > 0, own.squares == 0
+    dof = np.where(enough, dof, np.nan)
+    se = np.sqrt(own.squares / dof / np.where(own.count > 0, own.count, np.nan))
+    reach = np.where(np.isnan(se), np.inf, special.stdtrit(dof, 1 - tail) * se)
+    mean = np.where(np.isnan(point.variance), np.nan, point.mean)
+    variance = point.variance * ~(flat & floored)  # the MLE, without its floor
+    lower = np.where(enough, own.squares / special.chdtri(dof, tail), 0.0)
+    upper = np.where(enough, own.squares / special.chdtri(dof, 1 - tail), np.inf)
+    return (
+        Interval(mean, se, mean - reach, mean + reach, flat | (own.count == 0)),
+        Interval(variance, variance * np.sqrt(2 / dof), lower, upper, flat),
+    )
+
+
 class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut):
     name = "gaussian"
     point: ClassVar = Normal  # it names the two parameters, which are read by position
@@ -195,21 +213,9 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     def intervals(
         self, stats: Moments, rule: Rule, level: float, wald: bool
     ) -> dict[str, Interval]:
-        """Student's t for the mean and chi-square for the variance; unbounded below two values."""
-        point, tail = Normal(*self.estimate(stats, rule)), (1 - level) / 2
-        enough, flat = stats.count > 1, stats.squares == 0
-        dof = np.where(enough, stats.count - 1, np.nan)
-        se = np.sqrt(stats.squares / dof / stats.count)
-        reach = np.where(enough, special.stdtrit(dof, 1 - tail) * se, np.inf)
-        mean = np.where(np.isnan(point.variance), np.nan, point.mean)
-        floored = flat & (stats.count > 0) & (rule.variance_smoothing == 0)
-        variance = point.variance * ~floored  # the MLE, without its floor
-        lower = np.where(enough, stats.squares / special.chdtri(dof, tail), 0.0)
-        upper = np.where(enough, stats.squares / special.chdtri(dof, 1 - tail), np.inf)
-        return self._by_name(
-            Interval(mean, se, mean - reach, mean + reach, flat),
-            Interval(variance, variance * np.sqrt(2 / dof), lower, upper, flat),
-        )
+        point = Normal(*self.estimate(stats, rule))
+        floored = (stats.count > 0) & (rule.variance_smoothing == 0)
+        return self._by_name(*intervals(point, stats, stats.count - 1, level, floored))
 
     def density(self, point: Normal) -> Scorer:
         mean, variance = point
@@ -224,7 +230,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return np.where(np.isnan(like), np.nan, values)
 
     def fixed_prior(self, stats: Moments, prior: BlockPrior) -> NormalGamma:
-        scaled = scaled_prior(_unscaled(prior), pooled(stats))
+        scaled = scaled_prior(unscaled(prior), pooled(stats))
         return scaled._replace(rate=in_all_or_none(scaled.rate))
 
     def discounted(self, stats: Moments, share: float) -> Moments:
@@ -239,7 +245,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     def posterior(self, stats: Moments, rule: Rule) -> NormalGamma:
         if rule.hyper is not None or not isinstance(rule.prior, Prior):
             return super().posterior(stats, rule)
-        return NormalGamma(*_update(*stats, *_unscaled(rule.prior)))
+        return NormalGamma(*_update(*stats, *unscaled(rule.prior)))
 
     def mode(self, posterior: NormalGamma) -> Normal:
         return self.point(*mode(posterior))
@@ -283,7 +289,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return with_rest(table, self.predictive(rest), slots, self.terms)
 
     def leave_one_out(self, x: np.ndarray, y: np.ndarray, stats: Moments, rule: Rule) -> np.ndarray:
-        prior = _unscaled(rule.prior) if rule.hyper is None else self.prior(stats, rule)
+        prior = unscaled(rule.prior) if rule.hyper is None else self.prior(stats, rule)
         prior = NormalGamma(*np.array([each + np.zeros(stats.count.shape) for each in prior]))
         gain = np.zeros((2, *stats.count.shape))
         if rule.kind == "predictive":
@@ -326,7 +332,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         return Sum([self.predictive(middle), ratio])
 
 
-def _unscaled(prior: BlockPrior) -> NormalGamma:
+def unscaled(prior: BlockPrior) -> NormalGamma:
     return NormalGamma(*np.array([prior.mean, prior.kappa, prior.shape, prior.rate], np.float64))
 
 

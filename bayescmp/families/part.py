@@ -1,5 +1,7 @@
 """One factor of a fitted model."""
 
+from bisect import bisect_right
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,16 @@ class Part(NamedTuple):
         """Classes and slots."""
         classes, slots = self.family.support(self.stats).shape
         return classes, slots
+
+    @property
+    def size(self) -> int:
+        """About how many values a point has."""
+        return self.family.size(*self.shape)
+
+    def slots_within(self, room: int) -> int:
+        """How many slots a point may have, in so many values."""
+        classes, width = self.shape
+        return bisect_right(range(1, width + 1), room, key=partial(self.family.size, classes))
 
     @property
     def conjugate(self) -> Conjugate:

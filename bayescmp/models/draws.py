@@ -42,8 +42,12 @@ def joint_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.ndar
         log_prior = np.log(shares)
     each_draw = fit.combined(log_prior, [family.density(as_classes(at)) for family, at in pairs])
     joint[:] = each_draw.log_prior
-    for scorer, read in zip(each_draw.scorers, design.readers, strict=True):
-        scorer.add(read(slice(None)), joint.reshape(design.rows, -1))
+    blocks = [read(slice(None)) for read in design.readers]
+    for scorer, x in zip(each_draw.scorers, blocks, strict=True):
+        scorer.add(x, joint.reshape(design.rows, -1))
+    for scorer in fit.predictor.across.values():  # these are the same under every draw
+        scorer.add(blocks, fixed := np.zeros((design.rows, joint.shape[2])))
+        joint += fixed[:, None]
     return joint
 
 
@@ -59,8 +63,10 @@ class Draws:
                 "This needs a posterior, and the model is a point estimate. "
                 "Fit a Bayesian method, such as exact."
             )
+        if fit.lacks_draws:
+            raise UserError(fit.lacks_draws)
         self._fit, self._seed = fit, seed
-        size = max(sum(int(np.prod(part.shape)) for part in fit.parts), 1)
+        size = max(sum(part.size for part in fit.parts), 1)
         self.count = count or int(np.clip(_MOST_HELD // size, _LEAST_DRAWS, _USUAL_DRAWS))
         step = max(min(_BATCH_CELLS // size, self.count // _BATCHES), 1)
         self._batches = [range(self.count)[at : at + step] for at in range(0, self.count, step)]

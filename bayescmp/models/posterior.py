@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,8 @@ _MIXED_WHOLE = 8  # for a whole block, whose shared hyperparameters are known fa
 @dataclass(frozen=True, eq=False)
 class BayesianFit(Fit, ABC):
     sampling: Sampling
+
+    lacks_draws: ClassVar[str | None] = None  # why draws do not describe its predictions
 
     @property
     @abstractmethod
@@ -160,7 +163,8 @@ def _mixed(part: Part, hyper: np.ndarray | None) -> Scorer:
         return part.conjugate.predictive(part.posterior())
     family = learnable(part.family)
     if not family.tied:
-        return family.mixed(part.given(hyper[:, :: max(hyper.shape[1] // _MIXED, 1)]).posterior())
+        few = hyper[:, :: max(hyper.shape[1] // _MIXED, 1)]
+        return family.learnt_predictive(part.stats, part.given(few).rule)
     ranks = (np.arange(_MIXED_WHOLE) + 0.5) / _MIXED_WHOLE * hyper.shape[1]
     quantiles: Sequence[int] = hyper[0, :, 0].argsort()[ranks.astype(int)].tolist()
     return Mixture([family.predictive(part.given(hyper[:, at]).posterior()) for at in quantiles])

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayescmp.errors import UserError, check_number
 from bayescmp.families.bernoulli import Bernoulli
+from bayescmp.families.dependent import Dependent
 from bayescmp.families.part import Part
 from bayescmp.families.prior import OTHERS, Alpha, Prior, column_and_class, name_of
 from bayescmp.models.bayesian import BayesianNB
@@ -64,6 +65,11 @@ def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
 def _posterior(part: Part, discount: float) -> dict[str, np.ndarray]:
     """(classes, slots) of each field of `Prior` that the family reads."""
     family = part.conjugate
+    if isinstance(family, Dependent):
+        raise UserError(
+            "A Prior speaks of one column at a time, so it cannot hold what this model has learnt "
+            'of their dependence. Add the new rows with partial_fit, or use structure="naive".'
+        )
     if not family.encoding.mergeable:
         raise UserError(
             f"Column {family.encoding.names[0]!r} is {family.name}, and another study would cut "

@@ -13,33 +13,40 @@ from bayescmp.models.fit import Fit
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
 
+SHARED = "(all)"  # stands for the class of a parameter that every class has in common
+
 type Values = Mapping[str, Mapping[str, np.ndarray]]  # parameter -> heading -> (classes, slots)
 
 
 def tabulate(fit: Fit, values: Callable[[Part], Values]) -> pd.DataFrame:
     """One row per parameter, class and slot. Those whose first value is NaN are left out."""
-    classes, tables = fit.schema.classes, []
+    tables, further = [], dict[str, str]()
     for part in fit.parts:
-        columns, levels, listed = part.family.slots()
-        counts = part.family.support(part.stats)
         for parameter, headings in values(part).items():
+            names, listed, counts, shared = part.family.extent(parameter, part.stats)
+            classes = np.array([SHARED], object) if shared else fit.schema.classes
             first = next(iter(headings.values()))
             slot, k = (listed & ~np.isnan(first)).T.nonzero()
             labels = {
-                "column": columns[slot],
+                "column": names["column"][slot],
                 "family": "class" if part.is_label else part.family.name,
                 "parameter": parameter,
-                "level": "" if part.is_label else levels[slot],
+                "level": "" if part.is_label else names["level"][slot],
                 "class": classes[slot if part.is_label else k],
                 "count": counts[k, slot],
             }
+            more = {name: each[slot] for name, each in names.items() if name not in labels}
+            further |= dict.fromkeys(more, "")
             picked = {
                 name: np.broadcast_to(v, counts.shape)[k, slot] for name, v in headings.items()
             }
-            tables.append(pd.DataFrame(labels | picked))
+            tables.append(pd.DataFrame(labels | picked | more))
     if not tables:
         raise UserError("A model with no columns and a fixed class prior has no parameters.")
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    for name in reversed(further):
+        table.insert(table.columns.get_loc("level") + 1, name, table.pop(name).fillna(""))
+    return table
 
 
 def tails(level: float) -> tuple[float, float]:

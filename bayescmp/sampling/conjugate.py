@@ -18,6 +18,8 @@ def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
     slots = choose_slots(parts, sampling.total)
     if any(len(some) < part.shape[1] for part, some in zip(parts, slots, strict=True)):
         return draw_directly(parts, sampling)
+    if any(type(part.prior()) not in FORMS for part in parts):
+        return draw_directly(parts, sampling)
     forms = [FORMS[type(part.prior())](part) for part in parts]
     free = sum(len(form.variables) * form.size for form in forms)
     if not 0 < free <= MOST_FOR_NUTS or min(f.least_shape for f in forms) < LEAST_SHAPE_FOR_NUTS:

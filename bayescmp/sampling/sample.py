@@ -37,22 +37,24 @@ class Sample(NamedTuple):
 def choose_slots(parts: Sequence[Part], draws: int) -> list[np.ndarray]:
     """Every slot if there is room. Else each part's busiest, small parts being served first."""
     room, chosen = MOST_VALUES // draws, {}
-    for done, at in enumerate(np.argsort([np.prod(part.shape) for part in parts], kind="stable")):
+    for done, at in enumerate(np.argsort([part.size for part in parts], kind="stable")):
         (classes, width), part = parts[at].shape, parts[at]
         share = room // (len(parts) - done)
         share = min(share, MOST_OF_A_BAG) if part.family.tied else share
-        fits = classes * width <= share
-        chosen[at] = np.arange(width) if fits else part.family.busiest(part.stats, share // classes)
-        room -= classes * len(chosen[at])
+        most = part.slots_within(share)
+        chosen[at] = np.arange(width) if most == width else part.family.busiest(part.stats, most)
+        room -= part.family.size(classes, len(chosen[at]))
     return [chosen[at] for at in range(len(parts))]
 
 
 def undrawn(parts: Sequence[Part], slots: Sequence[np.ndarray]) -> tuple[int, int]:
-    """How many classes x slots have no draws, and how many there are."""
-    listed = [part.listed_slots() for part in parts]
-    lacking = map(np.setdiff1d, listed, slots)
-    classes = np.array([part.shape[0] for part in parts], int)
-    return int(classes @ list(map(len, lacking))), int(classes @ list(map(len, listed)))
+    """How many of a point's values have no draws, and how many there are."""
+    drawn = every = 0
+    for part, some in zip(parts, slots, strict=True):
+        listed, classes = part.listed_slots(), part.shape[0]
+        drawn += part.family.size(classes, len(np.intersect1d(listed, some)))
+        every += part.family.size(classes, len(listed))
+    return every - drawn, every
 
 
 def draw_posterior(
@@ -67,7 +69,7 @@ def draw_posterior(
         return part.draw(part.posterior(), draws, rng, slots)
     pieces = [
         part.draw(part.given(hyper[:, some]).posterior(), some.stop - some.start, rng, slots)
-        for some in chunks(draws, int(np.prod(part.shape)))
+        for some in chunks(draws, part.size)
     ]
     return type(pieces[0])(*map(np.concatenate, zip(*pieces, strict=True)))
 

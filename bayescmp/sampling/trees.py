@@ -1,25 +1,33 @@
 """A sample as an xarray DataTree with the variables of the PyMC model, and back."""
 
 from collections.abc import Iterator, Sequence
+from functools import singledispatch
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayescmp.errors import UserError, listing
-from bayescmp.families.base import Arrays, NonConjugate, at_slots
+from bayescmp.families.base import Arrays, Family, NonConjugate
 from bayescmp.families.categorical import Categorical
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, choose_slots
-from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
+from bayescmp.sampling.variables import (
+    Axis,
+    axis_of,
+    column_axes,
+    hyper_axis,
+    parameter_axis,
+    precision_name,
+)
 
-type _Variable = tuple[str, np.ndarray, dict[str, np.ndarray]]  # name, (draws, ...), coordinates
+type Variable = tuple[str, np.ndarray, dict[str, np.ndarray]]  # name, (draws, ...), coordinates
 
 
 def to_tree(sample: Sample, parts: Sequence[Part], classes: np.ndarray, chains: int) -> xr.DataTree:
-    posterior: list[_Variable] = []
+    posterior: list[Variable] = []
     for part, slots, point in zip(parts, sample.slots, sample.points, strict=True):
         posterior += _parameters(part, slots, point, classes)
     for part, hyper in zip(parts, sample.hyper, strict=True):
@@ -27,10 +35,10 @@ def to_tree(sample: Sample, parts: Sequence[Part], classes: np.ndarray, chains: 
             names, axis = hyper_axis(part)
             pairs = zip(names, np.exp(hyper), strict=True)
             posterior += [(name, values, {axis.name: axis.labels}) for name, values in pairs]
-    statistics: list[_Variable] = [(name, each, {}) for name, each in sample.statistics.items()]
+    statistics: list[Variable] = [(name, each, {}) for name, each in sample.statistics.items()]
     steps = {"chain": np.arange(chains), "draw": np.arange(len(statistics[0][1]) // chains)}
 
-    def group(variables: list[_Variable]) -> xr.Dataset:
+    def group(variables: list[Variable]) -> xr.Dataset:
         arrays = {
             name: ((*steps, *coords), values.reshape(chains, -1, *values.shape[1:]))
             for name, values, coords in variables
@@ -43,26 +51,53 @@ def to_tree(sample: Sample, parts: Sequence[Part], classes: np.ndarray, chains: 
 
 def _parameters(
     part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
-) -> Iterator[_Variable]:
-    def over(axis: Axis) -> tuple[Arrays, dict[str, np.ndarray]]:
-        drawn = np.isin(axis.slots, slots)
-        places = np.searchsorted(slots, axis.slots[drawn])
-        values = point if len(places) == len(slots) else at_slots(point, places)
-        return values, {"class": classes} | {axis.name: axis.labels[drawn]}
+) -> Iterator[Variable]:
+    whole = axis_of(part, classes)
+    for name, values in point._asdict().items():
+        axis, shared = parameter_axis(part, name, whole)
+        values, coords = over(axis, values, part.family.places(name, slots))
+        if values.size and (shared or part.is_label):
+            yield f"{part.name}_{name}", values[:, 0], coords
+        elif values.size:
+            yield f"{part.name}_{name}", values, {"class": classes} | coords
+    if not part.is_label and np.isin(whole.slots, slots).any():
+        yield from free_variables(part.family, part, slots, point, classes)
 
-    values, coords = over(axis_of(part, classes))
-    if not values[0].size:
-        return
-    for name, each in values._asdict().items():
-        yield f"{part.name}_{name}", each[:, 0] if part.is_label else each, coords
-    # The model's free variables, where it derives the parameters above from others.
-    if isinstance(part.family, Gaussian):
-        yield precision_name(part), 1 / values[1], coords
-    elif isinstance(part.family, Categorical) and not part.is_label:
-        for name, axis in column_axes(part):
-            if len(axis.slots) > 1 and np.isin(axis.slots, slots).all():
-                (probability,), coords = over(axis)
-                yield name, probability, coords
+
+def over(
+    axis: Axis, values: np.ndarray, slots: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Of `values` at `slots`, those that lie on the axis, and their coordinate."""
+    drawn = np.isin(axis.slots, slots)
+    places = np.searchsorted(slots, axis.slots[drawn])
+    values = values if len(places) == len(slots) else values.take(places, axis=-1)
+    return values, {axis.name: axis.labels[drawn]}
+
+
+@singledispatch
+def free_variables(
+    family: Family, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[Variable]:
+    """The PyMC model's own, where it derives the point's parameters from others."""
+    return iter(())
+
+
+@free_variables.register
+def _precisions(
+    family: Gaussian, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[Variable]:
+    variance, coords = over(axis_of(part, classes), point[1], slots)
+    yield precision_name(part), 1 / variance, {"class": classes} | coords
+
+
+@free_variables.register
+def _simplexes(
+    family: Categorical, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[Variable]:
+    for name, axis in column_axes(part):
+        if len(axis.slots) > 1 and np.isin(axis.slots, slots).all():
+            probability, coords = over(axis, point[0], slots)
+            yield name, probability, {"class": classes} | coords
 
 
 def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple[Sample, int]:
@@ -79,18 +114,23 @@ def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple
     for part, expected in zip(parts, choose_slots(parts, total), strict=True):
         axis = axis_of(part, classes)
         names = [f"{part.name}_{parameter}" for parameter in part.family.parameters]
-        if names[0] in posterior or np.isin(axis.slots, expected).any():
-            by_class = None if part.is_label else classes
-            read = [_read(posterior, name, axis, by_class) for name in names]
-        else:
-            read = [(np.empty((total, part.shape[0], 0)), axis.slots[:0])] * len(names)
+        given, read = names[0] in posterior or np.isin(axis.slots, expected).any(), []
+        for name, parameter in zip(names, part.family.parameters, strict=True):
+            own, shared = parameter_axis(part, parameter, axis)
+            if given and (own is axis or name in posterior):
+                by_class = None if shared or part.is_label else classes
+                read.append(_read(posterior, name, own, by_class))
+            else:
+                read.append((np.empty((total, 1 if shared else part.shape[0], 0)), own.slots[:0]))
+            if not np.array_equal(read[-1][1], part.family.places(parameter, read[0][1])):
+                raise UserError(f"The posterior needs {name} for all that {names[0]} covers.")
         points.append(_point(part, [values for values, _ in read], read[0][1], names))
         slots.append(read[0][1] if part.is_conjugate else np.arange(part.shape[1]))
         hyper.append(_read_hyper(posterior, part))
     statistics = {"diverging": np.zeros(total, bool)}
-    for name, each in groups.get("sample_stats", xr.Dataset()).data_vars.items():
+    for key, each in groups.get("sample_stats", xr.Dataset()).data_vars.items():
         if each.dims == ("chain", "draw") and each.size == total and each.dtype.kind in "biuf":
-            statistics[str(name)] = each.to_numpy().ravel()
+            statistics[str(key)] = each.to_numpy().ravel()
     diagnostics = diagnose("given", points, statistics, chains)
     return Sample(slots, points, hyper, statistics, diagnostics), chains
 

@@ -12,7 +12,7 @@ from bayescmp.families.part import Part
 
 
 class Axis(NamedTuple):
-    """A labelled dimension over some of a part's slots."""
+    """A labelled dimension over some of a part's slots, or of one parameter's places."""
 
     name: str
     labels: np.ndarray
@@ -27,6 +27,16 @@ def axis_of(part: Part, classes: np.ndarray) -> Axis:
     columns, levels, _ = (each[slots] for each in part.family.slots())
     labels = _distinct(np.where(levels == "", columns, columns + "=" + levels), "'")
     return Axis(f"{part.name}_{'level' if levels.any() else 'column'}", labels, slots)
+
+
+def parameter_axis(part: Part, parameter: str, columns: Axis) -> tuple[Axis, bool]:
+    """A parameter's own dimension, given `axis_of` its part, and whether the classes share it."""
+    labels, _, _, shared = part.family.extent(parameter, part.stats)
+    if "other_column" not in labels:
+        return columns, shared
+    places = part.family.places(parameter, columns.slots)
+    pairs = _distinct(labels["column"][places] + ", " + labels["other_column"][places], "'")
+    return Axis(f"{part.name}_pair", pairs, places), shared
 
 
 def column_names(part: Part) -> np.ndarray:
