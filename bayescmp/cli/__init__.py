@@ -23,6 +23,7 @@ for command in (
     data.inspect,
     model.fit,
     model.predict,
+    model.prevalence,
     experiments.run,
     experiments.sweep,
     experiments.report,

@@ -1,4 +1,4 @@
-"""The commands that use a model: `fit` saves one, and `predict` applies it to new rows."""
+"""The commands that use a model: `fit` saves one, and `predict` and `prevalence` apply it."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,7 +20,18 @@ from bayescmp.methods.table import METHODS, SAVED_METHODS, make_estimator, setti
 from bayescmp.runner.earlier import with_earlier
 from bayescmp.runner.settings import read_setting, typed_settings
 
+if TYPE_CHECKING:
+    from bayescmp.models.base import NaiveBayes
+
 _DEFAULT = "Default: exact, or pymc where a family has no closed form."
+_SHARES = "New class shares: uniform, a=0.1,b=0.9, a list, or estimate to take them from DATA."
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` saved.")]
+OwnLikelihoods = Annotated[
+    list[str] | None,
+    Option(help="A likelihood of your own that the model has.", metavar="MODULE:NAME"),
+]
+DrawsSeed = Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")]
 
 
 @with_read_options
@@ -76,7 +87,7 @@ def fit(
 
 @with_file_options
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` saved.")],
+    model: ModelFile,
     data: Data,
     options: ReadOptions,
     intervals: Annotated[
@@ -92,11 +103,9 @@ def predict(
         bool, Option("--explain", help="Print each row's working instead: a line for each factor.")
     ] = False,
     costs: Costs = None,
-    likelihood: Annotated[
-        list[str] | None,
-        Option(help="A likelihood of your own that the model has.", metavar="MODULE:NAME"),
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="Seed of the intervals' draws.", metavar="N")] = 0,
+    class_prior: Annotated[str | None, Option(help=_SHARES, metavar="PRIOR")] = None,
+    likelihood: OwnLikelihoods = None,
+    seed: DrawsSeed = 0,
 ) -> None:
     """Print each row's predicted class and class probabilities as CSV, in the rows' order.
 
@@ -105,6 +114,7 @@ def predict(
       bayescmp predict penguins.nc new.csv > predictions.csv
       bayescmp predict penguins.nc new.csv --intervals --contributions
       bayescmp predict penguins.nc new.csv --explain
+      bayescmp predict penguins.nc new.csv --class-prior estimate
     """
     if explain and (intervals or level is not None or contributions or costs):
         raise UserError(
@@ -113,19 +123,71 @@ def predict(
         )
     if intervals or level is not None:
         level = _setting("level", 0.95 if level is None else level)
+    estimates = class_prior is not None and class_prior.strip().lower() == "estimate"
+    shares = None if estimates or class_prior is None else _class_prior(class_prior)
     from bayescmp.analysis.costs import read_costs
     from bayescmp.cli.predictions import PredictionTable, write_explanations
-    from bayescmp.methods.importing import imported_likelihood
-    from bayescmp.models.saving import load_model
+    from bayescmp.cli.shares import estimated_prior
+    from bayescmp.models.class_prior import with_class_prior
 
-    fitted = load_model(model, [imported_likelihood(path).model for path in likelihood or ()])
-    _warn_of_sampler(fitted)
-    table = PredictionTable(fitted, level, seed, contributions, costs and read_costs(Path(costs)))
+    fitted, matrix = _opened(model, likelihood), costs and read_costs(Path(costs))
+    if estimates:
+        shares = estimated_prior(fitted, data, options, seed)
+    if shares is not None:
+        fitted = with_class_prior(fitted, shares)
+    table = PredictionTable(fitted, level, seed, contributions, matrix)
     try:
         write = partial(write_explanations, fitted) if explain else table.write
         _notes(write(data, options, sys.stdout.buffer))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@with_file_options
+def prevalence(
+    model: ModelFile,
+    data: Data,
+    options: ReadOptions,
+    level: Annotated[float, Option(help="The intervals' probability.", metavar="P")] = 0.95,
+    out: Annotated[Path | None, Option(help="Also write the table as CSV.", metavar="FILE")] = None,
+    likelihood: OwnLikelihoods = None,
+    seed: DrawsSeed = 0,
+) -> None:
+    """Estimate each class's share of new rows, which need no labels, with an interval.
+
+    \b
+    Examples:
+      bayescmp prevalence penguins.nc new.csv
+      bayescmp prevalence penguins.nc new.csv --level 0.9 --out shares.csv
+    """
+    level = _setting("level", level)
+    from bayescmp.cli.predictions import new_rows
+    from bayescmp.cli.shares import HEADINGS, print_shares, shares_of
+    from bayescmp.cli.tables import check_replaceable, write_table
+    from bayescmp.data.large import merged_notes
+
+    if out:
+        check_replaceable(out, HEADINGS)
+    fitted, notes = _opened(model, likelihood), list[str]()
+    with status("Estimating the class shares"):
+        table, rows = shares_of(fitted, new_rows(fitted, data, options, notes), notes, level, seed)
+    _notes(merged_notes(notes))
+    print_shares(fitted, table, rows, level)
+    if out:
+        write_table(table, out)
+
+
+def _opened(path: Path, likelihoods: list[str] | None) -> "NaiveBayes":
+    from bayescmp.methods.importing import imported_likelihood
+    from bayescmp.models.saving import load_model
+
+    model = load_model(path, [imported_likelihood(each).model for each in likelihoods or ()])
+    _warn_of_sampler(model)
+    return model
+
+
+def _class_prior(text: str) -> object:
+    return _setting("class_prior", typed_settings({"class_prior": text})["class_prior"])
 
 
 def _settings(method: str, given: dict[str, str]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class PredictionTable:
         model, started = self._model, False
         notes: list[str] = []
         step = max(_MOST_CELLS // len(model.classes_), 1)
-        for chunk in _new_rows(model, source, options, notes):
+        for chunk in new_rows(model, source, options, notes):
             rows, design = chunk.X.shape[0], model.encode(chunk)
             for start in range(0, rows, step):
                 some = (
@@ -86,7 +86,7 @@ def write_explanations(
     """Each row's `explain`, under the row's number from 1. Returns the notes."""
     notes: list[str] = []
     number = 0
-    for chunk in _new_rows(model, source, options, notes):
+    for chunk in new_rows(model, source, options, notes):
         for at in range(chunk.X.shape[0]):
             X = chunk.X.iloc[[at]] if isinstance(chunk.X, pd.DataFrame) else chunk.X[[at]]
             table = explain_row(model, replace(chunk, X=X))
@@ -97,7 +97,7 @@ def write_explanations(
     return merged_notes(notes)
 
 
-def _new_rows(
+def new_rows(
     model: NaiveBayes, source: str, options: ReadOptions, notes: list[str]
 ) -> Iterator[Dataset]:
     """The chunks that hold any rows. Adds to `notes`."""

@@ -1,0 +1,57 @@
+"""A fitted model under other class shares, with nothing fitted or sampled again."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.errors import UserError
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.fit import Fit
+from bayescmp.models.labels import fixed_prior
+from bayescmp.models.posterior import HierarchicalFit, SampledFit
+
+
+def with_class_prior[M: NaiveBayes](model: M, class_prior: object) -> M:
+    """A fitted copy that predicts for a population with these class shares.
+
+    They are "uniform", probabilities by class or in the order of `classes_`, or the table that
+    `prevalence` gives.
+
+    >>> from bayescmp import FrequentistNB
+    >>> model = FrequentistNB().fit([["u"], ["u"], ["u"], ["v"]], ["a", "a", "b", "b"])
+    >>> with_class_prior(model, {"a": 0.2, "b": 0.8}).predict_proba([["u"]]).round(3)
+    array([[0.333, 0.667]])
+    """
+    fit = likelihood_fit(model)
+    if isinstance(class_prior, pd.DataFrame) and {"class", "estimate"} <= set(class_prior):
+        class_prior = class_prior.set_index("class")["estimate"]
+    if (shares := fixed_prior(class_prior, fit.schema.classes)) is None:
+        raise UserError('Give the new class prior: "uniform", or a probability for each class.')
+    other = copy(model).adopt(with_shares(fit, shares))
+    other.class_prior = dict(zip(fit.schema.classes.tolist(), shares.tolist(), strict=True))
+    return other
+
+
+def likelihood_fit(model: NaiveBayes) -> Fit:
+    """The model's fit, if its scores stand for p(x | class)."""
+    if not isinstance(model, NaiveBayes):
+        raise UserError(f"This takes one of bayescmp's models, not a {type(model).__name__}.")
+    if any(rule.kind == "complement" for rule in model.fitted.rules):
+        raise UserError(
+            "The complement method's scores are not likelihoods, so class shares can be neither "
+            "estimated from them nor applied to them. Fit another method, such as calibrated."
+        )
+    return model.fitted
+
+
+def with_shares(fit: Fit, shares: np.ndarray) -> Fit:
+    """A fixed class prior takes the label out of the parts, and so out of their draws."""
+    if not isinstance(fit, SampledFit | HierarchicalFit):
+        return replace(fit, class_prior=shares)
+    sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
+    if fit.class_prior is None:
+        slots, points, hyper = sample.slots[1:], sample.points[1:], sample.hyper[1:]
+        sample = sample._replace(slots=slots, points=points, hyper=hyper)
+    return replace(fit, class_prior=shares, given=sample)
