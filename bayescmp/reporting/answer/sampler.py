@@ -10,6 +10,11 @@ from bayescmp.reporting.views import Case, StudyView
 from bayescmp.reporting.wording import counted, fixed, joined, number
 from bayescmp.sampling.diagnostics import Diagnostics
 
+_OTHER_SAMPLERS = {
+    "direct": "drew directly from the conjugate posterior",
+    "gibbs": "drew by Gibbs sampling",
+}
+
 
 def fits_of(subject: Case | StudyView) -> pd.DataFrame:
     """One row for each sampled fit: to a training set, or to all the rows."""
@@ -20,7 +25,8 @@ def fits_of(subject: Case | StudyView) -> pd.DataFrame:
 
 
 def _whole(fits: pd.DataFrame) -> pd.DataFrame:
-    return fits.assign(undrawn_share=fits.get("undrawn_share", np.nan))  # not in format 1
+    """With the diagnostics that earlier results lack."""
+    return fits.assign(**{name: fits.get(name, np.nan) for name in ("undrawn_share", "swapped")})
 
 
 def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -28,7 +34,7 @@ def worst_fits(fits: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     groups = _whole(fits).assign(fits=1, failed=fits["problems"] != "").groupby(by, sort=False)
     worst = groups.agg(
         dict.fromkeys(["sampler", "closed_form"], "first")
-        | dict.fromkeys(["parameters", "r_hat", "undrawn_share"], "max")
+        | dict.fromkeys(["parameters", "r_hat", "undrawn_share", "swapped"], "max")
         | dict.fromkeys(["ess_bulk", "ess_tail"], "min")
         | dict.fromkeys(["draws", "divergences", "fits", "failed"], "sum")
     )
@@ -64,16 +70,22 @@ def trust(subject: Case | StudyView) -> Iterator[str]:
 
 
 def _direct(fits: pd.DataFrame) -> str:
-    if not (direct := (fits["sampler"] == "direct").sum()):
-        return ""
-    which = "All" if direct == len(fits) else f"{direct} of them"
-    return f" {which} drew directly from the conjugate posterior, not by NUTS."
+    used = fits["sampler"].value_counts()
+    return "".join(
+        f" {'All' if used[name] == len(fits) else f'{used[name]} of them'} {how}, not by NUTS."
+        for name, how in _OTHER_SAMPLERS.items()
+        if name in used
+    )
 
 
 def _undrawn(fits: pd.DataFrame) -> str:
     if not (share := fits["undrawn_share"].max()) > 0:
         return ""
-    return f" Up to {share:.1%} of the parameters were too many to sample, and are in closed form."
+    given = ", given each draw of the labels" if (fits["sampler"] == "gibbs").any() else ""
+    return (
+        f" Up to {share:.1%} of the parameters were too many to sample, and are in closed form"
+        f"{given}."
+    )
 
 
 def _against_exact(case: Case) -> str:
