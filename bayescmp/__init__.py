@@ -16,6 +16,7 @@ _HOMES = {
     "InnerFolds": "evaluation.tuning",
     "Likelihood": "likelihoods.declaration",
     "Prior": "families.prior",
+    "StackedNB": "models.stacked",
     "Text": "data.text",
     "UserError": "errors",
     "WeightedNB": "models.weighted",
@@ -31,10 +32,12 @@ _HOMES = {
     "load": "data.loading",
     "load_model": "models.saving",
     "open_results": "store.results",
+    "prevalence": "models.prevalence",
     "prior_from": "models.power_prior",
     "save_model": "models.saving",
     "signed_rank_test": "analysis.ranks",
     "to_arviz": "evaluation.inference_data",
+    "with_class_prior": "models.class_prior",
     "with_log_likelihood": "evaluation.pointwise",
 }
 __all__ = list(_HOMES)
@@ -59,13 +62,16 @@ if TYPE_CHECKING:
     from bayescmp.likelihoods.declaration import Likelihood as Likelihood
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
     from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
+    from bayescmp.models.class_prior import with_class_prior as with_class_prior
     from bayescmp.models.explain import contributions as contributions
     from bayescmp.models.explain import credible_intervals as credible_intervals
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
     from bayescmp.models.power_prior import prior_from as prior_from
+    from bayescmp.models.prevalence import prevalence as prevalence
     from bayescmp.models.saving import load_model as load_model
     from bayescmp.models.saving import save_model as save_model
+    from bayescmp.models.stacked import StackedNB as StackedNB
     from bayescmp.models.weighted import WeightedNB as WeightedNB
     from bayescmp.models.working import explain as explain
     from bayescmp.store.results import open_results as open_results

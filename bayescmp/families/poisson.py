@@ -156,9 +156,9 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
         rising = Rising.of(by_slot(shape), by_slot(slope), 1.0 - np.isnan(rate[0]))
         return Sum([Intercepts(by_slot(intercept)), rising])
 
-    def log_marginal(self, prior: Gamma, stats: Events) -> float:
+    def log_marginal(self, prior: Gamma, stats: Events) -> np.ndarray:
         cells = log_marginal(stats.total, stats.count, prior, SCIPY) - stats.log_factorials
-        return float(np.nansum(cells))
+        return np.nansum(cells, axis=0)
 
     def averaged(self, draws: Rates, slots: np.ndarray, rest: Gamma) -> Scorer:
         centre, scale = _centre_and_scale(draws.rate.mean(axis=0), draws.rate.var(axis=0))

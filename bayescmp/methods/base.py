@@ -19,6 +19,7 @@ class Ability(Flag):
     EXACT_POSTERIOR = auto()  # it predicts by integrating in closed form
     SAMPLED = auto()
     WEIGHTS = auto()  # it learns a weight for each term
+    STACKS = auto()  # some of those terms are of columns taken together
     ANY_COLUMNS = auto()  # it can be fitted to a choice of the columns, whatever their kinds
 
 

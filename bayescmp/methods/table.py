@@ -120,8 +120,16 @@ _NAIVE_BAYES = (
         "hierarchical terms with one learnt weight each",
         "Bayesian",
         Ability.WEIGHTS | Ability.ANY_COLUMNS,
-        ("class_prior",),
+        _MODEL,
         "bayescmp:WeightedNB",
+    ),
+    NamedMethod(
+        "stacked",
+        "weighted, with terms for pairs of columns and for their covariance",
+        "Bayesian",
+        Ability.WEIGHTS | Ability.STACKS | Ability.ANY_COLUMNS,
+        ("class_prior",),
+        "bayescmp:StackedNB",
     ),
     NamedMethod(
         "complement",

@@ -1,13 +1,105 @@
 """What leave-one-out scoring and the learning of weights have in common."""
 
-from typing import cast
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
-from bayescmp.families.base import LeavesOneOut
+from bayescmp.families.base import LeavesOneOut, Scorer
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
+
+FOLDS = 8  # for a block that cannot leave single rows out
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutRows:
+    """Training rows, which each block scores as if it had not seen them.
+
+    A block leaves the one row out in closed form if it can, and else a whole fold of the rows.
+    """
+
+    fit: Fit
+    design: Design
+    y: np.ndarray
+    weights: np.ndarray
+    fold: np.ndarray
+    cross_fitted: Mapping[int, list[Scorer]]  # by block, a scorer without each fold
+
+    @classmethod
+    def of(cls, fit: Fit, design: Design, y: np.ndarray, weights: np.ndarray | None) -> Self:
+        """From the fit to these rows. They keep their class shares, whatever prior it has fixed."""
+        weights = np.ones(len(y)) if weights is None else weights
+        schema, statistics, classes = fit.schema, fit.statistics, len(fit.schema.classes)
+        if (weights % 1).any():  # only a whole copy can be left out
+            statistics = design.statistics(y, np.ceil(weights), classes)
+        fit = Fit(schema, statistics, fit.label_rule, fit.rules, None)
+        if not weights.all():
+            rows = np.flatnonzero(weights)
+            design, y, weights = design.take(rows), y[rows], weights[rows]
+        folded = [at for at, each in enumerate(schema.blocks) if not isinstance(each, LeavesOneOut)]
+        fold = _folds(y) if folded else np.zeros(len(y), np.int8)
+        scorers = {
+            at: [_refitted(fit, at, design, y, weights * (fold != out)) for out in range(FOLDS)]
+            for at in folded
+        }
+        return cls(fit, design, y, weights, fold, scorers)
+
+    def at_most(self, count: int) -> Self:
+        """A fixed sample of the rows. The fit stays that of them all."""
+        if len(self.y) <= count:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self.y), count, replace=False))
+        some = {name: getattr(self, name)[rows] for name in ("y", "weights", "fold")}
+        return replace(self, design=self.design.take(rows), **some)
+
+    def terms(self, block: int, x: Any, rows: slice, summed: bool = False) -> np.ndarray:
+        """(rows, classes, terms) of one block, given its encoded rows. NaN where digits cancel.
+
+        If `summed`, any sums of the terms will do.
+        """
+        fit, family = self.fit, self.fit.schema.blocks[block]
+        if isinstance(family, LeavesOneOut):
+            stats, rule = fit.statistics.blocks[block], fit.rules[block]
+            return family.leave_one_out(x, self.y[rows], stats, rule)
+        terms = np.zeros((len(x), len(fit.schema.classes), 1 if summed else family.terms))
+        for out, scorer in enumerate(self.cross_fitted[block]):
+            if not len(some := np.flatnonzero(self.fold[rows] == out)):
+                continue
+            if terms.shape[2] > 1:
+                terms[some] = cast(ByTerm, scorer).by_term(x[some]).swapaxes(1, 2)
+            else:
+                scorer.add(x[some], total := np.zeros((len(some), terms.shape[1])))
+                terms[some] = total[..., None]
+        return terms
+
+    def likelihoods(self, rows: slice) -> np.ndarray:
+        """(rows, classes) log p(x | class)."""
+        total = np.zeros((len(self.y[rows]), len(self.fit.schema.classes)))
+        for block, read in enumerate(self.design.readers):
+            total += np.einsum("ikt->ik", self.terms(block, read(rows), rows, summed=True))
+        return total
+
+
+class ByTerm(Protocol):
+    def by_term(self, x: Any) -> np.ndarray:
+        """(rows, terms, classes), whose sum over the terms is the score."""
+
+
+def _folds(y: np.ndarray) -> np.ndarray:
+    """Each class is dealt out evenly, in a fixed random order."""
+    shuffled, fold = np.random.default_rng(0).permutation(len(y)), np.empty(len(y), np.int8)
+    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % FOLDS
+    return fold
+
+
+def _refitted(fit: Fit, block: int, design: Design, y: np.ndarray, weights: np.ndarray) -> Scorer:
+    alone = design.having([design.blocks[block]])
+    statistics = alone.statistics(y, weights, len(fit.schema.classes))
+    refit = Fit(alone.schema, statistics, fit.label_rule, [fit.rules[block]], None)
+    return refit.predictor.scorers[0]
 
 
 def held_out_priors(fit: Fit) -> np.ndarray:
@@ -23,19 +115,12 @@ def held_out_priors(fit: Fit) -> np.ndarray:
 
 
 def held_out_likelihoods(fit: Fit, design: Design, y: np.ndarray, rows: slice) -> np.ndarray:
-    """(rows, classes) log p(x | class), each without that row. NaN where that cancels digits."""
-    labels = y[rows]
-    total = np.zeros((len(labels), len(fit.schema.classes)))
-    blocks = zip(design.blocks, fit.statistics.blocks, fit.rules, strict=True)
-    for (family, read), stats, rule in blocks:
-        terms = cast(LeavesOneOut, family).leave_one_out(read(rows), labels, stats, rule)
-        total += np.einsum("ikt->ik", terms)
-    return total
+    return HeldOutRows(fit, design, y, y, y, {}).likelihoods(rows)
 
 
-def term_chunks(design: Design) -> list[slice]:
+def term_chunks(design: Design, terms: int = 0) -> list[slice]:
     """Chunks whose (rows, classes, terms) stay small, yet are worth each block's set-up."""
     blocks, classes = design.schema.blocks, len(design.schema.classes)
-    terms = max(sum(block.terms for block in blocks), 1)  # with no column, there is the class prior
+    terms = max(terms, sum(block.terms for block in blocks), 1)
     slots = sum(block.encoding.width for block in blocks)
     return design.chunks(classes * terms, least=8 * slots // max(int(design.cells_per_row), terms))

@@ -6,21 +6,48 @@ A density raised to a power no longer integrates to 1, and by a different factor
 offsets stand for those factors.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from bayescmp.models.fit import normalise
 
 HEAVIEST = 10.0
-# A weight's distance from the mean weight costs SPREAD_COST · gap² while the gap is small against
+# A weight's distance from its group's mean costs SPREAD_COST · gap² while the gap is small against
 # SPREAD_KNEE, and grows only linearly after that: a few columns may deserve far more than the rest.
-SPREAD_COST, SPREAD_KNEE = 6.0, 0.15
-TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # holds the mean weight where the classes separate fully
+SPREAD_COST, SPREAD_KNEE = 10.0, 0.1
+TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # the pull on a lone term
 OFFSET_COST = 0.4
 _TOLERANCE = 1e-4  # relative fall in the objective at which to stop
 
 
+class Pull(NamedTuple):
+    """A group of terms, whose mean weight costs `cost` · (mean − centre)².
+
+    That holds the weights where the classes separate fully.
+    """
+
+    size: int
+    centre: float
+    cost: float
+
+    @classmethod
+    def of_columns(cls, size: int) -> "Pull":
+        """The more columns there are, the more they repeat each other."""
+        return cls(size, TEMPERATURE * size**-0.25, TEMPERATURE_COST if size == 1 else 8.0)
+
+    @classmethod
+    def of_pairs(cls, size: int, columns: int) -> "Pull":
+        return cls(size, 0.1 * min(columns / size, 1), 10.0)
+
+    @classmethod
+    def of_whole_table(cls) -> "Pull":
+        return cls(1, 0.05, 5.0)
+
+
 def learn_weights(
-    terms: np.ndarray, priors: np.ndarray, y: np.ndarray, counts: np.ndarray
+    terms: np.ndarray, pulls: Sequence[Pull], priors: np.ndarray, y: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the offsets, from (rows, classes, terms) held-out log-likelihoods.
 
@@ -28,6 +55,7 @@ def learn_weights(
     """
     rows, classes, size = terms.shape
     flat, truth = terms.reshape(-1, size), np.arange(rows) * classes + y
+    penalty = _Penalty(pulls)
 
     def probabilities(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         scores = (priors + offsets).take(y, axis=0)
@@ -44,15 +72,17 @@ def learn_weights(
         # A row past that floor adds a constant to the loss, and so nothing to its gradient.
         errors.ravel()[truth] = hits - 1
         errors *= (counts * (hits > 1e-300))[:, None]
-        cost, slope = _penalty(weights)
+        cost, slope = penalty.at(weights)
         slopes = slope + errors.ravel().astype(flat.dtype) @ flat, errors.sum(axis=0)
         gradient = np.concatenate([slopes[0], slopes[1] + 2 * OFFSET_COST * offsets])
         return loss + cost + OFFSET_COST * offsets @ offsets, gradient * units
 
     from scipy import optimize  # slow to import, and saving any model imports this file
 
-    start = np.r_[np.full(size, min(TEMPERATURE, 1.5 / np.sqrt(size))), np.zeros(classes)]
-    units = _units(terms, probabilities(start[:size], start[size:]), counts)
+    start = np.r_[penalty.start, np.zeros(classes)]
+    curvature = _curvature(terms, probabilities(start[:size], start[size:]), counts)
+    # One over the root of each parameter's curvature: in these units the search is far shorter.
+    units = (curvature + np.r_[penalty.curvature, np.full(classes, 2 * OFFSET_COST)]) ** -0.5
     lower = np.r_[np.zeros(size), np.full(classes, -np.inf)]
     upper = np.r_[np.full(size, HEAVIEST), np.full(classes, np.inf)]
     found = optimize.minimize(
@@ -74,26 +104,35 @@ def learn_power(
     with np.errstate(invalid="ignore"):
         gaps = likelihoods - likelihoods[np.arange(len(y)), y, None]
     gaps[np.isnan(gaps).any(axis=1)] = 0  # lost digits, or a true class that no weight can save
-    weights, offsets = learn_weights(gaps.clip(-1e6, 1e6)[..., None], priors, y, counts)
+    terms = gaps.clip(-1e6, 1e6)[..., None]
+    weights, offsets = learn_weights(terms, [Pull.of_columns(1)], priors, y, counts)
     return float(weights[0]), offsets
 
 
-def _penalty(weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The cost of the weights, and its gradient. The spread's is a pseudo-Huber loss."""
-    mean = weights.sum() / len(weights)
-    gaps, heat = weights - mean, mean - TEMPERATURE
-    reach, steepest = np.hypot(SPREAD_KNEE, gaps), 2 * SPREAD_COST * SPREAD_KNEE
-    slope = steepest * gaps / reach
-    cost = steepest * (reach - SPREAD_KNEE).sum() + TEMPERATURE_COST * heat**2
-    return cost, slope + (2 * TEMPERATURE_COST * heat - slope.sum()) / len(weights)
+class _Penalty:
+    def __init__(self, pulls: Sequence[Pull]) -> None:
+        sizes, self.centres, self.costs = np.array(pulls).T
+        self.sizes = sizes.astype(int)
+        self.group = np.arange(len(pulls)).repeat(self.sizes)
+        self.start = np.minimum(self.centres, 1.5 / np.sqrt(len(self.group)))[self.group]
+        self.curvature = 2 * np.where(sizes > 1, SPREAD_COST, self.costs)[self.group]
+
+    def at(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The cost of the weights, and its gradient. The spread's is a pseudo-Huber loss."""
+        means = np.bincount(self.group, weights) / self.sizes
+        gaps, drift = weights - means[self.group], means - self.centres
+        reach, steepest = np.hypot(SPREAD_KNEE, gaps), 2 * SPREAD_COST * SPREAD_KNEE
+        slope = steepest * gaps / reach
+        cost = steepest * (reach - SPREAD_KNEE).sum() + self.costs @ drift**2
+        shared = (2 * self.costs * drift - np.bincount(self.group, slope)) / self.sizes
+        return cost, slope + shared[self.group]
 
 
-def _units(terms: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """One over the root of each parameter's curvature: in these units the search is far shorter."""
+def _curvature(terms: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Of the log loss along each weight and offset, from a sample of the rows."""
     some = slice(None, None, max(terms.size // 2**20, 1))
     terms, chance = terms[some], probabilities[some]
     weight = counts[some] * (counts.sum() / counts[some].sum())
     means = (chance[:, None, :] @ terms)[:, 0]
     spread = (weight[:, None] * chance).ravel() @ (terms**2).reshape(-1, terms.shape[2])
-    of_weights = np.maximum(spread - weight @ means**2, 0) + 2 * SPREAD_COST
-    return np.r_[of_weights, weight @ (chance * (1 - chance)) + 2 * OFFSET_COST] ** -0.5
+    return np.r_[np.maximum(spread - weight @ means**2, 0), weight @ (chance * (1 - chance))]

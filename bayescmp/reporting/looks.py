@@ -22,6 +22,7 @@ METHOD_LOOKS = {
     "pymc": Look("#0072b2", "^", (0, (1.5, 2))),
     "hierarchical": Look("#332288", "P", (0, (5, 1.5, 1, 1.5))),
     "weighted": Look("#009e73", "X"),
+    "stacked": Look("#114b2a", "*", (0, (6, 1.5))),
     "complement": Look("#666666", "<", (0, (1, 1))),
     "base_rate": Look("#8c8c8c", ".", (0, (6, 2))),
 }

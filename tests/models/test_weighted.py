@@ -34,7 +34,7 @@ def test_copies_of_a_column_share_one_columns_weight():
 def test_a_sample_of_rows_gives_much_the_same_weights(monkeypatch):
     X, y = copies(6000, 0)
     expected = WeightedNB().fit(X, y).predict_proba(X)
-    monkeypatch.setattr("bayescmp.models.weighted.MOST_TERMS_HELD", 2**16)
+    monkeypatch.setattr("bayescmp.models.stack.term_table.MOST_HELD", 2**16)
     assert 0 < np.abs(WeightedNB().fit(X, y).predict_proba(X) - expected).mean() < 0.03
 
 

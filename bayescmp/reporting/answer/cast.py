@@ -20,6 +20,7 @@ _TITLES = {
     "hierarchical": "Bayes with learnt priors",
     "map": "the posterior mode",
     "weighted": "Bayes with column weights",
+    "stacked": "a stack tuned to predict",
     "base_rate": "the base rate",
     "logistic": "logistic regression",
     "forest": "a random forest",

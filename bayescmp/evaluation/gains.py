@@ -1,0 +1,51 @@
+"""Where the stack's gain over naive Bayes comes from."""
+
+import numpy as np
+import pandas as pd
+
+from bayescmp.analysis.scored import LOG_FLOOR
+from bayescmp.evaluation.tuning import InnerFolds
+from bayescmp.evaluation.validation import Validation
+from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.stack.covariance import CovarianceTerm
+from bayescmp.models.stack.pairs import PairTerms
+from bayescmp.models.stacked import StackedNB
+
+FOLDS = 5
+_PAIRS, _COVARIANCE = PairTerms.kind, CovarianceTerm.kind
+_LEFT_OUT = (_PAIRS, _COVARIANCE), (_COVARIANCE,), (_PAIRS,), ()
+
+
+def stack_gains(model: StackedNB, validation: Validation) -> pd.DataFrame:
+    """Each `source`'s `gain` in held-out log loss, from `before` to `after`, and the gain's `se`.
+
+    Calibration is the step from `exact` to weights on single columns. Pairs and covariance share
+    the rest: each gets the mean of what it adds first and what it adds last (Shapley's value).
+    """
+    y, groups = validation.y, validation.dataset.groups
+    fold = InnerFolds(FOLDS, validation.protocol.seed).assign(y, groups)
+    if not fold.any():
+        return pd.DataFrame()
+    losses = np.empty((1 + len(_LEFT_OUT), len(y)))
+    for each in range(fold.max() + 1):
+        train, test = np.flatnonzero(fold != each), np.flatnonzero(fold == each)
+        naive = BayesianNB("exact", class_prior=model.class_prior)
+        design = model.prepare(validation.design)
+        plain, table = model.terms(design.take(train), y[train], None)
+        fits = [(naive.train(validation.design.take(train), y[train]), validation.design)]
+        fits += [(model.weighed(plain, table.weights(kinds)), design) for kinds in _LEFT_OUT]
+        for loss, (fit, rows) in zip(losses, fits, strict=True):
+            log_prob = fit.predictor.predict(rows.following(fit.schema).take(test))[0]
+            loss[test] = -np.maximum(log_prob[np.arange(len(test)), y[test]], LOG_FLOOR)
+    exact, columns, pairs, covariance, both = losses
+    gains = {
+        "calibration": exact - columns,
+        _PAIRS: (columns - pairs + covariance - both) / 2,
+        _COVARIANCE: (columns - covariance + pairs - both) / 2,
+    }
+    by_row = np.array(list(gains.values()))
+    gain, se = by_row.mean(axis=1), by_row.std(axis=1, ddof=1) / np.sqrt(len(y))
+    after = exact.mean() - gain.cumsum()
+    return pd.DataFrame(
+        {"source": list(gains), "gain": gain, "se": se, "before": after + gain, "after": after}
+    )

@@ -1,0 +1,1 @@
+"""The terms that `weighted` and `stacked` weigh, each with its score of a row that is left out."""

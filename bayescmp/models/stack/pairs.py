@@ -1,0 +1,150 @@
+"""What two columns say together, beyond what each says alone.
+
+    p(b | class, a) = (n(class, a, b) + s · p(b | class)) / (n(class, a) + s)
+
+is the predictive under a Dirichlet prior centred on naive Bayes, whose strength s each pair learns.
+A pair's term is log p(b | class, a) / p(b | class), averaged with the same from b to a.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescmp.families.base import Hyperprior
+from bayescmp.families.categorical import Lookup, held_out_terms
+from bayescmp.families.edges import shrinkage
+from bayescmp.families.pair_counts import count_pairs
+from bayescmp.families.scorers import by_slot
+from bayescmp.kernels import kernel
+from bayescmp.models.stack.base import Across, Blocks, Picked, Training
+from bayescmp.models.stack.coarse import Coarse, bins_for, widths
+from bayescmp.models.tempering import Pull
+
+MOST_CELLS = 2**22  # classes x levels x levels
+PARTNERS = 8  # each column brings this many pairs at most
+_CONCENTRATION = Hyperprior("concentration", 1.0, 2.0)
+
+
+@dataclass(frozen=True, eq=False)
+class PairTerms(Across):
+    kind = "pairs"
+
+    columns: Picked
+    coarse: Coarse
+    pairs: np.ndarray  # (pairs, 2) among the columns
+    scores: np.ndarray  # (classes, cells), where each pair has a cell for each two levels
+    own_scores: np.ndarray  # the same for a training row of that class, once it is left out
+
+    @classmethod
+    def learn(cls, training: Training) -> "PairTerms | None":
+        bins, classes = bins_for(training), training.classes
+        room = int(np.sqrt(MOST_CELLS / classes))
+        columns = training.most_telling(room, sizes=widths(training, bins))
+        if len(columns.names) < 2:
+            return None
+        values, weights = training.values(columns), training.weights
+        coarse = Coarse.learn(columns, values, weights, bins)
+        sizes = coarse.sizes
+        counts = count_pairs(coarse.slots(values), training.y, weights, classes, int(sizes.sum()))
+        naive, fewer = _naive_shares(np.einsum("kaa->ka", counts), sizes)
+        tables = shrinkage(counts, sizes, sizes, naive * sizes.repeat(sizes), _CONCENTRATION)
+        if not len(pairs := _best_pairs(tables.log_bayes_factor)):
+            return None
+        strengths = tables.concentration * sizes
+        return cls(columns, coarse, pairs, *_tables(counts, sizes, pairs, strengths, naive, fewer))
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        return [(f"{a} × {b}", "pair") for a, b in self.columns.names[self.pairs]]
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [Pull.of_pairs(len(self.pairs), len(np.unique(self.pairs)))]
+
+    def _cells(self, blocks: Blocks) -> np.ndarray:
+        slots = self.coarse.slots(self.columns.values(blocks))
+        return _cells(slots, self.coarse.sizes, self.pairs)
+
+    def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return held_out_terms(self._cells(blocks), y, self.scores, self.own_scores)
+
+    def add(self, blocks: Blocks, weights: np.ndarray, out: np.ndarray) -> None:
+        lookup = Lookup(by_slot(self.scores), self.coarse.sizes[self.pairs].prod(axis=1))
+        lookup.scaled(weights).add(self._cells(blocks), out)
+
+
+def _naive_shares(counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(classes, slots) p(level | class), and the same with a row of that level and class less.
+
+    Each is shrunk to the level's share of all the classes.
+    """
+    column = np.arange(len(sizes)).repeat(sizes)
+    rows = (counts @ (column[:, None] == np.arange(len(sizes))))[:, column]
+    pooled = (counts.sum(axis=0) + 1) / (rows.sum(axis=0) + sizes[column])
+    strength = np.sqrt(sizes[column])
+    whole, fewer = (
+        (counts - less + strength * pooled) / (rows - less + strength)
+        for less in (0, np.minimum(counts, 1))
+    )
+    return whole, fewer
+
+
+def _best_pairs(log_bayes_factors: np.ndarray) -> np.ndarray:
+    """Each column's best partners, where the evidence outweighs the number of pairs tried."""
+    evidence = ((log_bayes_factors + log_bayes_factors.T) / 2).round(6)
+    np.fill_diagonal(evidence, -np.inf)
+    columns, chosen = len(evidence), np.zeros(evidence.shape, bool)
+    best = np.argsort(-evidence, axis=1, kind="stable")[:, :PARTNERS]
+    np.put_along_axis(chosen, best, True, axis=1)
+    chosen &= evidence > np.log1p(columns * (columns - 1) / 2)
+    return np.ascontiguousarray(np.argwhere(np.triu(chosen | chosen.T)))
+
+
+@kernel
+def _tables(
+    counts: np.ndarray,
+    sizes: np.ndarray,
+    pairs: np.ndarray,
+    strengths: np.ndarray,
+    naive: np.ndarray,
+    fewer: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`scores` and `own_scores`. `strengths[i, j]` is that of column j given column i."""
+    starts = np.cumsum(sizes) - sizes
+    ratios = np.ones((2, len(counts), (sizes[pairs[:, 0]] * sizes[pairs[:, 1]]).sum()))
+    for k in range(len(counts)):
+        first = 0
+        for i, j in pairs:
+            for parent, child, row, step in (i, j, sizes[j], 1), (j, i, 1, sizes[j]):
+                strength = strengths[parent, child]
+                for a in range(sizes[parent]):
+                    given = counts[k, starts[parent] + a, starts[child] :][: sizes[child]]
+                    total = given.sum()
+                    for b, count in enumerate(given):
+                        cell, level, less = (
+                            first + a * row + b * step,
+                            starts[child] + b,
+                            min(count, 1),
+                        )
+                        ratios[0, k, cell] *= (count / naive[k, level] + strength) / (
+                            total + strength
+                        )
+                        ratios[1, k, cell] *= ((count - less) / fewer[k, level] + strength) / (
+                            total - less + strength
+                        )
+            first += sizes[i] * sizes[j]
+    return np.log(ratios[0]) / 2, np.log(ratios[1]) / 2
+
+
+@kernel
+def _cells(slots: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(rows, pairs) int32, with -1 where either slot is."""
+    starts, cells = np.cumsum(sizes) - sizes, np.empty((len(slots), len(pairs)), np.int32)
+    for row in range(len(slots)):
+        first = 0
+        for at in range(len(pairs)):
+            i, j = pairs[at, 0], pairs[at, 1]
+            a, b = slots[row, i] - starts[i], slots[row, j] - starts[j]
+            cells[row, at] = first + a * sizes[j] + b if a >= 0 and b >= 0 else -1
+            first += sizes[i] * sizes[j]
+    return cells

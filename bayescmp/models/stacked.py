@@ -1,0 +1,48 @@
+"""`weighted`, with further terms for columns that depend on each other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from bayescmp.data.dataset import Families
+from bayescmp.models.stack.base import Across, Training
+from bayescmp.models.stack.covariance import CovarianceTerm
+from bayescmp.models.stack.pairs import PairTerms
+from bayescmp.models.weighted import WeightedFit, WeightedNB
+
+
+@dataclass(frozen=True, eq=False)
+class StackedFit(WeightedFit):
+    lacks_draws: ClassVar = (
+        "stacked is tuned to predict, and has no posterior over its predictions. "
+        "Fit a Bayesian method, such as exact, with a structure if the columns need one."
+    )
+
+
+class StackedNB(WeightedNB):
+    """Closed-form Bayesian models of columns, pairs and covariance, each with a learnt weight.
+
+    The weights minimise the log loss of the training rows, each left out in closed form. The
+    result is tuned to predict, and is not a posterior.
+
+    Args:
+        families: As for `FrequentistNB`.
+        class_prior: "uniform", or probabilities by class, to fix it rather than learn it.
+
+    >>> from bayescmp import load
+    >>> StackedNB().fit(load("iris")).weights_["term"].iloc[-3]
+    'shared covariance'
+    """
+
+    _kind_of_fit = StackedFit
+
+    def __init__(self, families: Families = None, class_prior: Any = None) -> None:
+        self.families = families
+        self.class_prior = class_prior
+
+    def across(self, training: Training) -> Iterator[Across | None]:
+        yield from super().across(training)
+        yield PairTerms.learn(training)
+        yield CovarianceTerm.learn(training, shared=True, ranked=True)
+        yield CovarianceTerm.learn(training, shared=False, ranked=True)
+        yield CovarianceTerm.learn(training, shared=False, ranked=False)
