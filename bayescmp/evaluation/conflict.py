@@ -23,6 +23,8 @@ from bayescmp.families.gaussian import Moments, NormalGamma
 from bayescmp.families.poisson import Events, Gamma
 from bayescmp.families.prior import Prior
 from bayescmp.families.proportions import Dirichlet, Proportions
+from bayescmp.families.scatter import Scatter
+from bayescmp.families.wishart import NormalInverseWishart
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.fit import Fit
 from bayescmp.models.summaries import tails
@@ -53,6 +55,7 @@ def prior_conflict(model: BayesianNB, level: float = 0.95) -> pd.DataFrame:
     is True under (1 - level) / the number of parameters checked.
     """
     fit, tail = _closed_forms(conjugate_fit(model)), tails(level)[0]
+    model.require_labels("prior_conflict")
     if not fit.parts:
         return pd.DataFrame(columns=["name", *_NUMBERS, "conflict"])
     table = list_parameters(fit, busiest(fit, MOST_CHECKED))
@@ -85,24 +88,38 @@ def _measure(cells: Selection) -> dict[str, np.ndarray]:
 
 def _priors(cells: Selection) -> tuple[np.ndarray, np.ndarray]:
     """(fields, cells) the prior, and whether each value differs from the default prior's."""
-    part = cells.part
-    usual = part.conjugate.prior(part.stats, part.rule._replace(prior=Prior()))
-    given, usual = (np.array(list(map(cells.pick, each))) for each in (part.prior(), usual))
+    part, fields = cells.part, range(len(cells.part.family.prior_fields))
+    priors = part.prior(), part.conjugate.prior(part.stats, part.rule._replace(prior=Prior()))
+    given, usual = (np.array([cells.pick(each[at]) for at in fields]) for each in priors)
     return given, ~np.isclose(given, usual, rtol=1e-9, atol=0)
 
 
-def _normal(cells: Selection) -> _Check:
+def _normal(cells: Selection, own: Moments | None = None) -> _Check:
     """The sample mean is Student's t, and the sample variance a multiple of F."""
     from scipy import stats
 
     (mean, kappa, shape, rate), differs = _priors(cells)
-    n, sample_mean, squares = cast(Moments, mapped(cells.part.stats, cells.pick))
+    n, sample_mean, squares = cast(Moments, mapped(own or cells.part.stats, cells.pick))
     if cells.parameter == cells.part.family.parameters[0]:
         law = stats.t(2 * shape, mean, np.sqrt(rate / shape * (1 / kappa + 1 / n)))
         return _Check(np.where(n > 0, sample_mean, np.nan), 1.0, mean, law, 0, differs[:2].any(0))
     variance = np.where(n > 1, squares / (n - 1), np.nan)
     law = stats.f(n - 1, 2 * shape, 0, rate / shape)
     return _Check(variance, 1.0, rate / shape, law, 0, differs[2:].any(0))
+
+
+def _with_covariance(cells: Selection) -> _Check:
+    """Each column's own. A `Prior` says nothing of correlations."""
+    from scipy import stats
+
+    if cells.parameter == "correlation":
+        zeros = np.zeros(len(cells.slots))
+        return _Check(zeros, 1.0, zeros, stats.norm(), 0, zeros > 0)
+    own = cast(Scatter, cells.part.stats).columns
+    if cells.part.family.extent(cells.parameter, cells.part.stats).shared:
+        dof = np.maximum(own.count - 1, 0).sum(axis=0)
+        own = Moments(dof + 1, own.mean[0], own.squares.sum(axis=0))
+    return _normal(cells, own)
 
 
 def _poisson(cells: Selection) -> _Check:
@@ -130,6 +147,7 @@ def _proportion(cells: Selection) -> _Check:
 
 _CHECKS: dict[type, Callable[[Selection], _Check]] = {
     NormalGamma: _normal,
+    NormalInverseWishart: _with_covariance,
     Gamma: _poisson,
     Dirichlet: _proportion,
 }

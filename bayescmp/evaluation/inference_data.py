@@ -30,6 +30,7 @@ def to_arviz(model: BayesianNB, X: Any, y: Any = None, seed: int = 0) -> xr.Data
     """
     if not isinstance(model, BayesianNB):
         raise UserError(f"to_arviz takes a BayesianNB, not a {type(model).__name__}.")
+    model.require_labels("to_arviz")
     check_number("seed", seed, 0, 2**63)
     from bayescmp.sampling.prior_groups import draw_prior, log_prior
 

@@ -42,6 +42,7 @@ def compare_parameters(
     draws: it has no `shrinkage`, and its `disagreement` is over the wider of the two intervals.
     """
     fit = conjugate_fit(model)
+    model.require_labels("compare_parameters")
 
     @cache
     def intervals(at: int) -> dict[str, Interval]:
@@ -120,6 +121,7 @@ def parameter_curves(
     smoothed from draws, and the likelihood, whose ratio would be mostly noise, is NaN.
     """
     fit, curves = conjugate_fit(model), {}
+    model.require_labels("parameter_curves")
     table = list_parameters(fit, busiest(fit, most))
     for cells, rows in grouped(fit, table[table["name"].isin(names)]):
         with np.errstate(all="ignore"):

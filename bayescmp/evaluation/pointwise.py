@@ -35,6 +35,7 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     """`model.posterior_` with a `log_likelihood` group for X and y, some or all of its own rows."""
     if not isinstance(model, BayesianNB):
         raise UserError("Only a BayesianNB has a pointwise log-likelihood. Use leave_one_out.")
+    model.require_labels("with_log_likelihood")
     sampling = model.fitted.sampling
     fit = model.fitted.with_sample(model.fitted.sample, sampling.chains)
     if fit.diagnostics.undrawn_share:

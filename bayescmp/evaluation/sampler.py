@@ -38,6 +38,7 @@ def against_exact(model: BayesianNB) -> pd.DataFrame:
     family with no closed form is left out.
     """
     fit = conjugate_fit(model)
+    model.require_labels("against_exact")
     if not any(part.is_conjugate for part in fit.parts):
         raise UserError("No parameter of this model has a posterior in closed form.")
     pairs = zip(fit.parts, fit.sample.slots, strict=True)

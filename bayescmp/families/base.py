@@ -265,8 +265,8 @@ class Conjugate[X, S: Arrays, P: Arrays, C: Arrays](Family[X, S, P]):
         """The likelihood integrated over the posterior."""
 
     @abstractmethod
-    def log_marginal(self, prior: C, stats: S) -> float:
-        """log p(the training rows' x | their classes)."""
+    def log_marginal(self, prior: C, stats: S) -> np.ndarray | float:
+        """log p(the training rows' x | their classes): by column, if they are independent."""
 
     @abstractmethod
     def draw(

@@ -135,6 +135,23 @@ class Discriminants(NamedTuple):
         return Discriminants(whole, self.slope * weight, self.intercept * weight)
 
 
+class Quadratic(NamedTuple):
+    """What `Discriminants` leaves out: in a complete row, the density of a class at the centre."""
+
+    at_centre: Elliptical
+
+    @classmethod
+    def of(cls, whole: Elliptical) -> "Quadratic":
+        return cls(replace(whole, mean=np.zeros_like(whole.mean)))
+
+    def add(self, x: np.ndarray, out: np.ndarray) -> None:
+        complete = ~np.isnan(x[:, self.at_centre.used]).any(axis=1)
+        self.at_centre.add(np.where(complete[:, None], x, np.nan), out)
+
+    def scaled(self, weights: np.ndarray) -> "Quadratic":
+        return Quadratic(self.at_centre.scaled(weights))
+
+
 @kernel
 def centred(x: np.ndarray, used: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """x − centre, 0 if missing and NaN if too far; and the missing cells, if any is either."""

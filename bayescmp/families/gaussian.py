@@ -264,8 +264,8 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         peak = t_gain(posterior.shape) - 0.5 * np.log(spread)
         return StudentT(*flat_if_left_out(posterior.mean, 1 / spread, peak), posterior.shape + 0.5)
 
-    def log_marginal(self, prior: NormalGamma, stats: Moments) -> float:
-        return float(np.nansum(log_marginal(prior, stats, SCIPY)))
+    def log_marginal(self, prior: NormalGamma, stats: Moments) -> np.ndarray:
+        return np.nansum(log_marginal(prior, stats, SCIPY), axis=0)
 
     def draw(
         self,

@@ -59,9 +59,9 @@ class LogNormal(Gaussian):
     ) -> np.ndarray:
         return np.exp(super().simulate(point, y, rng, like).clip(-_FURTHEST, _FURTHEST))
 
-    def log_marginal(self, prior: NormalGamma, stats: Moments) -> float:
+    def log_marginal(self, prior: NormalGamma, stats: Moments) -> np.ndarray:
         sum_of_logs = stats.count * stats.mean * ~np.isnan(prior.rate)
-        return super().log_marginal(prior, stats) - float(sum_of_logs.sum())
+        return super().log_marginal(prior, stats) - sum_of_logs.sum(axis=0)
 
     def density(self, point: Normal) -> Scorer:
         return self._of_x(self._of_logs.density(point), point[1])

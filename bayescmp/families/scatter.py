@@ -5,6 +5,7 @@ analysis (Little and Rubin, "Statistical Analysis with Missing Data", section 3.
 dropped, and each column keeps the mean and the variance that it has alone.
 """
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -48,12 +49,28 @@ def outer(vectors: np.ndarray) -> np.ndarray:
     return vectors[..., :, None] * vectors[..., None, :]
 
 
+def by_group(values: np.ndarray, shared: bool) -> np.ndarray:
+    """(classes, ...) summed over the classes, if they share a covariance."""
+    return values.sum(axis=0, keepdims=True) if shared else values
+
+
 def correlation_of(matrices: np.ndarray) -> np.ndarray:
     """A column with no spread is uncorrelated with the others."""
     spread = diagonal(matrices)
-    correlation = np.nan_to_num(matrices) * outer(np.where(spread > 0, spread, np.inf) ** -0.5)
+    units = outer(np.where(spread > 0, spread, np.inf) ** -0.5)
+    correlation = np.where(units > 0, matrices, 0.0) * units
     diagonal(correlation)[:] = 1.0
     return correlation
+
+
+def is_definite(matrices: np.ndarray, margin: float = NEGLIGIBLE) -> bool:
+    """Whether all their correlations' eigenvalues are over `margin` for each column."""
+    width = matrices.shape[-1]
+    try:
+        np.linalg.cholesky(correlation_of(matrices) - margin * width * np.eye(width))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def scatter_of(x: np.ndarray, y: np.ndarray, weights: np.ndarray, moments: Moments) -> Scatter:
@@ -93,10 +110,7 @@ def scatter_matrices(stats: Scatter, pooled: bool = False) -> np.ndarray:
 
     They are positive semi-definite, with each column's own sum of squares on the diagonal.
     """
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return values.sum(axis=0, keepdims=True) if pooled else values
-
+    total = partial(by_group, shared=pooled)
     if stats.complete:
         return total(stats.products)
     own = stats.columns
@@ -114,6 +128,24 @@ def scatter_matrices(stats: Scatter, pooled: bool = False) -> np.ndarray:
     rows = varies.sum(axis=(1, 2)) / (varies / np.maximum(free, 1)).sum(axis=(1, 2)).clip(1e-300)
     error = np.sqrt(spread.shape[1] / np.maximum(rows, spread.shape[1]))
     return _reconciled(paired, filled, error) * outer(np.sqrt(spread))
+
+
+def as_complete(stats: Scatter, shared: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (classes,) counts, the means and the scatter matrices of complete rows like these.
+
+    They are as many as a column has values on average. One with fewer is filled at its estimates.
+    """
+    own = stats.columns
+    column = gaussian.pooled(own)
+    spread = gaussian.column_variance(column)
+    varies = ~np.isnan(spread)
+    rows = own.count[:, varies if varies.any() else [0]].mean(axis=1)
+    count, squares = by_group(own.count, shared), by_group(own.squares, shared)
+    lacking = by_group(rows, shared)[:, None] - count
+    squares = squares * (1 + np.minimum(lacking, 0) / np.where(count > 0, count, 1.0))
+    squares += np.maximum(lacking, 0) * (squares + np.where(varies, spread, 0.0)) / (count + 2)
+    matrices = correlation_of(scatter_matrices(stats, shared)) * outer(np.sqrt(squares))
+    return rows, np.where(own.count > 0, own.mean, column.mean), matrices
 
 
 def _reconciled(paired: np.ndarray, filled: np.ndarray, error: np.ndarray) -> np.ndarray:

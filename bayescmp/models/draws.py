@@ -45,7 +45,7 @@ def joint_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.ndar
     blocks = [read(slice(None)) for read in design.readers]
     for scorer, x in zip(each_draw.scorers, blocks, strict=True):
         scorer.add(x, joint.reshape(design.rows, -1))
-    for scorer in fit.predictor.across.values():  # these are the same under every draw
+    for scorer in each_draw.across.values():  # these are the same under every draw
         scorer.add(blocks, fixed := np.zeros((design.rows, joint.shape[2])))
         joint += fixed[:, None]
     return joint

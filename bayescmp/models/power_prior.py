@@ -28,6 +28,7 @@ def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
         raise UserError(
             'prior_from needs a BayesianNB whose inference is "exact", "map" or "pymc".'
         )
+    model.require_labels("prior_from")
     check_number("discount", discount, 0, 1)
     fit, old = model.fitted, model.prior or Prior()
     classes, columns = fit.schema.classes.tolist(), columns_of(fit.schema.blocks)

@@ -13,6 +13,8 @@ from bayescmp.errors import unknown
 from bayescmp.families.aode import Aode
 from bayescmp.families.base import MOST_TERMS, Family
 from bayescmp.families.dependent import Dependent
+from bayescmp.families.discriminant import Discriminant, LinearDiscriminant, QuadraticDiscriminant
+from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.tan import Tan
 from bayescmp.models.design import Design
@@ -48,11 +50,25 @@ def _is_bag(block: Family, schema: Schema) -> bool:
     return wide or isinstance(block.encoding, Words) or isinstance(block, Multinomial)
 
 
+def _with_covariance(family: type[Discriminant], design: Design) -> Design:
+    """In place of the Gaussian block. Columns of any other family stay as they are."""
+    classes = len(design.schema.classes)
+    return design.having(
+        [
+            (family.over(block, classes) if type(block) is Gaussian else block, read)
+            for block, read in design.blocks
+        ]
+    )
+
+
+_NUMBERS = "a column of the gaussian family"
 _TWO_COLUMNS = "two columns that are not text or bags of counts"
 STRUCTURES = {
     "naive": Structure(lambda design: design, ""),
     "tan": Structure(partial(_paired, Tan), _TWO_COLUMNS),
     "aode": Structure(partial(_paired, Aode), _TWO_COLUMNS),
+    "lda": Structure(partial(_with_covariance, LinearDiscriminant), _NUMBERS),
+    "qda": Structure(partial(_with_covariance, QuadraticDiscriminant), _NUMBERS),
 }
 
 

@@ -26,6 +26,7 @@ class Form(ABC):
     """One part, as cells in class-major order."""
 
     variables: ClassVar[tuple[str, ...]]  # the names of the free random variables
+    indices: ClassVar[tuple[str, ...]] = ()  # the cells' fields that are places in the variables
     least_shape: float  # the smallest Beta or Gamma shape in the posterior
 
     @abstractmethod
@@ -58,6 +59,9 @@ def joined(forms: Sequence[Form]) -> Factor:
     first = forms[0]
     data = {name: np.concatenate([each.cells[name] for each in forms]) for name in first.cells}
     size = sum(each.size for each in forms)
+    for name in first.indices:
+        starts = np.cumsum([0] + [each.size for each in forms[:-1]])
+        data[name] = data[name] + starts.repeat([len(each.cells[name]) for each in forms])
     return Factor(first.declare, (first.declare,), first.variables, size, data)
 
 

@@ -16,10 +16,12 @@ from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Family, Learnable, at_slots, learnable
 from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.categorical import Categorical, Label
+from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian, Moments
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Events, Poisson
+from bayescmp.sampling.covariances import declare_covariance
 from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
 
 type Hyper = list[np.ndarray]  # variables that stand for arrays; none where the prior is fixed
@@ -55,6 +57,9 @@ def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
     # Equal values have a likelihood, but their sum of squares lies outside the Gamma's support.
     if (equal := ~spread & (n > 0) & ((n != 1) | (squares > 0))).any():
         pm.Potential(f"{name}_ties", (equal * ((n - 1) * pt.log(tau) - squares * tau) / 2).sum())
+
+
+declare.register(Discriminant, declare_covariance)
 
 
 @declare.register

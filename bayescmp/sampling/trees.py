@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import singledispatch
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,11 @@ import xarray as xr
 from bayescmp.errors import UserError, listing
 from bayescmp.families.base import Arrays, Family, NonConjugate
 from bayescmp.families.categorical import Categorical
+from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
+from bayescmp.families.scatter import NEGLIGIBLE, diagonal, is_definite, outer
+from bayescmp.families.wishart import MultivariateNormal
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, choose_slots
 from bayescmp.sampling.variables import (
@@ -19,6 +23,7 @@ from bayescmp.sampling.variables import (
     axis_of,
     column_axes,
     hyper_axis,
+    other_axis,
     parameter_axis,
     precision_name,
 )
@@ -91,6 +96,22 @@ def _precisions(
 
 
 @free_variables.register
+def _precision_matrices(
+    family: Discriminant, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[Variable]:
+    axis = axis_of(part, classes)
+    used = np.flatnonzero(np.isin(slots, axis.slots))
+    covariance = cast(MultivariateNormal, point).covariance[..., used[:, None], used]
+    units = outer(np.sqrt(diagonal(covariance)))
+    precision, labels = np.linalg.inv(covariance / units) / units, over(axis, slots, slots)[1]
+    coords = labels | {other_axis(part, axis).name: labels[axis.name]}
+    if family.shared:
+        yield precision_name(part), precision[:, 0], coords
+    else:
+        yield precision_name(part), precision, {"class": classes} | coords
+
+
+@free_variables.register
 def _simplexes(
     family: Categorical, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
 ) -> Iterator[Variable]:
@@ -142,6 +163,11 @@ def _point(part: Part, values: list[np.ndarray], slots: np.ndarray, names: list[
         whole = np.full((len(values), len(values[0]), *part.shape), np.nan)
         whole[..., slots] = values
         return part.family.as_point(whole)
+    if isinstance(part.family, Discriminant):
+        point = MultivariateNormal(*values)
+        if (point.variance <= 0).any() or not is_definite(point.covariance, margin=-NEGLIGIBLE):
+            raise UserError(f"{names[1]} and {names[2]} have draws that make no covariance matrix.")
+        return point
     # A variance, a rate or a probability comes last.
     low = values[-1] <= 0 if isinstance(part.family, Gaussian) else values[-1] < 0
     if low.any() or (names[-1].endswith("_probability") and (values[-1] > 1 + 1e-6).any()):

@@ -39,6 +39,11 @@ def parameter_axis(part: Part, parameter: str, columns: Axis) -> tuple[Axis, boo
     return Axis(f"{part.name}_pair", pairs, places), shared
 
 
+def other_axis(part: Part, columns: Axis) -> Axis:
+    """The second dimension of a matrix over the columns."""
+    return columns._replace(name=f"{part.name}_other_column")
+
+
 def column_names(part: Part) -> np.ndarray:
     """As the ends of variables' names. PyMC hides one that ends in "__", as a transformed value."""
     names = [re.sub(r"\W", "_", name).rstrip("_") for name in part.family.encoding.names]
@@ -57,7 +62,7 @@ def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:
 
 def precision_name(part: Part) -> str:
     """Of a Gaussian part, after its variance: `precision`, or `precision_of_log`."""
-    _, variance = part.family.interval_names
+    variance = part.family.parameters[1]
     return f"{part.name}_{variance.replace('variance', 'precision')}"
 
 

@@ -1,0 +1,109 @@
+"""Discriminant analysis in PyMC: a Wishart precision and multivariate normal means.
+
+A class's sample mean is Normal(μ, Σ/n), and its scatter Wishart(n − 1, Σ). With missing cells those
+are the statistics of `as_complete`.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import CholeskyCovTransform
+
+from bayescmp.families import learnt_wishart
+from bayescmp.families.discriminant import Discriminant
+from bayescmp.families.part import Part
+from bayescmp.families.scatter import Scatter, as_complete, by_group, diagonal, is_definite
+from bayescmp.families.wishart import NormalInverseWishart, pairs
+from bayescmp.sampling.variables import Axis, other_axis, parameter_axis, precision_name
+
+type _Tensor = pt.TensorVariable
+
+
+def declare_covariance(
+    family: Discriminant, part: Part, axis: Axis, hyper: Sequence[np.ndarray]
+) -> None:
+    model, name, shared = pm.modelcontext(None), part.name, family.shared
+    other, pair = other_axis(part, axis), parameter_axis(part, "correlation", axis)[0]
+    for each in (axis, other):
+        model.add_coord(each.name, each.labels)
+    prior, width = _prior(part, axis, hyper, shared), len(axis.slots)
+    group, own = ((), 0) if shared else (("class",), slice(None))  # lda has no axis of groups
+    square, by_class = (*group, axis.name, other.name), ("class", axis.name)
+
+    root = np.linalg.cholesky(np.linalg.inv(prior.correlation[0]))
+    root = (root * (2 * prior.rate[..., None]) ** -0.5)[own]
+    precision = _wishart(precision_name(part), 2 * prior.shape[own, 0] + width - 1, root, square)
+    covariance = cast(_Tensor, pt.linalg.inv(precision))
+    tau = prior.kappa[:, :1, None] * precision
+    mean = pm.MvNormal(f"{name}_mean", prior.mean, tau=tau, dims=by_class)
+    variance = pt.diagonal(covariance, axis1=-2, axis2=-1)
+    pm.Deterministic(f"{name}_variance", variance, dims=square[:-1])
+    if width > 1:
+        model.add_coord(pair.name, pair.labels)
+        i, j = pairs(width)
+        correlation = covariance[..., i, j] / pt.sqrt(variance[..., i] * variance[..., j])
+        pm.Deterministic(f"{name}_correlation", correlation, dims=(*group, pair.name))
+
+    n, sample_mean, scatter = as_complete(cast(Scatter, part.stats), shared)
+    sample_mean, scatter = sample_mean[:, axis.slots], scatter[:, axis.slots[:, None], axis.slots]
+    tau, seen = n[:, None, None] * precision, np.flatnonzero(n)
+    if len(seen) < len(n):
+        by_class = f"{name}_seen_class", axis.name
+        model.add_coord(by_class[0], np.array(model.coords["class"])[seen])
+        mean, tau, sample_mean = mean[seen], tau[seen], sample_mean[seen]
+    if len(seen):
+        pm.MvNormal(f"{name}_sample_mean", mean, tau=tau, observed=sample_mean, dims=by_class)
+    dof, scatter = by_group(n - (n > 0), shared)[own], scatter[own]
+    if is_definite(scatter) and (diagonal(scatter) > 0).all() and (dof > width - 1).all():
+        _wishart(f"{name}_scatter", dof, pt.linalg.cholesky(covariance), square, scatter)
+    else:  # it has a likelihood, but lies outside the Wishart's support
+        log_det = 2 * pt.log(pt.diagonal(pt.linalg.cholesky(precision), axis1=-2, axis2=-1)).sum(-1)
+        misfit = (scatter * precision).sum()
+        pm.Potential(f"{name}_singular_scatter", ((dof * log_det).sum() - misfit) / 2)
+
+
+def _prior(
+    part: Part, axis: Axis, hyper: Sequence[np.ndarray], shared: bool
+) -> NormalInverseWishart:
+    """Of the columns in use alone: another's NaN would reach the hyperparameters' gradient."""
+    if not hyper:
+        return cast(NormalInverseWishart, part.prior()).at(axis.slots)
+    target = learnt_wishart.target(cast(Scatter, part.stats), shared)
+    return learnt_wishart.prior(target._replace(unit=target.unit.at(axis.slots)), *hyper)
+
+
+def _wishart(
+    name: str,
+    dof: np.ndarray | _Tensor,
+    root: np.ndarray | _Tensor,
+    dims: tuple[str, ...],
+    observed: np.ndarray | None = None,
+) -> _Tensor:
+    """`pm.Wishart`, which takes only whole degrees of freedom, or else the same for any."""
+    if not isinstance(dof, pt.TensorVariable) and not (dof % 1).any():
+        return pm.Wishart(name, dof.astype(int), scale_chol=root, dims=dims, observed=observed)
+    width = len(pm.modelcontext(None).coords[dims[-1]])
+
+    def bartlett(dof: _Tensor, root: _Tensor, size: _Tensor) -> _Tensor:
+        shape = tuple(root.shape)
+        chi = pt.sqrt(pm.ChiSquared.dist(dof[..., None] - np.arange(width), shape=shape[:-1]))
+        below = np.tri(width, k=-1) * pm.Normal.dist(shape=shape)
+        factor = root @ (below + chi[..., None] * np.eye(width))
+        return factor @ factor.mT
+
+    return pm.CustomDist(
+        name,
+        dof,
+        root,
+        dist=bartlett,
+        logp=pm.Wishart.logp,
+        support_point=lambda rv, size, dof, root: dof[..., None, None] * (root @ root.mT),
+        signature="(),(p,p)->(p,p)",
+        class_name="Wishart",
+        dims=dims,
+        observed=observed,
+        **({} if observed is not None else {"default_transform": CholeskyCovTransform(n=width)}),
+    )
