@@ -88,7 +88,7 @@ class PosteriorNB(NaiveBayes):
                 for name, draws in fit.sample.points[at]._asdict().items():
                     drawn = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, quantiles, 0)
                     for column, some in zip(table[name].values(), drawn, strict=True):
-                        column[:, fit.sample.slots[at]] = some
+                        column[:, part.family.places(name, fit.sample.slots[at])] = some
             if part.rule.kind == "mode" and not fit.diagnostics:
                 for name, mode in part.mode()._asdict().items():
                     table[name]["estimate"] = np.where(np.isnan(table[name]["lower"]), np.nan, mode)

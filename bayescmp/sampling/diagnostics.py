@@ -36,7 +36,7 @@ class Diagnostics(NamedTuple):
     divergences: int
     closed_form: str = ""  # what predictions integrate exactly, instead of averaging over draws
     undrawn_share: float = 0.0  # of the parameters: those that were too many to sample
-    swapped: float = 0.0  # the chance that two classes with no labelled row have swapped names
+    swapped: float = 0.0  # the chance that two classes have swapped names, with unlabelled rows
 
     @property
     def mixes_badly(self) -> bool:
@@ -59,8 +59,8 @@ class Diagnostics(NamedTuple):
             (self.divergences > 0, f"{self.divergences:,} of {self.draws:,} draws diverged."),
             (
                 self.swapped > MOST_SWAPPED,
-                f"Two classes swap labels, with probability {self.swapped:.2f}: neither the rows "
-                "nor the prior say which is which.",
+                f"Two classes swap labels, with probability {self.swapped:.2f}: the labelled rows "
+                "and the prior do not settle which is which.",
             ),
         ]
         return [sentence for failed, sentence in checks if failed]

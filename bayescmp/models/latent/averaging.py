@@ -1,12 +1,14 @@
 """Predicting from a posterior that does not factorise: p(x, class) is averaged whole."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from bayescmp.families.base import Arrays, mapped
 from bayescmp.kernels import exp, highest, summing_kernel
+from bayescmp.models.draws import as_classes
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.latent.patterns import Encoded, mix_in
 
@@ -20,7 +22,7 @@ class JointAverage(NamedTuple):
     """
 
     alone: Predictor
-    members: Sequence[Predictor]  # each has the draws of one class after those of another
+    members: Sequence[Predictor]  # in each, a draw of a class stands in as a class
 
     def add(self, x: Sequence[Encoded], out: np.ndarray) -> None:
         alone = self.alone.joint(x, np.empty(out.shape))
@@ -36,39 +38,38 @@ class JointAverage(NamedTuple):
         sums = np.full((len(first), classes), -np.inf)
         step = _CELLS_AT_ONCE // len(self.members[0].log_prior) + 1
         for start in range(0, len(first), step):
-            rows, into = first[start : start + step], sums[start : start + step].reshape(-1)
+            rows, into = first[start : start + step], sums[start : start + step]
             some = [x[rows] for x in blocks]
             for member in self.members:
                 joint = member.joint(some, np.empty((len(rows), len(member.log_prior))))
-                _add_exps(joint.reshape(len(into), -1), into)
+                _add_exps(joint.reshape(len(into), -1, classes), into)
         return sums[which] - np.log(sum(len(each.log_prior) for each in self.members) / classes)
 
 
 def at_draws(fit: Fit, points: Sequence[Arrays], draws: int) -> list[Predictor]:
-    """The members for each part's (draws, classes, slots). A draw of a class is as a class."""
+    """The members for each part's (draws, classes, slots)."""
     learnt = fit.class_prior is None
-    shares = points[0][0][:, 0] if fit.class_prior is None else np.tile(fit.class_prior, (draws, 1))
-    members = []
-    for start in range(0, draws, _DRAWS_AT_ONCE):
+    shares = points[0][0] if fit.class_prior is None else np.tile(fit.class_prior, (draws, 1))
 
-        def by_class(values: np.ndarray, start: int = start) -> np.ndarray:
-            return np.concatenate(values[start : start + _DRAWS_AT_ONCE].swapaxes(0, 1))
-
+    def member(some: slice) -> Predictor:
         pairs = zip(fit.parts[learnt:], points[learnt:], strict=True)
-        scorers = [part.family.density(mapped(point, by_class)) for part, point in pairs]
+        scorers = [p.family.density(as_classes(mapped(it, itemgetter(some)))) for p, it in pairs]
         with np.errstate(divide="ignore"):
-            members.append(Predictor(np.log(by_class(shares)), scorers))
-    return members
+            return Predictor(np.log(shares[some].ravel()), scorers)
+
+    return [member(slice(at, at + _DRAWS_AT_ONCE)) for at in range(0, draws, _DRAWS_AT_ONCE)]
 
 
 @summing_kernel
 def _add_exps(logs: np.ndarray, sums: np.ndarray) -> None:
-    """sums[i] = log(exp sums[i] + Σ exp logs[i])."""
-    for i in range(len(logs)):
-        row = logs[i]
-        top = max(highest(row), sums[i])
+    """sums = log(exp sums + Σ over draws of exp logs), for (rows, draws, classes) logs."""
+    row = np.empty(logs.shape[1])
+    for i, k in np.ndindex(sums.shape):
+        for at in range(len(row)):
+            row[at] = logs[i, at, k]
+        top = np.maximum(highest(row), sums[i, k])
         if top > -np.inf:
-            total = exp(sums[i] - top)
+            total = exp(sums[i, k] - top)
             for at in range(len(row)):
                 total += exp(row[at] - top)
-            sums[i] = top + np.log(total)
+            sums[i, k] = top + np.log(total)

@@ -7,12 +7,13 @@ import numpy as np
 
 from bayescmp import threads
 from bayescmp.errors import UserError
-from bayescmp.families.base import Arrays, at_slots, mapped
+from bayescmp.families.base import Arrays, mapped
 from bayescmp.families.dependent import Dependent
 from bayescmp.families.part import Part
 from bayescmp.kernels import kernel
 from bayescmp.models.latent import em
 from bayescmp.models.latent.likelihood import Incomplete, State, sum_out
+from bayescmp.models.latent.relabelling import relabel
 from bayescmp.models.schema import Statistics
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, Sampling, choose_slots
@@ -25,6 +26,8 @@ _MOST_THIN = 16
 # The work of a second, longer run: a step or a sweep counts as its cells, plus its overhead.
 _STEP, _NUTS_WORK = 2000, 2**32
 _SWEEP, _GIBBS_WORK = 2**17, 2**33
+
+type Chain = tuple[list[Arrays], dict[str, np.ndarray]]  # draws, and the sampler's statistics
 
 
 class Run(NamedTuple):
@@ -76,10 +79,10 @@ def _suits_nuts(
     model: Incomplete, parts: Sequence[Part], sampling: Sampling, preferred: bool
 ) -> bool:
     """Whether it can run, and if it is not `preferred`, whether it would do better than Gibbs."""
-    cells, slots = len(model.hidden.y) * model.size, choose_slots(parts, sampling.total)
+    cells = len(model.hidden.y) * model.size
     if (
         cells > MOST_NUTS_CELLS * (16 if preferred else 1)
-        or any(len(some) < part.shape[1] for part, some in zip(parts, slots, strict=True))
+        or not _all_drawn(parts, sampling)
         or any(isinstance(part.family, Dependent) for part in parts)
     ):
         return False
@@ -105,15 +108,14 @@ def by_nuts(
     from bayescmp.sampling.halving import halved
     from bayescmp.sampling.summed_out import SummedOut
 
-    pairs = zip(model.fit.parts, model.labelled_parts, strict=True)
-    labelled = [part.conjugate.update(part.prior(), own.stats) for part, own in pairs]
-    rows, slots = model.hidden.each(model.schema), choose_slots(parts[0], sampling.total)
+    labelled = model.given_labelled()
+    rows = model.hidden.each(model.schema)
     forms = [SummedOut(each, model.fit.class_prior) for each in parts]
     densities = [form.compiled(labelled, rows, model.hidden.counts) for form in forms]
     seeds = np.random.default_rng(sampling.seed).integers(2**62, size=sampling.chains).tolist()
 
     def attempt(effort: nuts.Effort) -> Sample:
-        def chain(at: int) -> tuple[list[Arrays], dict[str, np.ndarray]]:
+        def chain(at: int) -> Chain:
             one, start = Sampling(sampling.draws * effort.thin, 1, seeds[at]), starts[at]
             ((values,),), statistics = nuts.sample(
                 [densities[at]], one, effort._replace(thin=1), forms[at].free(start)
@@ -123,7 +125,7 @@ def by_nuts(
             statistics = {name: each[kept] for name, each in statistics.items()}
             return forms[at].points(values[kept]), statistics | {"diverging": diverging}
 
-        return _joined("nuts", slots, list(threads.spread(chain, range(sampling.chains))))
+        return _run("nuts", model, chain, sampling)
 
     first = attempt(nuts.EFFORTS[0])
     found, steps = first.diagnostics, first.statistics["n_steps"].sum()
@@ -139,7 +141,7 @@ def by_gibbs(model: Incomplete, starts: Sequence[Sequence[Arrays]], sampling: Sa
     """Draw each hidden row's class given the parameters, and those given the statistics."""
     parts, hidden = model.fit.parts, model.hidden
     priors, slots = [part.prior() for part in parts], choose_slots(parts, sampling.total)
-    undrawn = any(len(some) < part.shape[1] for part, some in zip(parts, slots, strict=True))
+    undrawn = not _all_drawn(parts, sampling)
     room = int(
         np.clip(min(_KEPT_CELLS // model.size, _MOST_KEPT) // sampling.chains, 1, sampling.draws)
     )
@@ -162,19 +164,19 @@ def by_gibbs(model: Incomplete, starts: Sequence[Sequence[Arrays]], sampling: Sa
     def attempt(thin: int) -> Run:
         kept: list[list[Statistics]] = [[] for _ in starts]
 
-        def chain(at: int) -> tuple[list[Arrays], dict[str, np.ndarray]]:
+        def chain(at: int) -> Chain:
             rng, points, draws = np.random.default_rng([sampling.seed, at]), starts[at], []
             for step in range(-_WARM_UP, sampling.draws):
                 for _ in range(thin):
                     points, statistics = sweep(points, rng)
                 if step >= 0:
-                    draws.append(list(map(at_slots, points, slots)))
+                    draws.append(list(map(_at_slots, parts, points, slots)))
                 if step in keep:
                     kept[at].append(statistics)
             stacked = [each_field(np.array, each) for each in zip(*draws, strict=True)]
             return stacked, {"diverging": np.zeros(sampling.draws, bool)}
 
-        sample = _joined("gibbs", slots, list(threads.spread(chain, range(sampling.chains))))
+        sample = _run("gibbs", model, chain, sampling)
         return Run(sample, [each for own in kept for each in own])
 
     first = attempt(1)
@@ -192,15 +194,27 @@ def each_field[T: Arrays](join: Callable[..., np.ndarray], points: Sequence[T]) 
     return type(points[0])(*map(join, zip(*points, strict=True)))
 
 
-def _joined(
-    sampler: str,
-    slots: Sequence[np.ndarray],
-    chains: Sequence[tuple[list[Arrays], dict[str, np.ndarray]]],
+def _all_drawn(parts: Sequence[Part], sampling: Sampling) -> bool:
+    pairs = zip(parts, choose_slots(parts, sampling.total), strict=True)
+    return all(len(slots) == part.shape[1] for part, slots in pairs)
+
+
+def _at_slots(part: Part, point: Arrays, slots: np.ndarray) -> Arrays:
+    fields = point._asdict().items()
+    return type(point)(*(each[:, part.family.places(name, slots)] for name, each in fields))
+
+
+def _run(
+    sampler: str, model: Incomplete, chain: Callable[[int], Chain], sampling: Sampling
 ) -> Sample:
+    chains, parts = list(threads.spread(chain, range(sampling.chains))), model.fit.parts
     by_part = zip(*(points for points, _ in chains), strict=True)
     points = [each_field(np.concatenate, each) for each in by_part]
+    if _all_drawn(parts, sampling):
+        relabel(model, points, np.random.default_rng([sampling.seed, sampling.chains]))
     statistics = {name: np.concatenate([it[name] for _, it in chains]) for name in chains[0][1]}
-    diagnostics = diagnose(sampler, points, statistics, len(chains))
+    diagnostics = diagnose(sampler, points, statistics, sampling.chains)
+    slots = choose_slots(parts, sampling.total)
     return Sample(slots, points, [None] * len(points), statistics, diagnostics)
 
 

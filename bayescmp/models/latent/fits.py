@@ -17,6 +17,7 @@ from bayescmp.models.latent import chains, em
 from bayescmp.models.latent.averaging import JointAverage, at_draws
 from bayescmp.models.latent.identification import Identification, identify
 from bayescmp.models.latent.likelihood import Incomplete
+from bayescmp.models.latent.relabelling import swap_chances
 from bayescmp.models.posterior import SampledFit
 from bayescmp.models.schema import Statistics
 from bayescmp.sampling.sample import Sample, Sampling, draw_posterior
@@ -120,16 +121,14 @@ class LatentFit(IncompleteFit, SampledFit):
 
     def _checked(self, rows: Incomplete) -> Self:
         """With the expected statistics, and the chance that two classes have swapped names."""
-        rng, pairs = np.random.default_rng(self.sampling.seed), rows.unlabelled_pairs
+        rng, pairs = np.random.default_rng(self.sampling.seed), rows.pairs
         draws = np.arange(_CHECKED_DRAWS) * self.sampling.total // _CHECKED_DRAWS
         every, mean, swapped = len(pairs) // 4 + 1, 0.0, []
         for at, draw in enumerate(draws):
             points = [mapped(each, lambda it: it[0]) for each in self.points(draw[None], rng)]
-            height, chances = rows.evaluate(points)
-            mean += chances / len(draws)
+            mean += rows.evaluate(points)[1] / len(draws)
             if pairs and not at % every:
-                gaps = [rows.evaluate(rows.exchanged(points, it))[0] - height for it in pairs]
-                swapped.append(1 / (1 + np.exp(np.minimum(np.abs(gaps), 700))))
+                swapped.append(swap_chances(rows, points))
         worst = float(np.mean(swapped, axis=0).max()) if swapped else 0.0
         sample = self.sample._replace(diagnostics=self.sample.diagnostics._replace(swapped=worst))
         return replace(self, statistics=rows.expected(np.asarray(mean)), given=sample)

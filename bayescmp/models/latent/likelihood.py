@@ -14,6 +14,7 @@ import numpy as np
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Rule, Scorer, mapped
 from bayescmp.families.categorical import LevelCounts
+from bayescmp.families.conditional import Conditional
 from bayescmp.families.gaussian import FLOOR, Moments, column_variance, pooled
 from bayescmp.families.part import Part
 from bayescmp.families.scorers import Sum
@@ -35,8 +36,14 @@ type Pair = tuple[int, int]  # of classes
 
 
 def family_refusal(schema: Schema) -> str | None:
-    if any(block.name == "kernel" for block in schema.blocks):
-        return "The kernel family has no likelihood to maximise, so it cannot use unlabelled rows."
+    for block in schema.blocks:
+        if block.name == "kernel":
+            return "The kernel family has no likelihood to maximise, so it needs every label."
+        if isinstance(block, Conditional):
+            return (
+                f"structure={block.name} pairs columns within each class, so it needs every label. "
+                "Drop the unlabelled rows, or use another structure."
+            )
     return None
 
 
@@ -71,14 +78,17 @@ class Incomplete:
         if fit.label_rule.kind == "predictive":  # only chains' starting points are wanted
             self.priors = list(map(of_logs, self.priors))
         self.labelled_parts = self.parts(self.labelled)
-        self.size = sum(int(np.prod(part.shape)) for part in self.fit.parts)
+        self.size = sum(part.size for part in self.fit.parts)
         self._floors = {
             at: FLOOR * np.nan_to_num(column_variance(pooled(stats)))
             for at, stats in enumerate(self.fit.statistics.blocks)
             if isinstance(stats, Moments)
         }
         blocks = self.fit.parts[fit.class_prior is None :]
-        common = [Sum(part.family.common_terms(part.stats, part.rule)) for part in blocks]
+        # What a density leaves out is what a predictive does. An estimate's scorer may omit more.
+        common = [
+            Sum(p.family.common_terms(p.stats, p.rule._replace(kind="predictive"))) for p in blocks
+        ]
         shared = Predictor(np.zeros(self.classes), common)
         self._constant = sum(
             rows.counts @ self.joint(shared, rows)[:, 0] for rows in (known, hidden)
@@ -129,10 +139,20 @@ class Incomplete:
         return order
 
     def exchanged(self, points: Sequence[Arrays], pair: Pair) -> list[Arrays]:
+        """Points, or draws of them, with two classes swapped. What all the classes share stays."""
+
+        def swap(values: np.ndarray, axis: int) -> np.ndarray:
+            return values.take(self.exchange(pair), axis) if values.shape[axis] > 1 else values
+
         return [
-            mapped(point, partial(np.take, indices=self.exchange(pair), axis=int(part.is_label)))
+            mapped(point, partial(swap, axis=-1 if part.is_label else -2))
             for part, point in zip(self.fit.parts, points, strict=True)
         ]
+
+    def given_labelled(self) -> list[Arrays]:
+        """Each part's conjugate posterior, once it has seen only the labelled rows."""
+        pairs = zip(self.fit.parts, self.labelled_parts, strict=True)
+        return [part.conjugate.update(part.prior(), own.stats) for part, own in pairs]
 
     def parts(self, statistics: Statistics) -> list[Part]:
         """With these statistics, and bound to whatever all the rows have decided."""

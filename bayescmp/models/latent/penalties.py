@@ -43,31 +43,40 @@ def _added_events(family: Poisson, stats: Events, rule: Rule) -> Gamma:
 
 
 @singledispatch
-def log_prior(prior: Arrays | None, point: Arrays) -> float:
-    """Up to a constant, in the parameters whose joint mode the family's `mode` is."""
+def log_prior(prior: Arrays | None, point: Arrays) -> np.ndarray:
+    """Of a point, or of each of its draws, less a constant. Its maximum is the family's `mode`."""
     assert prior is None, f"{type(prior).__name__} has no density here"
-    return 0.0
+    return np.zeros(())
 
 
 @log_prior.register
-def _dirichlet(prior: Dirichlet, point: tuple) -> float:
-    power, logs = prior.concentration - 1, log_or_zero(point[0])
+def _dirichlet(prior: Dirichlet, point: tuple) -> np.ndarray:
+    power, logs = prior.concentration - 1, _logs(point[0])
     if power.ndim == 1 and power.all():  # a vocabulary's, which is worth a matrix product
-        return float((logs @ power).sum())
-    return float((power * np.where(power == 0, 0.0, logs)).sum())
+        return (logs @ power).sum(axis=-1)
+    return _total(power * np.where(power == 0, 0.0, logs))
 
 
 @log_prior.register
-def _normal_gamma(prior: NormalGamma, point: tuple) -> float:
+def _normal_gamma(prior: NormalGamma, point: tuple) -> np.ndarray:
     mean, variance = point
     rate = prior.rate + prior.kappa * (mean - prior.mean) ** 2 / 2
-    return float(np.nansum((0.5 - prior.shape) * np.log(variance) - rate / variance))
+    return _total((0.5 - prior.shape) * np.log(variance) - rate / variance)
 
 
 @log_prior.register
-def _gamma(prior: Gamma, point: tuple) -> float:
-    logs = np.where(prior.shape == 1, 0.0, log_or_zero(point[0]))
-    return float(np.nansum((prior.shape - 1) * logs - prior.rate * point[0]))
+def _gamma(prior: Gamma, point: tuple) -> np.ndarray:
+    logs = np.where(prior.shape == 1, 0.0, _logs(point[0]))
+    return _total((prior.shape - 1) * logs - prior.rate * point[0])
+
+
+def _logs(values: np.ndarray) -> np.ndarray:
+    return log_or_zero(values.reshape(1, -1)).reshape(values.shape)
+
+
+def _total(cells: np.ndarray) -> np.ndarray:
+    """Over classes and slots, but for those left out."""
+    return np.nansum(cells, axis=(-2, -1))
 
 
 @singledispatch
