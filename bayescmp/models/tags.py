@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bayescmp.data.bins import Bins, Rounded
 from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import Numbers, Positions, Presence, Tallies, Words
+from bayescmp.data.jointly import Jointly, RoundedJointly
 from bayescmp.data.levels import Levels
 from bayescmp.data.ranks import Ordered
 from bayescmp.data.recipe import Column, Recipe
@@ -16,6 +17,7 @@ from bayescmp.families.base import Rule
 from bayescmp.families.bernoulli import TrialCounts
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.conditional import PairCounts
+from bayescmp.families.discriminant import LinearDiscriminant, QuadraticDiscriminant
 from bayescmp.families.gaussian import Moments, Normal
 from bayescmp.families.lognormal import NormalOfLog
 from bayescmp.families.multinomial import DampedMultinomial, WordCounts
@@ -23,8 +25,10 @@ from bayescmp.families.poisson import Events, Rates
 from bayescmp.families.prior import Prior, PriorArrays
 from bayescmp.families.proportions import Shares
 from bayescmp.families.registry import FAMILIES
+from bayescmp.families.scatter import Scatter
 from bayescmp.families.tan import Tan
 from bayescmp.families.values import ValueCounts
+from bayescmp.families.wishart import MultivariateNormal
 from bayescmp.likelihoods.declaration import Likelihood, Parameters, make_point
 from bayescmp.likelihoods.kernel import Bandwidths, Kernel
 from bayescmp.models.base_rate import BaseRate
@@ -54,6 +58,8 @@ CLASSES: dict[str, type] = {
     "kernel": Kernel,
     "tan": Tan,
     "aode": Aode,
+    "lda": LinearDiscriminant,
+    "qda": QuadraticDiscriminant,
     # Encodings, and how a file was read
     "numbers": Numbers,
     "presence": Presence,
@@ -63,6 +69,8 @@ CLASSES: dict[str, type] = {
     "bins": Bins,
     "discrete": Discrete,
     "rounded": Rounded,
+    "jointly": Jointly,
+    "rounded_jointly": RoundedJointly,
     "ordered": Ordered,
     "positions": Positions,
     "text": Text,
@@ -73,12 +81,14 @@ CLASSES: dict[str, type] = {
     "moments": Moments,
     "level_counts": LevelCounts,
     "pair_counts": PairCounts,
+    "scatter": Scatter,
     "outcomes": TrialCounts,
     "word_counts": WordCounts,
     "events": Events,
     "value_counts": ValueCounts,
     "normal": Normal,
     "normal_of_log": NormalOfLog,
+    "multivariate_normal": MultivariateNormal,
     "shares": Shares,
     "rates": Rates,
     "bandwidths": Bandwidths,

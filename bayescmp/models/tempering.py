@@ -55,7 +55,7 @@ def learn_weights(
     """
     rows, classes, size = terms.shape
     flat, truth = terms.reshape(-1, size), np.arange(rows) * classes + y
-    penalty = _Penalty(pulls)
+    penalty = _Penalty(pulls, counts.sum())
 
     def probabilities(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         scores = (priors + offsets).take(y, axis=0)
@@ -109,19 +109,25 @@ def learn_power(
     return float(weights[0]), offsets
 
 
+def _spread_cost(terms: int, rows: float) -> float:
+    return SPREAD_COST
+
+
 class _Penalty:
-    def __init__(self, pulls: Sequence[Pull]) -> None:
+    def __init__(self, pulls: Sequence[Pull], rows: float) -> None:
         sizes, self.centres, self.costs = np.array(pulls).T
         self.sizes = sizes.astype(int)
         self.group = np.arange(len(pulls)).repeat(self.sizes)
         self.start = np.minimum(self.centres, 1.5 / np.sqrt(len(self.group)))[self.group]
-        self.curvature = 2 * np.where(sizes > 1, SPREAD_COST, self.costs)[self.group]
+        spread = _spread_cost(len(self.group), rows)
+        self.steepest = 2 * spread * SPREAD_KNEE
+        self.curvature = 2 * np.where(sizes > 1, spread, self.costs)[self.group]
 
     def at(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The cost of the weights, and its gradient. The spread's is a pseudo-Huber loss."""
         means = np.bincount(self.group, weights) / self.sizes
         gaps, drift = weights - means[self.group], means - self.centres
-        reach, steepest = np.hypot(SPREAD_KNEE, gaps), 2 * SPREAD_COST * SPREAD_KNEE
+        reach, steepest = np.hypot(SPREAD_KNEE, gaps), self.steepest
         slope = steepest * gaps / reach
         cost = steepest * (reach - SPREAD_KNEE).sum() + self.costs @ drift**2
         shared = (2 * self.costs * drift - np.bincount(self.group, slope)) / self.sizes
