@@ -11,7 +11,7 @@ import numpy as np
 from bayescmp.data.bins import bin_names, quantile_edges
 from bayescmp.data.columns import Reader, Rows, Table
 from bayescmp.data.counts import Counts
-from bayescmp.data.encoding import Numbers, Presence
+from bayescmp.data.encoding import OUTCOMES, Numbers, Presence
 from bayescmp.data.levels import Levels
 from bayescmp.data.ranks import Ordered
 from bayescmp.errors import UserError
@@ -19,6 +19,7 @@ from bayescmp.kernels import kernel
 
 MOST_COLUMNS, MOST_LEVELS = 100, 100  # that are paired, and of each of them
 MOST_PAIR_COUNTS = 2**22  # classes x paired levels x paired levels
+_PRESENCE = "absent", "present"
 _MOST_BINS = 10
 _SORTED_CELLS = 2**19  # that place so few edges well enough
 
@@ -68,7 +69,7 @@ class Discrete(Numbers):
 
     def slots_of(self, x: np.ndarray) -> np.ndarray:
         """(rows, columns) int32: each cell's slot, negative where it is missing or has none."""
-        slots = x if self._reads_slots else _place(x, self._all_sizes, self._numeric, self.edges)
+        slots = x if self._reads_slots else _place(x, self._all_sizes, self.is_binned, self.edges)
         return slots if self.kept_levels is None else self._renumbered.take(slots)
 
     def values_of(self, slots: np.ndarray) -> np.ndarray:
@@ -80,8 +81,8 @@ class Discrete(Numbers):
             return slots
         values = 1.0 * (slots - (sizes.cumsum() - sizes))
         lower = np.pad(self.edges, ((0, 0), (1, 0)), constant_values=-np.inf)
-        bins = values[:, self._numeric].clip(0).astype(int)
-        values[:, self._numeric] = np.nextafter(lower[np.arange(len(lower)), bins], np.inf)
+        bins = values[:, self.is_binned].clip(0).astype(int)
+        values[:, self.is_binned] = np.nextafter(lower[np.arange(len(lower)), bins], np.inf)
         return np.where(slots < 0, np.nan, values)
 
     @cached_property
@@ -105,7 +106,7 @@ class Discrete(Numbers):
     def declared(self) -> np.ndarray:
         """(columns,) True where levels count even if no row shows them."""
         each = [getattr(s, "declared", np.ones(len(s.columns), bool)) for s in self.sources]
-        return np.concatenate(each)[self._order] & ~self._numeric
+        return np.concatenate(each)[self._order] & ~self.is_binned
 
     @cached_property
     def width(self) -> int:
@@ -128,18 +129,28 @@ class Discrete(Numbers):
 
     @property
     def mergeable(self) -> bool:  # type: ignore[override]
-        return self.fits and self.kept_columns is None and not self._numeric.any()
+        return self.fits and self.kept_columns is None and not self.is_binned.any()
 
     @cached_property
-    def as_levels(self) -> Levels:
+    def _as_levels(self) -> Levels:
         return Levels(self.columns, self.names, tuple(self.levels), self.declared)
 
+    @cached_property
+    def slot_by_name(self) -> list[dict[str, int]]:
+        """Absent and present go by their other names too."""
+        return [
+            {name: slots[_PRESENCE[at]] for name, at in OUTCOMES.items()}
+            if own is _PRESENCE
+            else slots
+            for slots, own in zip(self._as_levels.slot_by_name, self._named, strict=True)
+        ]
+
     def slots(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.as_levels.slots()
+        return self._as_levels.slots()
 
     def adapted(self, read: Reader, weights: np.ndarray) -> Self:
         """The bins are few, as a pair's table has their square."""
-        if not (numeric := self._numeric).any():
+        if not (numeric := self.is_binned).any():
             return self
         rows = weights.sum()
         bins = int(np.clip(round(rows**0.25), 3, _MOST_BINS))
@@ -158,7 +169,7 @@ class Discrete(Numbers):
                 f"column, and {self.most_paired:,} in all. Choosing the columns needs all the rows "
                 "at once: use fit, or pass --no-stream."
             )
-        known = zip(wider.as_levels.slot_by_name, self.levels, strict=True)
+        known = zip(wider.slot_by_name, self.levels, strict=True)
         moved = np.array([slot[name] for slot, names in known for name in names], int)
         return wider, moved, wider.joined(readers)
 
@@ -181,13 +192,13 @@ class Discrete(Numbers):
         return [levels[at] for at in self._order]
 
     @cached_property
-    def _numeric(self) -> np.ndarray:
+    def is_binned(self) -> np.ndarray:
         return np.array([each is None for each in self._named])
 
     @cached_property
     def _all_sizes(self) -> np.ndarray:
         sizes = np.array([len(each or ()) for each in self._named])
-        sizes[self._numeric] = (self.edges < np.inf).sum(axis=1) + 1
+        sizes[self.is_binned] = (self.edges < np.inf).sum(axis=1) + 1
         return sizes
 
     @cached_property
@@ -207,7 +218,7 @@ def _own_levels(source: Numbers) -> Sequence[tuple[str, ...] | None]:
         return source.levels
     if isinstance(source, Ordered):
         return [levels or None for levels in source.levels]
-    return [("absent", "present") if type(source) is Presence else None] * len(source.columns)
+    return [_PRESENCE if type(source) is Presence else None] * len(source.columns)
 
 
 def _numbers(source: Numbers, x: np.ndarray | Counts) -> np.ndarray:

@@ -16,6 +16,8 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.text import Text, count_words
 from bayescmp.errors import UserError
 
+OUTCOMES = {"absent": 0, "present": 1, "0": 0, "1": 1, "False": 0, "True": 1}  # of `Presence`
+
 
 class Positions(Sequence[str]):
     """The names x0, x1, ... of columns that have none, made only when asked for."""

@@ -1,6 +1,6 @@
 """A fitted model's parameters as named rows, each of which knows where its numbers lie."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from bayescmp.families.part import Part
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.fit import Fit
 from bayescmp.models.posterior import BayesianFit
-from bayescmp.models.summaries import Values, tabulate
+from bayescmp.models.summaries import SHARED, Values, tabulate
 from bayescmp.sampling.sample import Sample
 
 if TYPE_CHECKING:
@@ -27,10 +27,11 @@ class Selection(NamedTuple):
     parameter: str
     classes: np.ndarray
     slots: np.ndarray
+    shape: tuple[int, ...]  # of the parameter's arrays
 
     def pick(self, values: np.ndarray) -> np.ndarray:
         """From anything that broadcasts to (classes, slots)."""
-        return np.broadcast_to(values, self.part.shape)[self.classes, self.slots]
+        return np.broadcast_to(values, self.shape)[self.classes, self.slots]
 
     def marginal(self, conjugate: Arrays) -> "rv_frozen":
         """These cells' frozen SciPy distribution under a prior or a posterior."""
@@ -39,7 +40,8 @@ class Selection(NamedTuple):
 
     def drawn(self, sample: Sample) -> np.ndarray:
         """(draws, cells) from a sample that holds these slots."""
-        places = np.searchsorted(sample.slots[self.at], self.slots)
+        drawn = self.part.family.places(self.parameter, sample.slots[self.at])
+        places = np.searchsorted(drawn, self.slots)
         return getattr(sample.points[self.at], self.parameter)[:, self.classes, places]
 
 
@@ -51,16 +53,16 @@ def conjugate_fit(model: object) -> BayesianFit:
 
 
 def size(fit: Fit) -> int:
-    """Classes times columns, levels and words."""
-    return len(fit.schema.classes) * sum(block.encoding.width for block in fit.schema.blocks)
+    """About how many parameters the columns have."""
+    return sum(part.size for part in fit.parts if not part.is_label)
 
 
 def busiest(fit: Fit, most: int | None) -> list[np.ndarray]:
     """Each part's slots: all, or the most observed where they would make over `most` cells."""
     return [
         np.arange(part.shape[1])
-        if most is None or np.prod(part.shape) <= most
-        else part.family.busiest(part.stats, max(most // part.shape[0], 2))
+        if most is None or part.size <= most
+        else part.family.busiest(part.stats, max(part.slots_within(most), 2))
         for part in fit.parts
     ]
 
@@ -70,14 +72,17 @@ def list_parameters(fit: Fit, slots: Sequence[np.ndarray]) -> pd.DataFrame:
     places = {part.name: at for at, part in enumerate(fit.parts)}
 
     def values(part: Part) -> Values:
-        at, (classes, width) = places[part.name], part.shape
-        used = part.family.in_use(part.stats, part.rule) & np.isin(np.arange(width), slots[at])
-        cells = np.where(used, np.arange(classes * width).reshape(part.shape), np.nan)
-        return {name: {"cell": cells, "part": np.array(at)} for name in part.family.parameters}
+        at, family, found = places[part.name], part.family, {}
+        used = np.intersect1d(np.flatnonzero(family.in_use(part.stats, part.rule)), slots[at])
+        for name in family.parameters:
+            cells = np.full(family.extent(name, part.stats).counts.shape, np.nan)
+            own = family.places(name, used)
+            cells[:, own] = np.arange(cells.size).reshape(cells.shape)[:, own]
+            found[name] = {"cell": cells, "part": np.array(at)}
+        return found
 
     table = tabulate(fit, values).astype({"cell": int, "class": str})
-    described = table[["column", "family", "parameter", "level", "class"]].to_numpy().tolist()
-    table.insert(0, "name", [_name(*row) for row in described])
+    table.insert(0, "name", list(map(parameter_name, table.to_dict("records"))))
     return table.set_index(["part", "cell"])
 
 
@@ -94,14 +99,22 @@ def grouped(fit: Fit, table: pd.DataFrame) -> list[tuple[Selection, pd.DataFrame
     groups = []
     for (at, parameter), rows in table.groupby(["part", "parameter"], sort=False):
         part = fit.parts[at]
-        cells = np.divmod(rows.index.get_level_values("cell").to_numpy(), part.shape[1])
-        groups.append((Selection(at, part, parameter, *cells), rows))
+        shape = part.family.extent(parameter, part.stats).counts.shape
+        classes, slots = np.divmod(rows.index.get_level_values("cell").to_numpy(), shape[1])
+        groups.append((Selection(at, part, parameter, classes, slots, shape), rows))
     return groups
 
 
-def _name(column: str, family: str, parameter: str, level: str, label: str) -> str:
-    if family == "class":
-        return f"P({label})"
-    if parameter != "probability":
-        return f"{parameter}({column} | {label})"
-    return f"P({column} = {level} | {label})" if level else f"P({column} | {label})"
+def parameter_name(row: Mapping[Hashable, str]) -> str:
+    """Of a row of `parameters()`."""
+    if row["family"] == "class":
+        return f"P({row['class']})"
+    subject = ", ".join(filter(None, [row["column"], row.get("other_column")]))
+    given = [f"{row['parent']} = {row['parent_level']}"] if row.get("parent") else []
+    given += [row["class"]] if row["class"] != SHARED else []
+    condition = f" | {', '.join(given)}" if given else ""
+    if row["parameter"] != "probability":
+        return f"{row['parameter']}({subject}{condition})"
+    return (
+        f"P({subject} = {row['level']}{condition})" if row["level"] else f"P({subject}{condition})"
+    )

@@ -56,9 +56,9 @@ def refit_refusal(rows: int) -> str | None:
     if rows <= MOST_REFITS:
         return None
     return (
-        "Leave-one-out has no closed form for learnt families, bins, weights or priors, a declared "
-        "or kernel family, tuning or another classifier, and refits are limited to "
-        f"{MOST_REFITS} rows. Use k folds."
+        "Leave-one-out has no closed form for learnt families, bins, weights or priors, a "
+        "structure, a declared or kernel family, tuning or another classifier, and refits are "
+        f"limited to {MOST_REFITS} rows. Use k folds."
     )
 
 

@@ -16,11 +16,13 @@ import xarray as xr
 from bayescmp.data.bins import Bins
 from bayescmp.data.columns import chunks
 from bayescmp.data.counts import Counts
+from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import Words
 from bayescmp.data.levels import Levels
 from bayescmp.data.ranks import Ordered
 from bayescmp.families.base import Arrays, Family, largest, mapped
 from bayescmp.families.bernoulli import Bernoulli
+from bayescmp.families.conditional import Conditional
 from bayescmp.families.part import Part
 from bayescmp.models.design import Design
 from bayescmp.models.draws import as_classes, log_prob_by_draw
@@ -39,7 +41,9 @@ class _View(NamedTuple):
     @classmethod
     def of(cls, part: Part, x: np.ndarray | Counts) -> "_View":
         family, used = part.family, part.family.in_use(part.stats, part.rule)
-        if isinstance(family.encoding, Levels | Bins):
+        if isinstance(family, Conditional):  # whose slots are those of its tables
+            used = np.isin(np.arange(family.terms), family.column[family.simplex[used]])
+        elif isinstance(family.encoding, Levels | Bins):
             columns = np.split(used, family.encoding.sizes.cumsum()[:-1])
             used = np.array([levels.any() for levels in columns])
         elif isinstance(family, Bernoulli):
@@ -55,8 +59,8 @@ class _View(NamedTuple):
         if isinstance(x, Counts):
             values = x.dense(self.shown)
             values = np.sign(values.clip(0)) if isinstance(self.family, Bernoulli) else values
-        elif isinstance(encoding, Levels | Bins):
-            slots = encoding.slots_of(x) if isinstance(encoding, Bins) else x
+        elif isinstance(encoding, Levels | Bins | Discrete):
+            slots = x if isinstance(encoding, Levels) else encoding.slots_of(x)
             starts = encoding.sizes.cumsum() - encoding.sizes
             values = np.where(slots < 0, np.nan, slots - starts)[:, self.shown]
             levels = np.split(encoding.slots()[1], starts[1:])

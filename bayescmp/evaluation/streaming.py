@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from bayescmp.evaluation.merging import by_fold, complements
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.validation import rarity_notes
 from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
+from bayescmp.families.dependent import Dependent
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import shares_encoding
 from bayescmp.models.base import NaiveBayes, table_of
@@ -32,12 +33,14 @@ from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.named_priors import NotSeenYet
 from bayescmp.models.schema import Schema, Statistics
+from bayescmp.models.structures import structured
 
 MOST_KEPT = 500_000  # predictions of one method; beyond that, those of a sample of rows are kept
 _NEEDS_ROWS = (
     "needs all the rows at once, and the file is read in chunks. "
     "If it fits in memory, pass --no-stream."
 )
+_CHOOSES = f"To cut numbers into bins, or to choose among many columns, a structure {_NEEDS_ROWS}"
 
 
 def rows_refusal(estimator: NaiveBayes) -> str | None:
@@ -49,6 +52,8 @@ def _check_mergeable(schema: Schema) -> None:
     if schema.chosen:
         raise UserError(f"The auto family {_NEEDS_ROWS}")
     for block in schema.blocks:
+        if isinstance(block, Dependent) and not block.encoding.mergeable:
+            raise UserError(_CHOOSES)
         if not block.encoding.mergeable:
             raise UserError(f"The {block.name} family {_NEEDS_ROWS}")
 
@@ -84,6 +89,7 @@ class _Folds(NamedTuple):
 class _Training(NamedTuple):
     schema: Schema
     statistics: list[Statistics]  # for each split
+    whole: Statistics
     notes: list[str]
 
 
@@ -96,13 +102,22 @@ class StreamedValidation(Validator):
         first = Design.learn(table_of(self.dataset), self.dataset.families, self.classes)
         _check_mergeable(first.schema)
         self._first_schema = first.schema
+        self._by_structure: dict[str, _Training] = {}
 
     def refusal(self, estimator: Classifier | Tuned) -> str | None:
         if not shares_encoding(estimator, self.dataset):
             return f"This method {_NEEDS_ROWS}"
         with warnings.catch_warnings(action="ignore", category=NotSeenYet):
             estimator.declared(self._first_schema, complete=False)
-        return estimator.refusal(self._first_schema) or rows_refusal(estimator)
+        if reason := rows_refusal(estimator):
+            return estimator.refusal(self._first_schema) or reason
+        if estimator.structure == "naive":
+            return estimator.refusal(self._first_schema)
+        schema = self._structured(self._training.schema, estimator)  # its limits count every level
+        return estimator.refusal(schema) if schema.mergeable else _CHOOSES
+
+    def _structured(self, schema: Schema, estimator: NaiveBayes) -> Schema:
+        return structured(Design.read(schema, table_of(self.dataset)), estimator.structure).schema
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -153,10 +168,11 @@ class StreamedValidation(Validator):
             more = [design.statistics(each, None, len(cells)) for each in codes]
             totals = list(map(schema.merge, map(relayout, totals), more)) if totals else more
         schema = replace(schema, classes=self.classes)
+        whole = reduce(schema.merge, by_fold(totals[0], classes))
         statistics: list[Statistics] = []
         while totals:
             statistics += complements(schema, by_fold(totals.pop(0), classes))
-        return _Training(schema, statistics, merged_notes(notes))
+        return _Training(schema, statistics, whole, merged_notes(notes))
 
     @cached_property
     def layout(self) -> Schedule:
@@ -183,14 +199,26 @@ class StreamedValidation(Validator):
         )
         return Schedule(listed, len(y) * len(folds), k * len(folds))
 
+    def _training_of(self, estimator: NaiveBayes) -> _Training:
+        """A structure takes one more pass, as do slots for what only a prior knows."""
+        schema, structure = estimator.declared(self._training.schema), estimator.structure
+        known = self._by_structure if schema is self._training.schema else {}
+        self._by_structure["naive"] = self._training
+        if structure not in known:
+            again = copy(self)
+            again._first_schema = self._structured(schema, estimator)
+            del again._training
+            known[structure] = again._training
+        return known[structure]
+
+    def fitted(self, estimator: NaiveBayes) -> NaiveBayes:
+        """The estimator, fitted to all the rows."""
+        schema, _, whole, _ = self._training_of(estimator)
+        return estimator.adopt(estimator.solve(schema, whole))
+
     def batches(self, estimator: Classifier | Tuned) -> Iterator[HeldOut]:
         assert isinstance(estimator, NaiveBayes)  # `refusal` lets no other through
-        folds, (schema, statistics, _) = self._folds, self._training
-        if (wider := estimator.declared(schema)) is not schema:
-            again = copy(self)  # one more pass, with slots for what only the prior knows
-            again._first_schema = wider
-            del again._training
-            schema, statistics, _ = again._training
+        folds, (schema, statistics, _, _) = self._folds, self._training_of(estimator)
         fits = (estimator.solve(schema, each, split) for split, each in enumerate(statistics))
         fitted = [Fitted(fit.predictor, fit.diagnostics) for fit in fits]  # without their draws
         for design, rows in self._designs(estimator, schema):

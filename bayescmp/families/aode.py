@@ -27,6 +27,9 @@ class Aode(OneDependence):
     name = "aode"
     tilt: np.ndarray | None = None  # (classes, columns) see `smoothed_with_class`
 
+    def given_in_words(self, column: int, known: np.ndarray) -> str:
+        return "averaged over parents" if column in self.encoding.paired else ""
+
     def tables(self) -> tuple[np.ndarray, np.ndarray]:
         paired, levels = self.encoding.paired, self.paired_levels
         column, given = (paired[:, None] != self.column_of[levels]).nonzero()

@@ -7,6 +7,7 @@ p is the column's parentless table in that class, and s comes from the table's m
 Both are constants of the fit, as its edges are.
 """
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -27,6 +28,10 @@ _OF_A_PAIR = Hyperprior("concentration", 2.0, 2.0)
 
 class OneDependence(Conditional):
     """Each column has at most one parent at a time, besides the class."""
+
+    @abstractmethod
+    def given_in_words(self, column: int, known: np.ndarray) -> str:
+        """What a column's term is given besides the class, in a row with these `known` cells."""
 
     def fixed_prior(self, stats: PairCounts, prior: BlockPrior) -> Dirichlet:
         if self.shrunk:

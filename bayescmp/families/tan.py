@@ -61,6 +61,12 @@ class Tan(OneDependence):
             edges.append((names[parent], names[child], max(float(gain / rows), 0.0)))
         return edges
 
+    def given_in_words(self, column: int, known: np.ndarray) -> str:
+        if (parent := self.parents[column]) < 0:
+            return ""
+        name = self.encoding.names[parent]
+        return f"given {name}" if known[parent] else f"with its parent, {name}, summed out"
+
     def tables(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.append(self.encoding.sizes, 1)[self.parents]
         column = np.arange(self.terms).repeat(rows)

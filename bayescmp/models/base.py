@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
@@ -29,7 +30,7 @@ from bayescmp.models.latent.fits import EMFit, IncompleteFit
 from bayescmp.models.latent.identification import NotIdentified
 from bayescmp.models.latent.likelihood import Incomplete, family_refusal
 from bayescmp.models.schema import Schema, Statistics, named
-from bayescmp.models.structures import LeftNaive, structure_notes, structured, within_limits
+from bayescmp.models.structures import LeftNaive, edges, structure_notes, structured, within_limits
 
 
 class Batch(NamedTuple):
@@ -270,6 +271,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def chosen_families_(self) -> dict[str, str]:
         """The family that `auto` picked for each column that was left to it."""
         return dict(self.fitted.schema.chosen)
+
+    @property
+    def edges_(self) -> pd.DataFrame:
+        """The tree of `structure="tan"`: each `parent`, `child` and their `information` in nats."""
+        return edges(self.fitted.parts)
 
     @property
     def notes_(self) -> tuple[str, ...]:

@@ -221,6 +221,8 @@ class BayesianNB(PosteriorNB):
     def refusal(self, schema: Schema) -> str | None:
         if self.hierarchical:
             return learning_refusal(schema)
+        if (match := self._match(schema)) and match.refusal:
+            return match.refusal
         prior = self.prior or _DEFAULT_PRIOR
         if (
             schema.undecided

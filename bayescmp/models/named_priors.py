@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayescmp.data.encoding import Words
+from bayescmp.data.discrete import Discrete
+from bayescmp.data.encoding import OUTCOMES, Words
 from bayescmp.data.levels import Levels
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.families.base import Family
@@ -25,7 +26,6 @@ from bayescmp.families.prior import (
 )
 from bayescmp.models.schema import Schema
 
-OUTCOMES = {"absent": 0, "present": 1, "0": 0, "1": 1, "False": 0, "True": 1}
 _IF_NEW = " If it is real but no training row shows it, set the prior's allow_new."
 
 
@@ -53,7 +53,7 @@ class ColumnSlots(NamedTuple):
         encoding = self.family.encoding
         if isinstance(encoding, Words):
             return {word: at for at, word in enumerate(encoding.vocabulary.tolist())}
-        if isinstance(encoding, Levels):
+        if isinstance(encoding, Levels | Discrete):
             return {
                 k: slot - self.slots.start for k, slot in encoding.slot_by_name[self.at].items()
             }
@@ -123,7 +123,8 @@ class Match:
         for name, _, prior in self._entries:
             if name not in self._columns:
                 raise unknown("column in the prior:", name, self._columns)
-            column = self._columns[name]
+            if isinstance((column := self._columns[name]).family.encoding, Discrete):
+                continue  # it was checked under its own family
             family, fields = column.family.name, column.family.prior_fields
             if prior.family not in (None, family):
                 raise UserError(
@@ -140,6 +141,20 @@ class Match:
             raise UserError("family belongs in a column's prior, not in the outer one.")
         if any(isinstance(each, dict) for each in _table(self.prior.alpha).values()):
             raise UserError("A word's outcomes belong in its column's prior, not the outer one.")
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """Why the prior, which suits a column's own family, does not suit the column as levels."""
+        for name, _, prior in self._entries:
+            column, idle = self._columns.get(name), prior.given.keys() - {"alpha"}
+            if not (column and idle and isinstance(column.family.encoding, Discrete)):
+                continue
+            if column.family.encoding.is_binned[column.at]:
+                return (
+                    f"structure={column.family.name} cuts column {name!r} into bins, which cannot "
+                    f"use its prior's {min(idle)}. Leave that out of the prior."
+                )
+        return None
 
     def _check_alpha(self, name: str, alpha: Alpha) -> None:
         column = self._columns[name]

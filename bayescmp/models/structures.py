@@ -1,11 +1,12 @@
 """The blocks of a model in which columns may depend on each other, given those of naive Bayes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import Words
@@ -16,6 +17,7 @@ from bayescmp.families.dependent import Dependent
 from bayescmp.families.discriminant import Discriminant, LinearDiscriminant, QuadraticDiscriminant
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.multinomial import Multinomial
+from bayescmp.families.part import Part
 from bayescmp.families.tan import Tan
 from bayescmp.models.design import Design
 from bayescmp.models.schema import Schema
@@ -99,3 +101,9 @@ def structure_notes(schema: Schema, structure: str) -> tuple[str, ...]:
         needs = STRUCTURES[structure].needs
         return (f"structure={structure} needs {needs}, so the model is naive Bayes.",)
     return tuple(filter(None, notes))
+
+
+def edges(parts: Sequence[Part]) -> pd.DataFrame:
+    """Of a fit's tree, each after the one above it. There are none but under `tan`."""
+    found = [edge for part in parts if isinstance(part.family, Tan) for edge in part.family.edges()]
+    return pd.DataFrame(found, columns=["parent", "child", "information"])

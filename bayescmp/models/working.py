@@ -4,7 +4,7 @@ Every number comes from the scorers that the model predicts with, asked about on
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,9 @@ from bayescmp.data.levels import MISSING, Levels
 from bayescmp.data.text import count_words
 from bayescmp.errors import UserError
 from bayescmp.families.base import Family, Scorer
+from bayescmp.families.dependent import Dependent
 from bayescmp.families.multinomial import DampedMultinomial
+from bayescmp.families.one_dependence import OneDependence
 from bayescmp.models.base import NaiveBayes, table_of
 from bayescmp.models.calibrated import CalibratedFit
 from bayescmp.models.explain import block_name
@@ -69,9 +71,10 @@ def explain(model: NaiveBayes, row: Any) -> pd.DataFrame:
     pair = np.argsort(-log_prob, kind="stable")[[0, min(len(log_prob) - 1, 1)]]
     predictor, blocks = joint_predictor(fit), [read(slice(None)) for read in design.readers]
     places = fit.schema.locate(table) if fit.schema.width > 1 else np.zeros(1, int)
+    families = [part.family for part in fit.parts if not part.is_label]
     placed: list[tuple[int, Evidence]] = []
     for family, scorer, x, power in zip(
-        fit.schema.blocks, predictor.scorers, blocks, _powers(fit), strict=True
+        families, predictor.scorers, blocks, _powers(fit), strict=True
     ):
         block = _EncodedRow(family, scorer, x, len(log_prob), power)
         placed += block.factors(table, places[family.encoding.columns], pair)
@@ -149,13 +152,16 @@ class _EncodedRow(NamedTuple):
             placed = [(first, factor) for factor in bag]
         elif len(places) <= _MOST_COLUMNS:
             cells = table.frame(places).astype(object).iloc[0].tolist()
-            placed = list(zip(encoding.columns.tolist(), self._columns(cells), strict=True))
+            each = self._tables if isinstance(self.family, OneDependence) else self._columns
+            placed = list(zip(encoding.columns.tolist(), each(cells), strict=True))
         else:
             return [(first, Evidence(name, whole, note="too many columns to list"))]
         with np.errstate(invalid="ignore"):
             rest = np.nan_to_num(whole - sum(factor.logs for _, factor in placed), neginf=-np.inf)
         if (np.abs(rest) > 1e-9 * (1 + np.abs(np.nan_to_num(whole, neginf=0)))).any():
-            note = "these share uncertain parameters, so together they differ from their product"
+            dependent = isinstance(self.family, Dependent)
+            why = "depend on each other" if dependent else "share uncertain parameters"
+            note = f"these {why}, so together they differ from their product"
             placed.append((placed[-1][0], Evidence(name, rest, "(together)", note=note)))
         return placed
 
@@ -180,6 +186,21 @@ class _EncodedRow(NamedTuple):
                     yield self._left_out(name, _UNSEEN, _shown(cell))
                 else:
                     yield self._noted(Evidence(name, logs, _shown(cell)), at)
+
+    def _tables(self, cells: list[object]) -> Iterator[Evidence]:
+        """A column's factor is its term, which is given the row's other cells."""
+        family = cast(OneDependence, self.family)
+        names, slots = family.encoding.names, family.encoding.slots_of(np.asarray(self.x))[0]
+        known = (slots >= 0) & ~pd.isna(np.array(cells, object))
+        for at, cell in enumerate(cells):
+            if not known[at]:
+                why = (_MISSING,) if pd.isna(cell) else (_UNSEEN, _shown(cell))
+                yield self._left_out(names[at], *why)
+                continue
+            alone = self._replace(scorer=self.scorer.scaled(1.0 * (np.arange(len(cells)) == at)))
+            factor = self._noted(Evidence(names[at], alone._score(self.x)[0], _shown(cell)), at)
+            given = "" if factor.note == _SILENT else family.given_in_words(at, known)
+            yield factor._replace(note="; ".join(filter(None, [given, factor.note])))
 
     def _words(self, x: Counts) -> Iterator[Evidence]:
         """A word's factor is what it adds to the score of a row in which it is missing."""

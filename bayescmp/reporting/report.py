@@ -38,6 +38,7 @@ from bayescmp.reporting.sections import (
     predictions,
     provenance,
     recovery,
+    structure,
     sweep,
     tuning,
     unlabelled,
@@ -96,7 +97,7 @@ def _document(study: StudyView) -> Section:
     else:
         body = overall + learning.of_many(study) + data.of_many(study) + checks.of_many(study)
     body = unlabelled.of_study(answer) + body
-    body += families.of_study(study) + tuning.of_study(study)
+    body += structure.of_study(study) + families.of_study(study) + tuning.of_study(study)
     closing = paper.of_study(study) + contents.of_study(study, body)
     closing += provenance.reproduction(study)
     return _titled(answer, provenance.methods(study) + body + closing)

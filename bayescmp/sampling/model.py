@@ -15,14 +15,22 @@ import pytensor.tensor as pt
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Family, Learnable, at_slots, learnable
 from bayescmp.families.bernoulli import Bernoulli
-from bayescmp.families.categorical import Categorical, Label
+from bayescmp.families.categorical import Categorical, Label, LevelCounts
+from bayescmp.families.conditional import Conditional
 from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian, Moments
 from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Events, Poisson
 from bayescmp.sampling.covariances import declare_covariance
-from bayescmp.sampling.variables import Axis, axis_of, column_axes, hyper_axis, precision_name
+from bayescmp.sampling.variables import (
+    Axis,
+    axis_of,
+    column_axes,
+    hyper_axis,
+    precision_name,
+    table_axes,
+)
 
 type Hyper = list[np.ndarray]  # variables that stand for arrays; none where the prior is fixed
 
@@ -100,13 +108,37 @@ def _categorical(family: Categorical, part: Part, axis: Axis, hyper: Hyper) -> N
     pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=dims_of(axis))
 
 
-def _dirichlet(name: str, part: Part, axis: Axis, alpha: np.ndarray) -> pt.TensorVariable:
+@declare.register
+def _tables(family: Conditional, part: Part, axis: Axis, hyper: Hyper) -> None:
+    alpha = _concentration(part, hyper)
+    columns = [
+        _dirichlet(name, part, levels, alpha, given).reshape((part.shape[0], -1))
+        for name, given, levels in table_axes(part)
+    ]
+    pm.Deterministic(f"{part.name}_probability", pt.concatenate(columns, -1), dims=dims_of(axis))
+    # A child's parentless table is no parameter here, but its counts still speak of its prior.
+    own = LevelCounts(family.stats.counts)
+    levels = np.setdiff1d(family.level[axis.slots], family.level[family.parent_level < 0])
+    if hyper and len(levels):
+        shares = family.naive.learnt_prior(own, *hyper).concentration[levels]
+        member = 1.0 * (family.column_of[levels, None] == np.unique(family.column_of[levels]))
+        each, whole = (
+            (pt.gammaln(a + n) - pt.gammaln(a)).sum()
+            for a, n in [(shares, own[0][:, levels]), (shares @ member, own[0][:, levels] @ member)]
+        )
+        pm.Potential(f"{part.name}_parentless_counts", each - whole)
+
+
+def _dirichlet(
+    name: str, part: Part, axis: Axis, alpha: np.ndarray, given: Axis | None = None
+) -> pt.TensorVariable:
     """One simplex and its counts. A lone level is certain, and needs no variable."""
     counts = part.family.support(part.stats)[:, axis.slots]
     counts = counts[0] if part.is_label else counts
-    if len(axis.slots) == 1:
+    if len(axis.labels) == 1:
         return pt.ones(counts.shape)
     observed, dims = name.replace("_probability", "_counts", 1), dims_of(axis)
+    dims = (*dims_of(given), dims[-1]) if given else dims
     theta = pm.Dirichlet(name, alpha[..., axis.slots], dims=dims)
     counts = _whole(observed, counts, theta)
     pm.Multinomial(observed, n=counts.sum(axis=-1), p=theta, observed=counts, dims=dims)

@@ -11,6 +11,7 @@ import xarray as xr
 from bayescmp.errors import UserError, listing
 from bayescmp.families.base import Arrays, Family, NonConjugate
 from bayescmp.families.categorical import Categorical
+from bayescmp.families.conditional import Conditional
 from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
@@ -26,6 +27,7 @@ from bayescmp.sampling.variables import (
     other_axis,
     parameter_axis,
     precision_name,
+    table_axes,
 )
 
 type Variable = tuple[str, np.ndarray, dict[str, np.ndarray]]  # name, (draws, ...), coordinates
@@ -119,6 +121,16 @@ def _simplexes(
         if len(axis.slots) > 1 and np.isin(axis.slots, slots).all():
             probability, coords = over(axis, point[0], slots)
             yield name, probability, {"class": classes} | coords
+
+
+@free_variables.register
+def _tables(
+    family: Conditional, part: Part, slots: np.ndarray, point: Arrays, classes: np.ndarray
+) -> Iterator[Variable]:
+    for name, given, levels in table_axes(part):
+        if len(levels.labels) > 1 and np.isin(levels.slots, slots).all():
+            coords = {"class": classes, given.name: given.labels, levels.name: levels.labels}
+            yield name, point[0][..., np.searchsorted(slots, levels.slots)], coords
 
 
 def from_tree(tree: object, parts: Sequence[Part], classes: np.ndarray) -> tuple[Sample, int]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from bayescmp.families.base import learnable
+from bayescmp.families.conditional import Conditional
 from bayescmp.families.part import Part
 
 
@@ -58,6 +59,27 @@ def column_axes(part: Part) -> Iterator[tuple[str, Axis]]:
         if len(slots):
             axis = Axis(f"{part.name}_level_{name}", levels[slots].astype(str), slots)
             yield f"{part.name}_probability_{name}", axis
+
+
+def table_axes(part: Part) -> Iterator[tuple[str, Axis, Axis]]:
+    """For each column under a structure: the name of its Dirichlet, what is given, and its levels.
+
+    Both axes have the (given, levels) slots.
+    """
+    family, listed = cast(Conditional, part.family), part.listed_slots()
+    columns, levels = family.encoding.slots()
+    conditions = np.append(columns + "=" + levels, "(nothing)")
+    ends = np.searchsorted(family.column[family.simplex[listed]], np.arange(1, family.terms))
+    for name, slots in zip(column_names(part), np.split(listed, ends), strict=True):
+        if len(slots):
+            slots = slots.reshape(len(np.unique(family.simplex[slots])), -1)
+            given = _distinct(conditions[family.parent_level[slots[:, 0]]], "'")
+            own = levels[family.level[slots[0]]].astype(str)
+            yield (
+                f"{part.name}_probability_{name}",
+                Axis(f"{part.name}_given_{name}", given, slots),
+                Axis(f"{part.name}_level_{name}", own, slots),
+            )
 
 
 def precision_name(part: Part) -> str:

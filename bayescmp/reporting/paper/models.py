@@ -25,6 +25,30 @@ _PRIORS = (
     "Normal(mean, 1 / (kappa t)) on its mean. A rate that is scaled to the column is shape times "
     "half its variance, or for Poisson counts shape over its mean, from the training rows alone."
 )
+_STRUCTURES = {
+    "tan": (
+        "With structure = tan (tree-augmented naive Bayes), each column also depends on one other. "
+        "The tree is Chow and Liu's, on mutual information given the class; under a learnt prior "
+        "it is the forest of the highest marginal likelihood. Missing cells are summed out."
+    ),
+    "aode": (
+        "With structure = aode (averaged one-dependence estimators), the joint probability is the "
+        "mean over models in each of which one column is the parent of all the others."
+    ),
+    "lda": (
+        "With structure = lda, the Gaussian columns are jointly normal, with one covariance for "
+        "all the classes."
+    ),
+    "qda": (
+        "With structure = qda, the Gaussian columns are jointly normal, with a covariance for each "
+        "class."
+    ),
+}
+_TABLES = (
+    "Under tan and aode, numeric columns are cut into at most 10 quantile bins, and a learnt prior "
+    "shrinks each table to the column's parentless one. Bins and edges come from each split's "
+    "training rows alone."
+)
 
 
 def sentences(study: StudyView) -> Iterator[str]:
@@ -57,6 +81,7 @@ def sentences(study: StudyView) -> Iterator[str]:
             "predicted the class from that column, by leave-one-out log loss within each split's "
             "training rows."
         )
+    yield from _structures(study)
     kinds = {study.methods[label].removeprefix("tuned ") for label in labels}
     if kinds & {"logistic", "forest"}:
         yield (
@@ -74,6 +99,16 @@ def sentences(study: StudyView) -> Iterator[str]:
             f"{tempering.TEMPERATURE_COST:g} on that mean's distance from "
             f"{tempering.TEMPERATURE:g}, and {tempering.OFFSET_COST:g} on each class's offset."
         )
+
+
+def _structures(study: StudyView) -> Iterator[str]:
+    table = study.table("structure")
+    used = set(table["structure"]) if len(table) else set()
+    yield from (text for name, text in _STRUCTURES.items() if name in used)
+    if used & {"tan", "aode"}:
+        yield _TABLES
+    if used and (table["note"] != "").any():
+        yield "Columns that a structure does not take, or that are past its limits, stayed naive."
 
 
 def _has_results(study: StudyView, label: str) -> bool:

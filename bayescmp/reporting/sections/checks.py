@@ -134,7 +134,7 @@ def _calibration(case: Case) -> Iterator[Block]:
     yield tabulate(
         "calibration",
         "Simulation-based calibration: the test that the true value's rank is uniform, smallest "
-        f"p-value first.{cut(shown, tests)}",
+        f"p-value first.{_of_naive(case)}{cut(shown, tests)}",
         tests,
         {"Parameter": shown["name"]},
         {"p-value": map(p_value, shown["p_value"])},
@@ -172,7 +172,7 @@ def _predictive(case: Case) -> Iterator[Block]:
     yield Paragraph(
         f"Could the model have produced these data? In {outside.sum():,} of "
         f"{counted(len(table), 'check')}, the observed statistic lies outside the {level} range of "
-        "data simulated from the posterior."
+        f"data simulated from the posterior.{_of_naive(case)}"
     )
     prior = shown[["prior_lower", "prior_upper"]].to_numpy().tolist()
     ends = shown[["observed", "posterior_lower", "posterior_upper"]].to_numpy().tolist()
@@ -191,13 +191,19 @@ def _predictive(case: Case) -> Iterator[Block]:
     )
 
 
+def _of_naive(case: Case) -> str:
+    structured = len(case.study.table("structure")) > 0
+    return " These checks are of naive Bayes, whatever the structure." * structured
+
+
 def _dependence(case: Case) -> Iterator[Block]:
     if len(table := case.table("dependence")):
         shown = table.head(5)
         yield tabulate(
             "dependence",
             "The pairs of columns that depend most on each other within a class, from 0 to 1. "
-            f"Naive Bayes counts their shared evidence twice.{cut(shown, table)}",
+            "Naive Bayes counts their shared evidence twice. The setting structure models such "
+            f"pairs, as in --grid structure=naive,tan,aode,lda,qda.{cut(shown, table)}",
             table,
             {"Column": shown["first"], "With": shown["second"]},
             {

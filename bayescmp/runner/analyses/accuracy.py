@@ -23,6 +23,7 @@ from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
 from bayescmp.methods.fitting import shown
 from bayescmp.methods.table import setting_of
+from bayescmp.runner.analyses import structure
 from bayescmp.runner.analyses.base import Context, Output
 from bayescmp.store.results import WITHOUT
 
@@ -37,6 +38,7 @@ def scores(context: Context) -> Output:
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
     chosen_families (under `auto`): column, family, fits (that chose it)
+    structure, edges: those of `structure.of_all_rows`
     unlabelled (where it trains on such rows): labelled_rows, unlabelled_rows, as means over the
     splits. Its predictions without them are then kept too, in arrays named after `WITHOUT`.
     """
@@ -55,6 +57,9 @@ def scores(context: Context) -> Output:
     if scored.families:
         picks = pd.DataFrame(scored.families).melt(var_name="column", value_name="family")
         tables["chosen_families"] = picks.value_counts(sort=False).reset_index(name="fits")
+    tied = structure.of_all_rows(context)
+    tables |= tied.tables
+    notes += tied.notes
     made = int(scored.totals.members.sum()) if scored.totals else kept
     if scored.impossible:
         notes.append(
