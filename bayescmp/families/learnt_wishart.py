@@ -60,8 +60,8 @@ def target(stats: Scatter, shared: bool) -> Target:
 
 
 def _worth(shape: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
-    """A prior is worth no more rows than its target rests on."""
-    return shape / (1 + 2 * shape / rows)
+    """The prior's shape: worth one row, and at most as many more as its target rests on."""
+    return 0.5 + shape / (1 + 2 * shape / rows)
 
 
 def prior(target: Target, shape: np.ndarray, share: np.ndarray) -> NormalInverseWishart:

@@ -37,8 +37,9 @@ def declare_covariance(
     root = (root * (2 * prior.rate[..., None]) ** -0.5)[own]
     precision = _wishart(precision_name(part), 2 * prior.shape[own, 0] + width - 1, root, square)
     covariance = cast(_Tensor, pt.linalg.inv(precision))
-    tau = prior.kappa[:, :1, None] * precision
-    mean = pm.MvNormal(f"{name}_mean", prior.mean, tau=tau, dims=by_class)
+    # Not by `tau`, with which PyMC's density is wrong for more than one matrix.
+    spread = covariance / prior.kappa[:, :1, None]
+    mean = pm.MvNormal(f"{name}_mean", prior.mean, spread, dims=by_class)
     variance = pt.diagonal(covariance, axis1=-2, axis2=-1)
     pm.Deterministic(f"{name}_variance", variance, dims=square[:-1])
     if width > 1:
@@ -49,13 +50,13 @@ def declare_covariance(
 
     n, sample_mean, scatter = as_complete(cast(Scatter, part.stats), shared)
     sample_mean, scatter = sample_mean[:, axis.slots], scatter[:, axis.slots[:, None], axis.slots]
-    tau, seen = n[:, None, None] * precision, np.flatnonzero(n)
+    spread, seen = covariance / np.where(n > 0, n, 1)[:, None, None], np.flatnonzero(n)
     if len(seen) < len(n):
         by_class = f"{name}_seen_class", axis.name
         model.add_coord(by_class[0], np.array(model.coords["class"])[seen])
-        mean, tau, sample_mean = mean[seen], tau[seen], sample_mean[seen]
+        mean, spread, sample_mean = mean[seen], spread[seen], sample_mean[seen]
     if len(seen):
-        pm.MvNormal(f"{name}_sample_mean", mean, tau=tau, observed=sample_mean, dims=by_class)
+        pm.MvNormal(f"{name}_sample_mean", mean, spread, observed=sample_mean, dims=by_class)
     dof, scatter = by_group(n - (n > 0), shared)[own], scatter[own]
     if is_definite(scatter) and (diagonal(scatter) > 0).all() and (dof > width - 1).all():
         _wishart(f"{name}_scatter", dof, pt.linalg.cholesky(covariance), square, scatter)
@@ -72,7 +73,8 @@ def _prior(
     if not hyper:
         return cast(NormalInverseWishart, part.prior()).at(axis.slots)
     target = learnt_wishart.target(cast(Scatter, part.stats), shared)
-    return learnt_wishart.prior(target._replace(unit=target.unit.at(axis.slots)), *hyper)
+    target = target._replace(unit=target.unit.at(axis.slots))
+    return learnt_wishart.prior(target, *(each[0] for each in hyper))
 
 
 def _wishart(
