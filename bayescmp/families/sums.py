@@ -90,6 +90,21 @@ def add_products(
     data: np.ndarray, indices: Any, indptr: np.ndarray, table: np.ndarray, out: np.ndarray
 ) -> None:
     """out[i, k] += Σ_j x[i, j] · table[j, k] over x > 0."""
+    last = out.shape[1] - 1
+    if last < 8:  # a few classes go four at a time, as in `add_picked`
+        for i in range(len(out)):
+            for first in range(0, last + 1, 4):
+                k0, k1 = np.uint32(first), np.uint32(min(first + 1, last))
+                k2, k3 = np.uint32(min(first + 2, last)), np.uint32(min(first + 3, last))
+                a, b, c, d = out[i, k0], out[i, k1], out[i, k2], out[i, k3]
+                for cell in range(indptr[i], indptr[i + 1]):
+                    x = data[np.uint64(cell)]
+                    if x > 0:
+                        j = column_of(indices, indptr[i], cell)
+                        a, b = a + x * table[j, k0], b + x * table[j, k1]
+                        c, d = c + x * table[j, k2], d + x * table[j, k3]
+                out[i, k0], out[i, k1], out[i, k2], out[i, k3] = a, b, c, d
+        return
     for i in range(len(out)):
         start, into = indptr[i], out[i]
         for cell in range(start, indptr[i + 1]):
