@@ -188,7 +188,10 @@ class Validation(Validator):
         if self.gives_unlabelled(estimator):
             design = estimator.prepare(self.all_rows.encoded(estimator)[0])
             slow = self._by_row and len(self.y) > loo.MOST_REFITS
-            return estimator.refusal(design.schema) or (_REFITS if slow else None)
+            unsuited = estimator.unlabelled_refusal(design.schema) or estimator.refusal(
+                design.schema
+            )
+            return unsuited or (_REFITS if slow else None)
         design = estimator.prepare(self.seen_by(estimator).design)
         return (
             estimator.refusal(design.schema)

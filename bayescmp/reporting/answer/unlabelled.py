@@ -12,7 +12,7 @@ from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.answer.caveats import Doubt, Kind
 from bayescmp.reporting.answer.sampler import fits_of, worst_fits
 from bayescmp.reporting.views import Case, StudyView
-from bayescmp.reporting.wording import counted, gain, joined, number, shortened
+from bayescmp.reporting.wording import counted, estimate, gain, joined, shortened
 
 HELPED, HURT = "helped", "hurt"
 _LEVEL, _UNCLEAR = "made no practical difference", "made no clear difference"
@@ -119,34 +119,48 @@ def unscored(study: StudyView) -> tuple[list[Doubt], list[str]]:
     """The doubts and the clauses of an answer that has parameters, but no scores."""
     if (fits := study.table("unlabelled_fit")).empty:
         return [], []
-    cast, first = Cast(study.described), fits.iloc[0]
+    first, checked = fits.iloc[0], fits_of(study)
     lack = "the labels show only one class" if first["labelled_rows"] else "no row has a label"
     rows = counted(first["labelled_rows"] + first["unlabelled_rows"], "row")
-    clauses = [f"{lack}, so there are no scores, only the parameters as fitted to {rows}"]
-    case = Case(study, first["dataset"], study.focus)
-    table = case.table("unlabelled_parameters")
-    if len(sampled := table[table["median"].notna() & (table["family"] == "class")]):
-        top = sampled[sampled["method"] == sampled["method"].iloc[0]].nlargest(1, "median").iloc[0]
-        clauses.append(
-            f"{cast.name(top['method'])} puts the share of {shortened(top['class'])} at "
-            f"{number(top['median'])} (posterior median; {study.level} credible interval "
-            f"{number(top['lower'])} to {number(top['upper'])})"
+    if len(study.cases) > 1:
+        rows = f"each dataset, the first of which is {shortened(first['dataset'])}"
+    doubts, case = list(_failed(checked)), Case(study, first["dataset"], study.focus)
+    return doubts, [
+        f"{lack}, so there are no scores, only the parameters as fitted to {rows}",
+        *(() if doubts else _shares(case)),
+        *unidentified(case),
+        *["the sampler passed its checks"] * (len(checked) > 0 and not doubts),
+    ]
+
+
+def _failed(fits: pd.DataFrame) -> Iterator[Doubt]:
+    for row in worst_fits(fits, ["method"]).itertuples() if len(fits) else ():
+        if row.failed:
+            text = f"the sampler failed its checks, so do not rely on {shortened(row.method)}"
+            yield Doubt(Kind.SAMPLER, f"{text}. {row.problems}".removesuffix("."))
+
+
+def _shares(case: Case) -> Iterator[str]:
+    """The classes' posterior shares under the first sampled method."""
+    table, fits = case.table("unlabelled_parameters"), case.table("unlabelled_fit")
+    if len(rows := table[table["median"].notna() & (table["family"] == "class")]):
+        rows = rows[rows["method"] == (label := rows["method"].iloc[0])]
+        shares = (
+            f"{shortened(row['class'])} at {estimate(*row[['median', 'lower', 'upper']])}"
+            for _, row in rows.sort_values("median", ascending=False).iterrows()
         )
-    clauses += unidentified(case)
-    doubts = []
-    if len(checked := fits_of(study)):
-        for row in worst_fits(checked, ["method"]).itertuples():
-            if row.failed:
-                text = f"the sampler failed its checks, so do not rely on {shortened(row.method)}"
-                doubts.append(Doubt(Kind.SAMPLER, f"{text}. {row.problems}".removesuffix(".")))
-        clauses += ["the sampler passed its checks"] * (not doubts)
-    return doubts, clauses
+        yield (
+            f"{Cast(case.study.described).name(label)} puts the share of {joined(shares, 3)}, as "
+            f"posterior medians with {case.study.level} credible intervals"
+            + " that rest partly on the prior"
+            * bool(fits["unidentified"].any())
+        )
 
 
 def unidentified(case: Case) -> Iterator[str]:
-    """A clause for each reason that a fit to all the rows gave."""
+    """A clause for each thing that a fit to all the rows says of its identification."""
     if len(fits := case.table("unlabelled_fit")):
-        for reason, some in fits[fits["identification"] != ""].groupby(
-            "identification", sort=False
-        ):
-            yield f"{joined(map(shortened, some['method']))}: {reason}".removesuffix(".")
+        for text, some in fits[fits["reason"] != ""].groupby("reason", sort=False):
+            who, reason = joined(map(shortened, some["method"])), str(text).removesuffix(".")
+            same = reason[:2].isupper()  # such as EM
+            yield f"for {who}, {reason if same else reason[0].lower() + reason[1:]}"

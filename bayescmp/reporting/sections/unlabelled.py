@@ -12,7 +12,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, NEUTRAL
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import FEW_DATASETS, Case
-from bayescmp.reporting.wording import count, fixed, top
+from bayescmp.reporting.wording import ABSENT, count, fixed, sentence, top
 
 _MOST_ROWS, _MOST_DRAWN = 30, 12
 _LOOKS = {
@@ -109,7 +109,7 @@ def parameter_texts(table: pd.DataFrame) -> pd.DataFrame:
         rows["value"].isna(), "not identified", estimates(rows, "value", "lower", "upper")
     )
     texts = rows.pivot(index="name", columns="method", values="text")
-    return texts.reindex(rows["name"].unique(), columns=rows["method"].unique()).fillna("")
+    return texts.reindex(rows["name"].unique(), columns=rows["method"].unique()).fillna(ABSENT)
 
 
 def _parameters(case: Case) -> Iterator[Block]:
@@ -122,7 +122,7 @@ def _parameters(case: Case) -> Iterator[Block]:
         + " The later sections on parameters and on the model's fit use the labelled rows alone."
         * scored
     )
-    yield from (Paragraph(f"{clause}.") for clause in unlabelled.unidentified(case))
+    yield from (Paragraph(f"{sentence(clause)}.") for clause in unlabelled.unidentified(case))
     rows = _centred(table)
     shown = (texts := parameter_texts(table)).head(_MOST_ROWS)
     yield tabulate(

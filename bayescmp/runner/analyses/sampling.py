@@ -33,7 +33,7 @@ def sampler(context: Context) -> Output:
         note = (
             "With rows that have no label, there is no exact posterior to check the draws against."
         )
-        return Output(tables, notes=(note,))
+        return Output(tables, notes=(note,) * context.scored)
     if any(part.is_conjugate for part in model.fitted.parts):
         tables["sampled"] = against_exact(model)
     return Output(tables, notes=context.left_out("The check against the exact posterior"))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayescmp.evaluation.listing import busiest, list_parameters
+from bayescmp.evaluation.listing import busiest, list_parameters, parameter_name
 from bayescmp.models.base import NaiveBayes
 from bayescmp.runner.analyses.accuracy import diagnosed
 from bayescmp.runner.analyses.base import Context, Output
@@ -15,21 +15,24 @@ _NUMBERS = ["estimate", "median", "lower", "upper"]
 def parameters(context: Context) -> Output:
     """unlabelled_parameters: name, column, family, parameter, level, class, estimate, median,
     lower, upper; NaN where there is no unique estimate, and `median` unless it was sampled
-    unlabelled_fit: labelled_rows, unlabelled_rows, identification (what is wrong with it, if any)
+    unlabelled_fit: labelled_rows, unlabelled_rows, unidentified, reason (or why that is unknown)
     sampler (sampled methods): the fields of `Diagnostics`, problems
     """
     if not context.fits_unlabelled or not isinstance(model := context.model, NaiveBayes):
         return Output()
     dataset, fit = context.dataset, model.fitted
-    listed = list_parameters(fit, busiest(fit, MOST_LISTED))[["name", *_KEYS]]
+    slots = list_parameters(fit, busiest(fit, MOST_LISTED))[_KEYS[:-1]].drop_duplicates()
     found = model.parameters(context.level).astype({"class": str})
+    table = slots.merge(found.reindex(columns=_KEYS + _NUMBERS))
+    table.insert(0, "name", [parameter_name(*row) for row in table[_KEYS].to_numpy()])
     about = {
         "labelled_rows": len(dataset.y),
         "unlabelled_rows": dataset.unlabelled_rows,
-        "identification": getattr(model, "identification_", ""),
+        "unidentified": getattr(model, "identified_", None) is False,
+        "reason": getattr(model, "identification_", ""),
     }
     tables = {
-        "unlabelled_parameters": listed.merge(found.reindex(columns=_KEYS + _NUMBERS), "left"),
+        "unlabelled_parameters": table,
         "unlabelled_fit": pd.DataFrame([about]),
     }
     return Output(tables | ({"sampler": diagnosed([fit.diagnostics])} if fit.diagnostics else {}))
