@@ -12,7 +12,7 @@ from bayescmp.reporting.figures import charts
 from bayescmp.reporting.looks import BAYESIAN, FREQUENTIST, METHOD_LOOKS, NEUTRAL, other_looks
 from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import apart, count, top
+from bayescmp.reporting.wording import count, top
 
 _MOST_SHOWN = 12
 _MOST_DOTS = 400
@@ -27,9 +27,7 @@ _CURVES = {
 
 def of_one(case: Case) -> list[Section]:
     parts = _estimates, _curves, _shrinkage, _sensitivity, _words
-    return section("Parameter uncertainty", case, *parts) + section(
-        "Learnt weights", case, _weights
-    )
+    return section("Parameter uncertainty", case, *parts)
 
 
 def _estimates(case: Case) -> Iterator[Block]:
@@ -193,44 +191,3 @@ def _words(case: Case) -> Iterator[Block]:
             "Log ratio": estimates(rows, "log_ratio", "lower", "upper"),
         },
     )
-
-
-def _weights(case: Case) -> Iterator[Block]:
-    if (weights := case.table("weights")).empty:
-        return
-    for label, table in weights.groupby("method", sort=False):
-        yield Paragraph(
-            f"{label} multiplies each column's log-likelihood by a weight and adds an offset for "
-            "each class, all fitted to the training rows' leave-one-out log loss. "
-            "The result is a generalised posterior: it is "
-            "tuned to predict, and is not the posterior of a probability model of the data. Plain "
-            "naive Bayes gives each column a weight of 1; less discounts a column that repeats "
-            "others or misleads."
-        )
-        totals = table.groupby("column", sort=False)["weight"].sum()
-        heaviest = totals.nlargest(_MOST_SHOWN).index
-        rows = pd.concat(table[table["column"] == name] for name in heaviest)
-        which = top(len(heaviest), len(totals), "column", "columns", "heaviest")
-        terms = other_looks(sorted(table["term"]))
-        two = " A numeric column has two terms." if len(table) > len(totals) else ""
-        yield Figure(
-            "weights",
-            f"The weight of {which}; the dashed line is plain naive Bayes.{two}",
-            partial(
-                charts.forest,
-                rows.assign(
-                    label=rows["column"], series=rows["term"], value=rows["weight"], lower=0.0
-                ).assign(upper=rows["weight"]),
-                terms,
-                "Weight",
-                guide=1,
-            ),
-        )
-        shown = table.nlargest(6, "weight")
-        yield tabulate(
-            "weights",
-            f"The terms, heaviest first.{cut(shown, table)}",
-            table,
-            {"Column": shown["column"], "Term": shown["term"]},
-            {"Weight": apart(shown["weight"])},
-        )

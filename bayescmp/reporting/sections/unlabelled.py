@@ -124,7 +124,7 @@ def _parameters(case: Case) -> Iterator[Block]:
     )
     yield from (Paragraph(f"{sentence(clause)}.") for clause in unlabelled.unidentified(case))
     rows = _centred(table)
-    shown = (texts := parameter_texts(table)).head(_MOST_ROWS)
+    shown = (texts := parameter_texts(table)).head(_MOST_DRAWN if scored else _MOST_ROWS)
     yield tabulate(
         "parameters-from-all-rows" if scored else "parameters",
         f"The parameters.{cut(shown, texts)}",

@@ -11,7 +11,9 @@ from bayescmp.analysis.costs import cost_matrix
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import LOG_FLOOR
+from bayescmp.errors import UserError
 from bayescmp.evaluation import learning_curves, loo
+from bayescmp.evaluation.gains import stack_gains
 from bayescmp.evaluation.narrowing import (
     at_most,
     conjugate_columns,
@@ -134,6 +136,12 @@ def sensitivity(context: Context) -> Output:
     return Output(tables, notes=notes)
 
 
+def gains(context: Context) -> Output:
+    """gains: source, gain, se, before, after"""
+    validation, notes = _bounded(context, "The split of the stack's gain")
+    return Output({"gains": stack_gains(context.estimator(), validation)}, notes=notes)
+
+
 def _conjugate(validation: Validation) -> Validation:
     dataset, test = validation.dataset, validation.test
     if test and not isinstance(test.X, pd.DataFrame):  # a frame's columns are found by name
@@ -163,11 +171,15 @@ def elpd(context: Context) -> Output:
         return Output(notes=(f"There is no ELPD: {reason}",))
     pointwise = left_out(context)
     total, se = total_elpd(pointwise)
-    exact = context.method.can(Ability.EXACT_POSTERIOR)
-    evidence = context.model.log_marginal_likelihood() if exact else np.nan
+    evidence, notes = np.nan, []
+    if context.method.can(Ability.EXACT_POSTERIOR):
+        try:
+            evidence = context.model.log_marginal_likelihood()
+        except UserError as error:  # it has no closed form
+            notes.append(str(error))
     row: dict[str, Any] = {"elpd": total, "se": se, "rows": len(pointwise)}
     row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
-    return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise})
+    return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise}, tuple(notes))
 
 
 def no_leave_one_out(context: Context) -> str | None:

@@ -23,8 +23,8 @@ def parameters(context: Context) -> Output:
     dataset, fit = context.dataset, model.fitted
     slots = list_parameters(fit, busiest(fit, MOST_LISTED))[_KEYS[:-1]].drop_duplicates()
     found = model.parameters(context.level).astype({"class": str})
-    table = slots.merge(found.reindex(columns=_KEYS + _NUMBERS))
-    table.insert(0, "name", [parameter_name(*row) for row in table[_KEYS].to_numpy()])
+    found = slots.merge(found)
+    found["name"] = list(map(parameter_name, found.to_dict("records")))
     about = {
         "labelled_rows": len(dataset.y),
         "unlabelled_rows": dataset.unlabelled_rows,
@@ -32,7 +32,7 @@ def parameters(context: Context) -> Output:
         "reason": getattr(model, "identification_", ""),
     }
     tables = {
-        "unlabelled_parameters": table,
+        "unlabelled_parameters": found.reindex(columns=["name", *_KEYS, *_NUMBERS]),
         "unlabelled_fit": pd.DataFrame([about]),
     }
     return Output(tables | ({"sampler": diagnosed([fit.diagnostics])} if fit.diagnostics else {}))
