@@ -47,13 +47,11 @@ class CellComputer:
     def compute(self, cell: Cell) -> Record:
         context = self._context(cell)
         start = time.perf_counter()
-        if not context.scored and cell.analysis not in unscored.ANALYSED:
-            notes = [*context.dataset.notes, unscored.why_no_scores(context.dataset)]
-            refusal = cell.method and cell.method.settings and unscored.refusal(context)
-            notes += [f"{context.method.name} was left out: {refusal}"] * bool(refusal)
-            return Record({}, {}, notes * (cell.analysis == "scores"), 0.0)
         if refusal := self._refusal(cell, context):
             return Record({}, {}, [f"{context.method.name} was left out: {refusal}"], 0.0)
+        if not context.scored and cell.analysis not in unscored.ANALYSED:
+            notes = [*context.dataset.notes, unscored.why_no_scores(context.dataset)]
+            return Record({}, {}, notes, 0.0)
         streamed = isinstance(context.splits, StreamedValidation)
         if streamed and cell.analysis != "scores":
             return Record({}, {}, [_SCORES_ONLY], 0.0)
@@ -105,11 +103,9 @@ class CellComputer:
     def _refusal(self, cell: Cell, context: Context) -> str | None:
         if not cell.method:
             return None
-        return (
-            context.splits.refusal(context.estimator())
-            if context.splits
-            else unscored.refusal(context)
-        )
+        if not context.scored:
+            return unscored.refusal(context)
+        return context.validation.refusal(context.estimator())
 
     def _context(self, cell: Cell) -> Context:
         dataset, validation = self._in_chunks(cell) or self._in_memory(cell)

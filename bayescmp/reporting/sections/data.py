@@ -26,7 +26,8 @@ def _size(case: Case) -> Iterator[Block]:
         if (others := getattr(size, "unlabelled_rows", 0)) > 0:
             text = (
                 f"{case.dataset} has {counted(size.rows + others, 'row')} and "
-                f"{counted(size.columns, 'column')}. There is no label in {count(others)} of them."
+                f"{counted(size.columns, 'column')}. "
+                f"{f'In {count(others)} rows there is no' if size.rows else 'No row has a'} label."
             )
             rest = f" The others give {shortened(size.target)}. "
             yield Paragraph(text + rest + _balance(case) if size.classes > 1 else text)
