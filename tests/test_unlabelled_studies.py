@@ -62,9 +62,7 @@ def test_two_tests_and_no_gold_standard(run_command, tmp_path, negative, positiv
 
 def test_swapped_labels_open_the_report(run_command, tmp_path):
     write_tests(tmp_path, "-", "+")
-    run_command(
-        "compare tests.csv --unlabelled use --methods pymc --set prior.class_alpha=a=1,b=1 --out out"
-    )
+    run_command("compare tests.csv --unlabelled use --set prior.class_alpha=a=1,b=1 --out out")
     answer = (tmp_path / "out/report.md").read_text().split("## The answer")[1].strip()
     assert answer.startswith("The sampler failed its checks")
     assert "swap labels" in answer.splitlines()[0]
