@@ -6,7 +6,7 @@ prior that has seen the labelled rows is linear in the same η, so with π the c
     log p(u) = Σ_c (a_c · η_c + α_c log π_c)  +  Σ_patterns count · log Σ_c π_c exp(T · η_c)
 
 A PyMC graph of this spends most of a step on its own bookkeeping, so here it is one kernel, which
-the tests hold to the density of `model_`.
+the tests hold to a sum over every labelling of a few rows.
 """
 
 from abc import ABC, abstractmethod

@@ -182,7 +182,8 @@ def by_gibbs(model: Incomplete, starts: Sequence[Sequence[Arrays]], sampling: Sa
     first = attempt(1)
     cells = hidden.cells * model.classes + 32 * model.size + _SWEEP
     thin = _affordable(sampling.chains * (sampling.draws + _WARM_UP) * cells, _GIBBS_WORK)
-    return attempt(thin) if first.sample.diagnostics.mixes_badly and thin > 1 else first
+    again = first.sample.diagnostics.mixes_badly and thin > 1 and not undrawn
+    return attempt(thin) if again else first
 
 
 def _affordable(work: float, most: float) -> int:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from bayescmp.errors import UserError
-from bayescmp.families.base import Arrays, mapped
+from bayescmp.families.base import Arrays, Scorer, mapped
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.latent import chains, em
 from bayescmp.models.latent.averaging import JointAverage, at_draws
@@ -34,6 +34,11 @@ class IncompleteFit(Fit):
     unlabelled_rows: float
     rows: Incomplete | None = None
 
+    @property
+    def own_rows(self) -> Incomplete | None:
+        """None once it has been saved, or given a class prior that was not its rows'."""
+        return self.rows if self.rows and self.rows.fit.class_prior is self.class_prior else None
+
     def without_rows(self) -> Self:
         """Training rows never travel with a model."""
         return replace(self, rows=None)
@@ -44,8 +49,8 @@ class IncompleteFit(Fit):
     def pymc_model(self) -> "pm.Model":
         from bayescmp.sampling.mixture_model import build_mixture
 
-        if not (rows := self.rows):
-            raise UserError("model_ observes the unlabelled rows, which are not saved. Use fit.")
+        if not (rows := self.own_rows):
+            raise UserError("model_ observes the unlabelled rows, which this copy lacks. Use fit.")
         if (cells := len(rows.hidden.y) * rows.size // rows.classes) > MOST_OBSERVED:
             raise UserError(
                 f"model_ would observe {cells:,} values (distinct unlabelled rows x parameters "
@@ -138,6 +143,10 @@ class LatentFit(IncompleteFit, SampledFit):
         """The conjugate fit to each of the `kept` statistics."""
         return [Fit(**_shared(self, each)) for each in self.kept]
 
+    def part_scorers(self) -> list[Scorer]:
+        """They only explain, and averaging a vocabulary would cost as much as predicting."""
+        return Fit.part_scorers(self) if self.kept else super().part_scorers()
+
     @cached_property
     def predictor(self) -> Predictor:
         alone = super().predictor
@@ -163,4 +172,4 @@ class LatentFit(IncompleteFit, SampledFit):
             )
         sampling = super().with_sample(sample, chains).sampling
         fit = replace(self, sampling=sampling, given=sample, kept=[])
-        return fit._checked(self.rows) if self.rows else fit
+        return fit._checked(self.own_rows) if self.own_rows else fit

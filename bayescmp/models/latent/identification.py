@@ -18,14 +18,16 @@ class NotIdentified(UserWarning):
 
 
 class Identification(NamedTuple):
-    """Sequences have (fields, classes, slots) for each part."""
+    """Arrays are (classes, slots), for each field of each part's point."""
 
     identified: bool | None  # None where it could not be tested
     reason: str  # unless it is identified
-    arbitrary: Sequence[np.ndarray]  # True for a parameter that the rows do not determine
+    arbitrary: Sequence[Sequence[np.ndarray]]  # True for a parameter that the rows do not determine
     nameless: Sequence[int]  # classes that are determined, except for which is which
-    centres: Sequence[np.ndarray]  # the maximum with no smoothing, which intervals are about
-    se: Sequence[np.ndarray] | None = None
+    centres: Sequence[
+        Sequence[np.ndarray]
+    ]  # the maximum with no smoothing, which intervals are about
+    se: Sequence[Sequence[np.ndarray]] | None = None
 
 
 def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Identification:
@@ -35,19 +37,30 @@ def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Id
         starts = [em.Climb.starting_at(plain.step(each.state.chances)) for each in climbs]
         model, climbs = plain, [em.climb(plain, each, em.FINE) for each in starts]
     best, what = climbs[0].state, "The MLE" if estimated else "The posterior's mode"
-    centres = [np.array(list(point)) for point in best.points]
-    arbitrary = [np.zeros(each.shape, bool) for each in centres]
-    found = Identification(True, "", arbitrary, [], centres)
+    centres = [list(point) for point in best.points]
+
+    def marking(classes: np.ndarray) -> list[list[np.ndarray]]:
+        """These classes' parameters. Those that all share are marked only with all."""
+        return [
+            [
+                np.broadcast_to(classes[:, None] if len(it) > 1 else classes.all(), it.shape)
+                for it in each
+            ]
+            for each in centres
+        ]
+
+    found = Identification(True, "", marking(np.zeros(model.classes, bool)), [], centres)
 
     def failed(reason: str, **changes: object) -> Identification:
         text = f"{what} is not identified: {reason}"
         return found._replace(identified=False, reason=text, **changes)  # type: ignore[arg-type]
 
     untested = _untested(model) if estimated else None
-    everything = [np.ones(each.shape, bool) for each in centres]
     if estimated and not untested:
         errors = standard_errors(model, best, weight)
-        found = found._replace(se=errors.se, arbitrary=errors.flat)
+        found = found._replace(
+            se=list(map(list, errors.se)), arbitrary=list(map(list, errors.flat))
+        )
         if errors.directions:
             found = failed(
                 f"the likelihood is flat in {errors.directions} direction"
@@ -55,9 +68,11 @@ def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Id
                 "Add labels or columns, or use a prior."
             )
     if found.identified and any(_rivals(best, each.state) for each in climbs[1:]):
+        everything = marking(np.ones(model.classes, bool))
         return failed("it has several maxima that are equally high.", arbitrary=everything)
-    if (empty := best.statistics.rows < 1e-7 * best.statistics.rows.sum()).any() and estimated:
-        lost = [each | (empty[:, None] & (each.shape[1] > 1)) for each in found.arbitrary]
+    empty = (best.statistics.rows < 1e-7 * best.statistics.rows.sum()) & (model.labelled.rows == 0)
+    if found.identified and estimated and empty.any():
+        lost = marking(empty)
         return failed(
             f"it leaves no rows in {listing(model.schema.classes[empty])}.", arbitrary=lost
         )
@@ -80,8 +95,9 @@ def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Id
 
 
 def _untested(model: Incomplete) -> str | None:
-    if lacking := [each.name for each in model.schema.blocks if not scores_of(each)]:
-        return f"The information of the {lacking[0]} family is not known with unlabelled rows."
+    if lacking := [each for each in model.schema.blocks if not scores_of(each)]:
+        name = getattr(lacking[0], "structure", f"the {lacking[0].name} family")
+        return f"With unlabelled rows, the information under {name} is not worked out."
     if not model.is_small:
         return f"The model has {model.size:,} parameters, over the limit of {MOST_SMALL:,}."
     if len(model.hidden.y) * model.size**2 > MOST_WORK:

@@ -15,13 +15,14 @@ from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Rule, Scorer, mapped
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.conditional import Conditional
-from bayescmp.families.gaussian import FLOOR, Moments, column_variance, pooled
 from bayescmp.families.part import Part
+from bayescmp.families.scatter import Scatter
 from bayescmp.families.scorers import Sum
 from bayescmp.kernels import exp, kernel, log
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.labels import UNLABELLED
+from bayescmp.models.latent import spikes
 from bayescmp.models.latent.patterns import Patterns
 from bayescmp.models.latent.penalties import log_prior, of_logs, smoothing_prior
 from bayescmp.models.schema import Schema, Statistics
@@ -30,7 +31,6 @@ MOST_SMALL = 2000  # parameters. A larger model is climbed roughly, and has no s
 _MOST_PAIRS = 200
 # A row's shares add up to a little under 1. Rounded above it, they would lift a word over min_df.
 _UNDER_ONE = 1 - 2.0**-44
-_FEW_ROWS, _NARROW = 5, 1e-3  # a class with fewer rows, and less of the variance, is a spike
 
 type Pair = tuple[int, int]  # of classes
 
@@ -71,6 +71,11 @@ class Incomplete:
         self.schema, self.classes = fit.schema, len(fit.schema.classes)
         even = hidden.statistics(fit.schema, self.evenly(_UNDER_ONE * hidden.counts / self.classes))
         self.fit = replace(fit, statistics=fit.schema.merge(fit.statistics, even))
+        if any(isinstance(it, Scatter) and not it.complete for it in self.fit.statistics.blocks):
+            raise UserError(
+                "With unlabelled rows, lda and qda cannot take missing numeric cells. Drop those "
+                "rows, or use the naive structure."
+            )
         self.priors = [
             smoothing_prior(*part[1:]) if part.rule.kind == "estimate" else part.prior()
             for part in self.fit.parts
@@ -79,11 +84,6 @@ class Incomplete:
             self.priors = list(map(of_logs, self.priors))
         self.labelled_parts = self.parts(self.labelled)
         self.size = sum(part.size for part in self.fit.parts)
-        self._floors = {
-            at: FLOOR * np.nan_to_num(column_variance(pooled(stats)))
-            for at, stats in enumerate(self.fit.statistics.blocks)
-            if isinstance(stats, Moments)
-        }
         blocks = self.fit.parts[fit.class_prior is None :]
         # What a density leaves out is what a predictive does. An estimate's scorer may omit more.
         common = [
@@ -174,15 +174,8 @@ class Incomplete:
 
     def maximised(self, statistics: Statistics) -> State:
         """The M step, and the E step after it."""
-        statistics = self._floored(statistics)
-        parts = self.parts(statistics)
-        points = [
-            family.estimate(stats, rule)
-            if rule.kind == "estimate"
-            else part.conjugate.mode(part.conjugate.update(prior, stats))
-            for part, prior in zip(parts, self.priors, strict=True)
-            for _, family, stats, rule in [part]
-        ]
+        statistics = statistics._replace(blocks=tuple(map(spikes.floored, statistics.blocks)))
+        points = list(map(_maximum, self.parts(statistics), self.priors))
         return State(statistics, points, *self.evaluate(points))
 
     def evaluate(self, points: Sequence[Arrays]) -> tuple[float, np.ndarray]:
@@ -205,22 +198,15 @@ class Incomplete:
         joint = np.empty((len(rows.y), self.classes))
         return predictor.joint(rows.blocks, joint) if len(joint) else joint
 
-    def _floored(self, statistics: Statistics) -> Statistics:
-        """A fixed floor under each variance bounds the likelihood, and EM still climbs it."""
-        blocks = list(statistics.blocks)
-        for at, floor in self._floors.items():
-            count, mean, squares = blocks[at]
-            blocks[at] = Moments(count, mean, np.maximum(squares, count * floor))
-        return statistics._replace(blocks=tuple(blocks))
-
     def is_spike(self, state: State) -> bool:
-        """Whether a class has shrunk onto a few values, which no likelihood should reward."""
-        for at, floor in self._floors.items():
-            count = state.statistics.blocks[at][0]
-            variance = state.points[at + (self.fit.class_prior is None)][1]
-            if (variance < floor * np.where(count < _FEW_ROWS, _NARROW / FLOOR, 2)).any():
-                return True
-        return False
+        stats = [part.stats for part in self.parts(state.statistics)]
+        return any(map(spikes.is_spike, stats, state.points))
+
+
+def _maximum(part: Part, prior: Arrays | None) -> Arrays:
+    if part.rule.kind == "estimate":
+        return part.family.estimate(part.stats, part.rule)
+    return part.conjugate.mode(part.conjugate.update(prior, part.stats))
 
 
 @kernel

@@ -8,11 +8,15 @@ from functools import singledispatch
 import numpy as np
 
 from bayescmp.errors import UserError
+from bayescmp.families import wishart
 from bayescmp.families.base import Arrays, Family, Rule
+from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian, Moments, NormalGamma, column_variance, pooled
 from bayescmp.families.poisson import Events, Gamma, Poisson, column_mean
 from bayescmp.families.proportions import Dirichlet, Proportions
+from bayescmp.families.scatter import Scatter
 from bayescmp.families.scorers import log_or_zero
+from bayescmp.families.wishart import NormalInverseWishart
 
 
 @singledispatch
@@ -40,6 +44,16 @@ def _added_rows(family: Gaussian, stats: Moments, rule: Rule) -> NormalGamma:
 @smoothing_prior.register
 def _added_events(family: Poisson, stats: Events, rule: Rule) -> Gamma:
     return Gamma(np.asarray(1 + rule.smoothing), rule.smoothing / column_mean(stats))
+
+
+@smoothing_prior.register
+def _added_scatter(family: Discriminant, stats: Scatter, rule: Rule) -> NormalInverseWishart:
+    classes, width = stats.columns.count.shape
+    rate = rule.variance_smoothing * column_variance(pooled(stats.columns))[None] / 2
+    members = classes if family.shared else 1
+    shape = np.full(rate.shape, 1 + (rule.variance_smoothing - members * (rule.ddof + 1)) / 2)
+    zeros = np.zeros((classes, width))
+    return NormalInverseWishart(zeros, zeros, shape, rate, np.eye(width)[None])
 
 
 @singledispatch
@@ -70,6 +84,9 @@ def _gamma(prior: Gamma, point: tuple) -> np.ndarray:
     return _total((prior.shape - 1) * logs - prior.rate * point[0])
 
 
+log_prior.register(NormalInverseWishart, wishart.log_density)
+
+
 def _logs(values: np.ndarray) -> np.ndarray:
     return log_or_zero(values.reshape(1, -1)).reshape(values.shape)
 
@@ -91,7 +108,7 @@ def _one_more_of_each(prior: Dirichlet) -> Dirichlet:
 
 
 @of_logs.register
-def _one_more_shape(prior: NormalGamma | Gamma) -> NormalGamma | Gamma:
+def _one_more_shape(prior: NormalGamma | NormalInverseWishart | Gamma) -> Arrays:
     return prior._replace(shape=prior.shape + 1)
 
 

@@ -17,9 +17,10 @@ def estimates(fit: EMFit, level: float, wald: bool = False) -> pd.DataFrame:
     estimated = fit.label_rule.kind == "estimate"
 
     def values(part: Part) -> Values:
-        at = [each.name for each in fit.parts].index(part.name)
+        # From the end, since a new class prior takes the label out of the parts.
+        at = [each.name for each in fit.parts].index(part.name) - len(fit.parts)
         point = part.family.estimate(part.stats, part.rule) if estimated else part.mode()
-        errors = found.se[at] if found.se else np.full_like(found.centres[at], np.nan)
+        errors = found.se[at] if found.se else [np.nan * each for each in point]
         table = {}
         for (name, estimate), centre, se, arbitrary in zip(
             point._asdict().items(), found.centres[at], errors, found.arbitrary[at], strict=True
@@ -28,7 +29,11 @@ def estimates(fit: EMFit, level: float, wald: bool = False) -> pd.DataFrame:
                 bounds = _interval(name, centre, se, z, wald)
             known = np.where(arbitrary, np.nan, [estimate, se, *bounds])
             degenerate = arbitrary | (np.isnan(se) & bool(found.se))
-            listed = np.where(np.isnan(list(point)[-1]), np.nan, 0.0)
+            listed = (
+                np.where(part.family.in_use(part.stats, part.rule), estimate, np.nan)
+                if name.startswith("mean")
+                else estimate
+            )
             table[name] = dict(
                 zip(("listed", *Interval._fields), (listed, *known, degenerate), strict=True)
             )
@@ -64,11 +69,15 @@ def posteriors(fit: LatentFit, level: float) -> pd.DataFrame:
         at = [each.name for each in fit.parts].index(part.name)
         table, slots = {}, fit.sample.slots[at]
         for name, draws in fit.sample.points[at]._asdict().items():
-            columns = np.full((5, *part.shape), np.nan)
+            columns = np.full((5, *part.family.extent(name, part.stats).counts.shape), np.nan)
             if len(slots) < part.shape[1] and fit.kept:
                 columns[:2] = _moments([each.parts[at] for each in fit.given_classes], name)
             quantiles = np.quantile(draws, [low, high, 0.5], axis=0)
-            columns[..., slots] = draws.mean(axis=0), draws.std(axis=0), *quantiles
+            columns[..., part.family.places(name, slots)] = (
+                draws.mean(axis=0),
+                draws.std(axis=0),
+                *quantiles,
+            )
             headings = "estimate", "sd", "lower", "upper", "median"
             table[name] = dict(zip(headings, columns, strict=True))
         return table
