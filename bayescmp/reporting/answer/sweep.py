@@ -22,17 +22,16 @@ def telling_point(study: StudyView) -> int:
     if not study.keys or study.scores.empty or (losses := study.profile("log_loss")).empty:
         return study.best_point
     held = {"rope", *FOLD_KEYS}.union(*(method.settings for method in METHODS.values()))
-    if not (free := [key for key in study.keys if key not in held]):
+    if not (free := [key for key in study.keys if key not in held - {"unlabelled"}]):
         return study.best_point
     points = study.along(*free)
     if "train_size" in free:
         points = points[points["train_size"] >= LEAST_TRAINING]
     losses = losses.drop(columns=study.baseline or [], errors="ignore").reindex(points.index)
-    users = study.results.table(
-        "unlabelled", **{key: study.focus[key] for key in held & {*study.keys}}
-    )
-    if len(alike := losses.columns.intersection(users["method"])) > 1:
-        losses = losses[alike]  # or the extra rows would pass for a difference between methods
+    if len(users := losses.columns.intersection(study.table("unlabelled")["method"])) > 1:
+        # Where some have the unlabelled rows, a gap to the others is not one between methods.
+        using = [study.points[at].get("unlabelled") != "drop" for at in losses.index]
+        losses.loc[using, losses.columns.difference(users)] = np.nan
     apart = (losses.max(axis=1) - losses.min(axis=1)).dropna()
     return apart.idxmax() if apart.max() > 0 else study.best_point
 
@@ -41,7 +40,7 @@ def in_short(study: StudyView, contest: Contest) -> Iterator[str]:
     """Clauses for the answer: each key's effect on the methods that it names, and who leads."""
     named = [*(contest.pair or contest.loss.index)[::-1], opponent(contest)]
     trends = []
-    for key, losses, values in _lines(study):
+    for key, losses, values in _lines(study, but="unlabelled"):  # which has a sentence of its own
         moving = [label for label in losses if _moves(losses[label])]
         shown = ([label for label in moving if label in named] or moving)[:3]
         trends.append(_trend(losses[shown], values, key))
@@ -68,13 +67,13 @@ def findings(study: StudyView) -> Iterator[str]:
     yield from _at_widest(study)
 
 
-def _lines(study: StudyView) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+def _lines(study: StudyView, but: str = "") -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     """For each key that leaves the folds alone: its name, the losses along it, its values."""
     losses = study.profile("log_loss")
     for key in study.keys:
         values = study.along(key)[key]
         values = values[values.index.isin(losses.index)]
-        if len(values) > 1 and key not in FOLD_KEYS:
+        if len(values) > 1 and key not in (*FOLD_KEYS, but):
             held = [other for other in study.keys if other != key]
             name = study.title(key) + (
                 f" (at {study.named(study.best_point, held)})" if held else ""
