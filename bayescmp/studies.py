@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bayescmp.store.results import Results
 
 _SHOWN_METRICS = {"accuracy": "accuracy", "log_loss": "log loss", "risk": "mean cost"}
-_MOST_PARAMETERS = 30
+_MOST_PARAMETERS = 60
 
 
 class Outcome(NamedTuple):

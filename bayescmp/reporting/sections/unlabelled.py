@@ -14,7 +14,7 @@ from bayescmp.reporting.tables import cut, estimates, tabulate
 from bayescmp.reporting.views import FEW_DATASETS, Case
 from bayescmp.reporting.wording import ABSENT, count, fixed, sentence, top
 
-_MOST_ROWS, _MOST_DRAWN = 30, 12
+_MOST_ROWS, _MOST_DRAWN = 60, 12
 _LOOKS = {
     "labelled rows alone": NEUTRAL._replace(marker="s", dashes=(0, (4, 1.5))),
     "with the unlabelled rows": BAYESIAN,
@@ -99,7 +99,9 @@ def _effects(answer: Answer) -> Iterator[Block]:
 
 
 def _centred(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(value=table["median"].fillna(table["estimate"]))
+    """With the posterior first, since EM may have classes of its own that it cannot name."""
+    rows = table.assign(value=table["median"].fillna(table["estimate"]))
+    return rows.sort_values("median", key=pd.Series.isna, kind="stable")
 
 
 def parameter_texts(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +111,7 @@ def parameter_texts(table: pd.DataFrame) -> pd.DataFrame:
         rows["value"].isna(), "not identified", estimates(rows, "value", "lower", "upper")
     )
     texts = rows.pivot(index="name", columns="method", values="text")
-    return texts.reindex(rows["name"].unique(), columns=rows["method"].unique()).fillna(ABSENT)
+    return texts.reindex(rows["name"].unique(), columns=table["method"].unique()).fillna(ABSENT)
 
 
 def _parameters(case: Case) -> Iterator[Block]:
