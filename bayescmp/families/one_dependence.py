@@ -103,7 +103,7 @@ class OneDependence(Conditional):
         counts[1:, :, self.paired_levels] = stats.pairs[:, given].swapaxes(0, 1)
         counts[0] = np.maximum(stats.counts - counts.sum(axis=0), 0)
         prior = Dirichlet(np.tile(alpha * np.isin(self.column_of, columns), (len(counts), 1)))
-        return self.naive.log_marginal(prior, LevelCounts(np.concatenate(counts)))
+        return float(np.sum(self.naive.log_marginal(prior, LevelCounts(np.concatenate(counts)))))
 
 
 class SlotScorer(Protocol):

@@ -203,11 +203,8 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet]):
     def predictive(self, posterior: Dirichlet) -> Scorer:
         return self.density(self.mean(posterior))
 
-    def log_marginal(self, prior: Dirichlet, stats: S) -> float:
-        return float(self.log_marginals(prior, stats).sum())
-
-    def log_marginals(self, prior: Dirichlet, stats: S) -> np.ndarray:
-        """(simplexes,) the `log_marginal` of each."""
+    def log_marginal(self, prior: Dirichlet, stats: S) -> np.ndarray | float:
+        """(simplexes,) whose sum is the block's."""
 
         def log_beta(alpha: np.ndarray) -> np.ndarray:
             totals = np.add.reduceat(alpha, self._runs[0], axis=-1)

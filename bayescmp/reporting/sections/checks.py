@@ -203,7 +203,8 @@ def _dependence(case: Case) -> Iterator[Block]:
             "dependence",
             "The pairs of columns that depend most on each other within a class, from 0 to 1. "
             "Naive Bayes counts their shared evidence twice. The setting structure models such "
-            f"pairs, as in --grid structure=naive,tan,aode,lda,qda.{cut(shown, table)}",
+            "pairs: try --set structure=tan, or sweep with --grid structure=naive,tan,aode,lda,qda."
+            f"{cut(shown, table)}",
             table,
             {"Column": shown["first"], "With": shown["second"]},
             {

@@ -9,7 +9,7 @@ from bayescmp.reporting.document import Block, Caveat, Figure, Paragraph, Sectio
 from bayescmp.reporting.figures.tree import tree
 from bayescmp.reporting.tables import cut, tabulate
 from bayescmp.reporting.views import StudyView
-from bayescmp.reporting.wording import apart, counted, joined, shortened, top
+from bayescmp.reporting.wording import apart, counted, joined, shortened
 
 _MOST_NOTES, _MOST_TREES, _MOST_EDGES = 10, 6, 8
 _EDGE = ["parent", "child"]
@@ -55,12 +55,12 @@ def _distinct_trees(study: StudyView) -> list[tuple[str, list[str], pd.DataFrame
 def _trees(study: StudyView) -> Iterator[Block]:
     if not (trees := _distinct_trees(study)):
         return
-    which = top(_MOST_TREES, len(trees), "tree", "trees", "first")
+    some = f" These are the first {_MOST_TREES} of {len(trees)}." * (len(trees) > _MOST_TREES)
     yield Paragraph(
         "Under tan, a column depends on the class and on its parent, to which its line leads up. A "
         "hollow dot is a root, and a column that is not shown has no edge. A bar is the mutual "
         "information of column and parent within the classes. An edge's direction means nothing. "
-        f"Shown here: {which}, fitted to all the rows. Each split had a tree of its own."
+        f"A tree here is fitted to all the rows. Each split was scored with its own.{some}"
     )
     for dataset, methods, edges in trees[:_MOST_TREES]:
         caption = f"{_on(study, dataset)}The tree of {joined(map(shortened, methods))}."
@@ -71,7 +71,9 @@ def _edges(study: StudyView) -> Iterator[Block]:
     if (table := study.table("edges")).empty:
         return
     keys = ["dataset"] * (len(study.results.datasets) > 1) + _EDGE
-    edges = table.sort_values("information", ascending=False, kind="stable").drop_duplicates(keys)
+    edges = table.sort_values("information", ascending=False, kind="stable")
+    pairs = edges.assign(pair=list(map(frozenset, edges[_EDGE].to_numpy())))  # either way round
+    edges = edges[~pairs.duplicated(["dataset", "pair"])]
     shown = edges.head(_MOST_EDGES)
     yield tabulate(
         "edges",
