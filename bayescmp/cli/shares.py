@@ -16,8 +16,7 @@ from bayescmp.data.options import ReadOptions
 from bayescmp.errors import listing
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.class_prior import likelihood_fit
-from bayescmp.models.posterior import BayesianFit
-from bayescmp.models.prevalence import prevalence
+from bayescmp.models.prevalence import has_posterior, prevalence
 
 HEADINGS = ("class", "estimate", "lower", "upper")
 MOST_BYTES = 2**28  # of rows in memory; beyond it the shares come from a sample of them
@@ -50,7 +49,7 @@ def estimated_prior(
 
 def print_shares(model: NaiveBayes, table: pd.DataFrame, rows: int, level: float) -> None:
     estimates, intervals = "maximum likelihood", "confidence"
-    if isinstance(model.fitted, BayesianFit):
+    if has_posterior(model.fitted):
         estimates, intervals = "posterior means", "credible"
     lines = table.itertuples(index=False)
     print_table(HEADINGS, ([name, *(f"{each:.4f}" for each in rest)] for name, *rest in lines))

@@ -10,6 +10,7 @@ from bayescmp.errors import UserError
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.fit import Fit
 from bayescmp.models.labels import fixed_prior
+from bayescmp.models.latent.fits import EMFit, IncompleteFit
 from bayescmp.models.posterior import HierarchicalFit, SampledFit
 
 
@@ -47,11 +48,20 @@ def likelihood_fit(model: NaiveBayes) -> Fit:
 
 
 def with_shares(fit: Fit, shares: np.ndarray) -> Fit:
-    """A fixed class prior takes the label out of the parts, and so out of their draws."""
-    if not isinstance(fit, SampledFit | HierarchicalFit):
-        return replace(fit, class_prior=shares)
-    sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
-    if fit.class_prior is None:
-        slots, points, hyper = sample.slots[1:], sample.points[1:], sample.hyper[1:]
-        sample = sample._replace(slots=slots, points=points, hyper=hyper)
-    return replace(fit, class_prior=shares, given=sample)
+    """A fixed class prior takes the label out of the parts, and out of all that lists them."""
+    first = int(fit.class_prior is None)
+    if isinstance(fit, IncompleteFit):
+        fit = fit.without_rows()
+    if isinstance(fit, SampledFit | HierarchicalFit):
+        sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
+        slots, points, hyper = sample.slots[first:], sample.points[first:], sample.hyper[first:]
+        fit = replace(fit, given=sample._replace(slots=slots, points=points, hyper=hyper))
+    elif isinstance(fit, EMFit):
+        found = fit.identification
+        found = found._replace(
+            arbitrary=found.arbitrary[first:],
+            centres=found.centres[first:],
+            se=found.se and found.se[first:],
+        )
+        fit = replace(fit, found=found)
+    return replace(fit, class_prior=shares)

@@ -1,14 +1,20 @@
 """The class shares of new rows, where each class looks as it did in training."""
 
+from collections.abc import Sized
+from typing import TypeGuard
+
 import numpy as np
 import pandas as pd
 
 from bayescmp import threads
-from bayescmp.errors import check_number
+from bayescmp.errors import UserError, check_number
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.class_prior import likelihood_fit, with_shares
+from bayescmp.models.design import Design
+from bayescmp.models.fit import Fit
 from bayescmp.models.posterior import BayesianFit
-from bayescmp.models.prevalence.intervals import confidence_interval, credible_interval
+from bayescmp.models.prevalence.confidence import confidence_intervals
+from bayescmp.models.prevalence.credible import credible_intervals
 from bayescmp.models.summaries import tails
 
 
@@ -28,17 +34,30 @@ def prevalence(model: NaiveBayes, X: object, level: float = 0.95, seed: int = 0)
     1  well       0.7   0.65   0.75
     """
     fit = likelihood_fit(model)
+    if model.identified_ is False:
+        raise UserError(f"This model cannot estimate class shares. {model.identification_}")
     tails(level)
     check_number("seed", seed, 0, 2**63)
-    classes, design = fit.schema.classes, model.encode(X)
+    classes = fit.schema.classes
+    design = Design(fit.schema, [], 0, 0) if _is_empty(X) else model.encode(X)
     # Under equal shares the joint is the likelihood, with any class offsets in it.
     fit = with_shares(fit, np.full(len(classes), 1 / len(classes)))
     rng = np.random.default_rng(int(seed))
     with threads.serial_blas():
         if len(classes) == 1:
             estimate, lower, upper = np.ones((3, 1))
-        elif isinstance(fit, BayesianFit):
-            estimate, lower, upper = credible_interval(fit, design, level, rng)
+        elif has_posterior(fit):
+            estimate, lower, upper = credible_intervals(fit, design, level, rng)
         else:
-            estimate, lower, upper = confidence_interval(fit, design, level, rng)
+            estimate, lower, upper = confidence_intervals(fit, design, level, rng)
     return pd.DataFrame({"class": classes, "estimate": estimate, "lower": lower, "upper": upper})
+
+
+def has_posterior(fit: Fit) -> TypeGuard[BayesianFit]:
+    """Whether its intervals are credible ones."""
+    return isinstance(fit, BayesianFit) and not fit.lacks_draws
+
+
+def _is_empty(X: object) -> bool:
+    shape = getattr(X, "shape", ())
+    return shape[0] == 0 if shape else isinstance(X, Sized) and not len(X)

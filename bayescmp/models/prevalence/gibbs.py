@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescmp.families.base import Arrays, mapped
+from bayescmp.families.dependent import Dependent
 from bayescmp.models.draws import as_classes, joint_by_draw
 from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
@@ -34,10 +35,11 @@ class ChainState(NamedTuple):
 
 
 def can_learn(fit: BayesianFit) -> bool:
-    """Whether more labelled rows would update this posterior in closed form."""
+    """Whether more labelled rows would update each class's columns in closed form, one by one."""
     plain = type(fit) in (ConjugateFit, SampledFit, HierarchicalFit)
     given = fit.diagnostics is not None and fit.diagnostics.sampler == "given"
-    return plain and not given and all(part.is_conjugate for part in fit.parts)
+    naive = not any(isinstance(block, Dependent) for block in fit.schema.blocks)
+    return plain and naive and not given and all(part.is_conjugate for part in fit.parts)
 
 
 class ShareChains:
@@ -53,7 +55,7 @@ class ShareChains:
     ) -> None:
         self._fit, self._rows, self._partners, self._rng = fit, rows, partners, rng
         table = by_chain(joint_log_proba(fit, rows.design)[:, None])
-        size = sum(int(np.prod(part.shape)) for part in fit.parts)
+        size = sum(part.size for part in fit.parts)
         work = table.size * (rows.design.cells_per_row + 10) + 40 * size
         self._count = int(np.clip(_STEP_WORK // work, _LEAST_CHAINS, _MOST_CHAINS))
         self._affordable = int(_MOST_WORK // (self._count * work + _CALLS))
@@ -84,8 +86,8 @@ class ShareChains:
         return (state.points for state in islice(self._states, 0, steps * apart, apart))
 
     def _run(self, tables: np.ndarray, shares: np.ndarray) -> Iterator[ChainState]:
-        fit, (design, counts), rng = self._fit, self._rows, self._rng
-        counts, trained, classes = counts.astype(float), self._trained(), shares.shape[1]
+        fit, design, rng = self._fit, self._rows.design.held(), self._rng
+        counts, trained, classes = self._rows.counts.astype(float), self._trained(), shares.shape[1]
         apart = partial(np.reshape, shape=(self._count, classes, -1))
         while True:
             move_shares(tables, counts, shares, self._partners, classes - 1, rng)

@@ -21,69 +21,78 @@ MOST_REVISITED = 5_000  # distinct rows that are scored at every draw of the par
 _LEAST_DRAWS, _MOST_DRAWS, _DRAWN_CELLS = 100, 1000, 2**23
 _BATCH_CELLS = 2**21
 
-
-def is_weighed(fit: Fit) -> bool:
-    """Whether it combines its terms in a way that it has learnt, rather than by Bayes's rule."""
-    return type(fit).combined is not Fit.combined
+type Batches = Iterable[Sequence[Arrays]]  # each has (draws, classes, slots) for every block
 
 
 class NewRows:
-    """Under `fit`, which has equal class shares. `uncertain` draws its parameters.
+    """Under `fit`, which has equal class shares, and among its `known` classes.
 
     Attributes:
-        every: The distinct rows.
-        best: The likeliest shares of the `known` classes.
+        every: The distinct rows that say anything.
+        best: Their likeliest shares.
         rows: Those that stand for every row at the draws, and `table` their likelihood as fitted.
         draws: How many draws of the parameters are affordable.
     """
 
     def __init__(
-        self,
-        fit: Fit,
-        uncertain: BayesianFit,
-        design: Design,
-        known: np.ndarray,
-        rng: np.random.Generator,
+        self, fit: Fit, design: Design, known: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self._fit, self._uncertain, self._known, self._rng = fit, uncertain, known, rng
-        every = CountedRows.of(design)
-        if every.design.rows > (most := MOST_HELD // len(known)):
-            every = every.sampled(most, rng)
-            used = counted(every.counts.sum(), "row")
-            warnings.warn(f"The class shares are those of a random {used}.", stacklevel=4)
-        joint = joint_log_proba(fit, every.design).compress(known, axis=1)
-        if impossible := every.counts @ np.isneginf(joint).all(axis=1):
-            rows = counted(impossible, "row")
-            message = f"The class shares leave out {rows} that no class could have produced."
-            warnings.warn(message, stacklevel=4)
-        table = by_chain(joint[:, None])[0].T
-        trained = fit.statistics.rows[known] + (0 if fit.statistics.rows[known].all() else 1)
-        self._trained = trained
-        self.every, self.best = every, likeliest(table, every.counts, trained / trained.sum())
-        fewer = condensed(table, every.counts, self.best, MOST_REVISITED, rng).astype(float)
-        self.rows, self.table = every.counting(fewer).held(), table[fewer > 0]
-        self._cells = 1 + self.table.size + sum(int(np.prod(part.shape)) for part in fit.parts)
+        self._fit, self._known, self._rng = fit, known, rng
+        self._trained = np.maximum(fit.statistics.rows[known], 1e-3)
+        self.every, table = self._telling(CountedRows.of(design))
+        self.best = likeliest(table, self.every.counts, self._trained / self._trained.sum())
+        fewer = condensed(table, self.every.counts, self.best, MOST_REVISITED, rng).astype(float)
+        self.rows, self.table = self.every.counting(fewer), table[fewer > 0]
+        self._cells = 1 + self.table.size + sum(part.size for part in fit.parts)
         self.draws = int(np.clip(_DRAWN_CELLS // self._cells, _LEAST_DRAWS, _MOST_DRAWS))
 
-    def points(self) -> Iterator[Sequence[Arrays]]:
-        """Batches of draws from what the training rows alone say."""
-        spaced = np.arange(self.draws) * self._uncertain.sampling.total // self.draws
+    def points(self, posterior: BayesianFit, draws: int) -> Batches:
+        spaced = np.arange(draws) * posterior.sampling.total // draws
         step = max(_BATCH_CELLS // self._cells, 1)
-        for at in range(0, len(spaced), step):
-            yield self._uncertain.points(spaced[at : at + step], self._rng)
+        return (posterior.points(spaced[at : at + step], self._rng) for at in range(0, draws, step))
 
-    def at_each(
-        self, points: Iterable[Sequence[Arrays]]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each batch, the (draws, classes, rows) likelihoods and the likeliest shares."""
-        spread = self._calibration_spread() if is_weighed(self._fit) else None
-        for some in points:
-            joint = joint_by_draw(self._fit, some, self.rows.design).compress(self._known, axis=2)
+    def tables(self, points: Batches) -> Iterator[np.ndarray]:
+        """For each batch, the (draws, classes, rows) likelihoods."""
+        design = self.rows.design.held()
+        joints = (joint_by_draw(self._fit, some, design) for some in points)
+        return self._recalibrated(each.compress(self._known, axis=2) for each in joints)
+
+    def fitted_tables(self) -> Iterator[np.ndarray]:
+        """The same for a model with no draws, in which only the calibration varies."""
+        joint = np.log(np.maximum(self.table, 1e-300))[:, None]
+        return self._recalibrated([joint] * self.draws)
+
+    def likeliest_under(self, tables: np.ndarray) -> np.ndarray:
+        """(draws, classes) shares."""
+        return np.array([likeliest(each.T, self.rows.counts, self.best, 0.01) for each in tables])
+
+    def _telling(self, rows: CountedRows) -> tuple[CountedRows, np.ndarray]:
+        """Without impossible rows, or empty ones, whose class offsets would pass for evidence."""
+        fit, known = self._fit, self._known
+        if rows.design.rows > (most := MOST_HELD // len(known)):
+            rows = rows.sampled(most, self._rng)
+            used = counted(rows.counts.sum(), "row")
+            warnings.warn(f"The class shares are those of a random {used}.", stacklevel=5)
+        joint = joint_log_proba(fit, rows.design)
+        table = by_chain(joint.compress(known, axis=1)[:, None])[0].T
+        impossible = np.isfinite(joint) @ known == 0
+        if impossible.any():
+            lost = counted(rows.counts[impossible].sum(), "row")
+            message = f"The class shares leave out {lost} that no class could have produced."
+            warnings.warn(message, stacklevel=5)
+        if (silent := impossible | ((joint != fit.predictor.log_prior) @ known == 0)).any():
+            return rows.counting(rows.counts * ~silent), table[~silent]
+        return rows, table
+
+    def _recalibrated(self, joints: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Learnt weights have no draws, so a common power and class offsets carry their error."""
+        learnt_weights = type(self._fit).combined is not Fit.combined
+        spread = self._calibration_spread() if learnt_weights else None
+        for joint in joints:
             if spread is not None:
                 errors = self._rng.standard_normal((joint.shape[1], len(spread))) @ spread
                 joint = joint * np.exp(errors[:, :1]) + errors[:, 1:]
-            tables, counts = by_chain(joint), self.rows.counts
-            yield tables, np.array([likeliest(each.T, counts, self.best, 0.01) for each in tables])
+            yield by_chain(joint)
 
     def _calibration_spread(self) -> np.ndarray:
         """A square root of the covariance of a learnt log power and class offsets.
@@ -97,9 +106,8 @@ class NewRows:
         prob = table * trained / (table @ trained)[:, None]
         scores = np.log(np.maximum(table, 1e-300))
         scores -= (prob * scores).sum(axis=1, keepdims=True)
-        across = weights @ (prob * scores)
         information = np.diag(np.r_[weights @ (prob * scores**2).sum(axis=1), weights @ prob] + 1)
-        information[0, 1:] = information[1:, 0] = across
+        information[0, 1:] = information[1:, 0] = weights @ (prob * scores)
         information[1:, 1:] -= (prob.T * weights) @ prob
         # Less the error of the training shares, which the offsets are relative to (Prentice and
         # Pyke 1979).

@@ -38,9 +38,6 @@ class CountedRows(NamedTuple):
         total = self.counts.sum()
         return self if total <= rows else self.counting(rng.binomial(self.counts, rows / total))
 
-    def held(self) -> "CountedRows":
-        return self._replace(design=self.design.held())
-
 
 def condensed(
     table: np.ndarray, counts: np.ndarray, best: np.ndarray, most: int, rng: np.random.Generator
