@@ -169,7 +169,7 @@ _OTHERS = (
 )
 METHODS = {method.name: method for method in (*_NAIVE_BAYES, *_OTHERS)}
 SAVED_METHODS = tuple(method.name for method in _NAIVE_BAYES)
-DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted")
+DEFAULT_METHODS = ("mle", "smoothed", "exact", "pymc", "weighted", "stacked")
 
 
 def make_estimator(name: str, settings: Mapping[str, object] = {}, seed: int = 0) -> "NaiveBayes":

@@ -16,7 +16,8 @@ from bayescmp.models.fit import normalise
 HEAVIEST = 10.0
 # A weight's distance from its group's mean costs SPREAD_COST · gap² while the gap is small against
 # SPREAD_KNEE, and grows only linearly after that: a few columns may deserve far more than the rest.
-SPREAD_COST, SPREAD_KNEE = 10.0, 0.1
+SPREAD_COST, SPREAD_KNEE = 7.0, 0.1
+CROWDING_COST = 28.0  # more of it for each term a row: among many, some stand out by chance
 TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # the pull on a lone term
 OFFSET_COST = 0.4
 _TOLERANCE = 1e-4  # relative fall in the objective at which to stop
@@ -43,7 +44,7 @@ class Pull(NamedTuple):
 
     @classmethod
     def of_whole_table(cls) -> "Pull":
-        return cls(1, 0.05, 5.0)
+        return cls(1, 0.0, 7.0)
 
 
 def learn_weights(
@@ -109,17 +110,13 @@ def learn_power(
     return float(weights[0]), offsets
 
 
-def _spread_cost(terms: int, rows: float) -> float:
-    return SPREAD_COST
-
-
 class _Penalty:
     def __init__(self, pulls: Sequence[Pull], rows: float) -> None:
         sizes, self.centres, self.costs = np.array(pulls).T
         self.sizes = sizes.astype(int)
         self.group = np.arange(len(pulls)).repeat(self.sizes)
         self.start = np.minimum(self.centres, 1.5 / np.sqrt(len(self.group)))[self.group]
-        spread = _spread_cost(len(self.group), rows)
+        spread = SPREAD_COST + CROWDING_COST * len(self.group) / rows
         self.steepest = 2 * spread * SPREAD_KNEE
         self.curvature = 2 * np.where(sizes > 1, spread, self.costs)[self.group]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayescmp import threads
 from bayescmp.data.dataset import Families
-from bayescmp.families.base import MOST_TERMS, Arrays, Learnable, Rule, Scorer, learnable
+from bayescmp.families.base import Arrays, Learnable, Rule, Scorer, learnable
 from bayescmp.families.scorers import Sum
 from bayescmp.models.bayesian import PosteriorNB, learning_refusal
 from bayescmp.models.design import Design
@@ -22,6 +22,7 @@ from bayescmp.models.posterior import ConjugateFit
 from bayescmp.models.schema import Schema
 from bayescmp.models.stack.base import Across, Training, Weighed
 from bayescmp.models.stack.missing import MissingTerms
+from bayescmp.models.stack.relevance import has_many_columns
 from bayescmp.models.stack.term_table import TermTable, Weights
 from bayescmp.sampling.sample import Sampling
 
@@ -136,10 +137,9 @@ class WeightedNB(PosteriorNB):
 
 
 def _hyper(family: Learnable, stats: Arrays) -> np.ndarray:
-    """Very many columns would share a prior, and the useless ones would have it flatten them all.
-
-    Theirs stays at the centre of its own prior.
+    """A row that is left out has still helped to learn each column's prior, which adds up over
+    many columns. Theirs stay at the centre of the hyperprior, and their relevance shrinks them.
     """
-    if family.terms > MOST_TERMS:
+    if has_many_columns(family):
         return np.array([[prior.centre] * family.hyper_sets for prior in family.hyperpriors])
     return hyper_mode(family, stats)

@@ -13,7 +13,13 @@ from scipy import special
 
 from bayescmp.families.base import Arrays, Family, LeavesOneOut, Rule, conjugate, mapped
 
+MANY_COLUMNS = 50
 _SHARES = 25  # that are tried
+
+
+def has_many_columns(family: Family) -> bool:
+    """Such a block has one more term: the sum of its columns, each times its relevance."""
+    return family.terms >= MANY_COLUMNS and isinstance(family, LeavesOneOut)
 
 
 class Relevance(NamedTuple):
@@ -49,14 +55,6 @@ class Relevance(NamedTuple):
 def log_bayes_factors(family: Family, stats: Arrays, rule: Rule) -> np.ndarray:
     """(terms,) of a family whose columns are independent."""
     prior, marginal = conjugate(family).prior(stats, rule), conjugate(family).log_marginal
-    if hasattr(family, "log_marginals"):  # SHIM
-        marginal = family.log_marginals
-    elif hasattr(family, "point"):
-        from bayescmp.families import base, gaussian
-
-        def marginal(prior, stats):  # type: ignore
-            return np.nansum(gaussian.log_marginal(prior, stats, base.SCIPY), axis=0)
-
     return np.subtract(marginal(prior, stats), marginal(prior, _pooled(family, stats)))
 
 

@@ -8,16 +8,14 @@ import numpy as np
 
 from bayescmp import threads
 from bayescmp.data.columns import CHUNK_CELLS
-from bayescmp.families.base import LeavesOneOut
 from bayescmp.kernels import kernel
 from bayescmp.models.heldout import HeldOutRows, held_out_priors, term_chunks
 from bayescmp.models.stack.base import Across, Weighed
-from bayescmp.models.stack.relevance import Relevance
+from bayescmp.models.stack.relevance import Relevance, has_many_columns
 from bayescmp.models.tempering import Pull, learn_weights
 
 MOST_HELD = 2**24  # rows x classes x terms; beyond it the weights come from a sample of rows
 LEAST_ROWS = 200
-MANY_COLUMNS = 50  # from here on, a block has one more term: its columns, each by its relevance
 
 
 class Weights(NamedTuple):
@@ -32,9 +30,7 @@ class TermTable:
     def __init__(self, rows: HeldOutRows, across: Sequence[Across]) -> None:
         fit, self.across = rows.fit, across
         self.relevance = [
-            Relevance.of(family, stats, rule)
-            if family.terms >= MANY_COLUMNS and isinstance(family, LeavesOneOut)
-            else None
+            Relevance.of(family, stats, rule) if has_many_columns(family) else None
             for family, stats, rule in zip(
                 fit.schema.blocks, fit.statistics.blocks, fit.rules, strict=True
             )

@@ -15,7 +15,8 @@ def sentences(methods: Collection[str]) -> Iterator[str]:
     if {"weighted", "stacked"} & set(methods):
         yield (
             f"The weights, from 0 to {tempering.HEAVIEST:g}, minimise the training rows' "
-            f"leave-one-out log loss, with quadratic penalties of {tempering.SPREAD_COST:g} on "
+            f"leave-one-out log loss, with quadratic penalties of {tempering.SPREAD_COST:g} + "
+            f"{tempering.CROWDING_COST:g} · terms / rows on "
             "each one's distance from the mean of its kind (linear beyond "
             f"{tempering.SPREAD_KNEE:g}), {tempering.OFFSET_COST:g} on each class's offset, and "
             "one that holds each of those means near a fixed value."
