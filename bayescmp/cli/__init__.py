@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bayescmp import __version__
-from bayescmp.cli import data, experiments, model
+from bayescmp.cli import data, experiments, fitting, model
 from bayescmp.cli.console import note
 from bayescmp.errors import UserError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 for command in (
     experiments.compare,
     data.inspect,
-    model.fit,
+    fitting.fit,
     model.predict,
     model.prevalence,
     experiments.run,

@@ -27,6 +27,11 @@ def note(text: str) -> None:
     _errors.print(_printable(text))
 
 
+def show_notes(notes: Iterable[str]) -> None:
+    for text in notes:
+        note(f"Note: {text}")
+
+
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, never cut or wrapped, so that the output can be piped."""
     lines = [[_printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]

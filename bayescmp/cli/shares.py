@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayescmp.cli.console import note, print_table, say
+from bayescmp.cli.console import note, print_table, say, show_notes
 from bayescmp.cli.predictions import new_rows
 from bayescmp.cli.tables import warnings_as
 from bayescmp.data.dataset import Dataset, Features
@@ -40,8 +40,7 @@ def estimated_prior(
     """Says what it found. The notes on reading are left to the pass that predicts."""
     notes: list[str] = []
     table = shares_of(model, new_rows(model, source, options, []), notes, 0.95, seed)[0]
-    for text in notes:
-        note(f"Note: {text}")
+    show_notes(notes)
     pairs = (f"{name}={share:.4g}" for name, share in table[["class", "estimate"]].to_numpy(object))
     note(f"Estimated the class prior: {listing(pairs, 20)}.")
     return table

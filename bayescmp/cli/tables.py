@@ -1,4 +1,4 @@
-"""Small tables that a command writes as CSV, and the warnings that it turns into notes."""
+"""Tables that a command prints or writes as CSV, and the warnings that it turns into notes."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayescmp.cli.console import print_table, say
 from bayescmp.errors import UserError
 from bayescmp.files import atomic
 from bayescmp.reporting.escape import write_csv
+
+_MOST_ROWS = 60
 
 
 def check_replaceable(path: Path, headings: Sequence[str]) -> None:
@@ -22,6 +25,18 @@ def check_replaceable(path: Path, headings: Sequence[str]) -> None:
             return
     if target.exists():
         raise UserError(f"{path} exists and is not such a table, so it is not overwritten.")
+
+
+def print_parameters(table: pd.DataFrame) -> None:
+    """The first rows, with a dash for a number that is not known."""
+
+    def text(cell: object) -> object:
+        return "-" if pd.isna(cell) else f"{cell:.4g}" if isinstance(cell, float) else cell
+
+    shown = table.head(_MOST_ROWS).drop(columns=["family", "count", "degenerate"], errors="ignore")
+    print_table(list(shown), (list(map(text, row)) for row in shown.itertuples(index=False)))
+    if len(table) > _MOST_ROWS:
+        say(f"... and {len(table) - _MOST_ROWS:,} more rows, which --parameters FILE writes.")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
