@@ -42,6 +42,7 @@ from bayescmp.reporting.sections import (
     sweep,
     tuning,
     unlabelled,
+    weights,
 )
 from bayescmp.reporting.views import FEW_DATASETS, Case, StudyView
 from bayescmp.reporting.wording import counted
@@ -113,6 +114,7 @@ def _in_detail(case: Case) -> list[Section]:
         groups,
         learning,
         estimates,
+        weights,
         conflict,
         predictions,
         checks,

@@ -8,7 +8,7 @@ from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.poisson import Poisson
 from bayescmp.families.proportions import Proportions
 from bayescmp.methods.table import among
-from bayescmp.models import tempering
+from bayescmp.reporting.paper import weights
 from bayescmp.reporting.views import StudyView
 from bayescmp.reporting.wording import exactly, joined
 
@@ -89,16 +89,9 @@ def sentences(study: StudyView) -> Iterator[str]:
             "(with an indicator) and scaled, levels one-hot encoded, and word counts taken as "
             "log(1 + count), all learnt from the training rows."
         )
-    if kinds & {"hierarchical", "weighted"}:
+    if kinds & {"hierarchical", "weighted", "stacked"}:
         yield _hyperpriors()
-    if "weighted" in kinds:
-        yield (
-            f"The weights, from 0 to {tempering.HEAVIEST:g}, minimise the training rows' "
-            f"leave-one-out log loss, with quadratic penalties of {tempering.SPREAD_COST:g} on "
-            f"each one's distance from their mean (linear beyond {tempering.SPREAD_KNEE:g}), "
-            f"{tempering.TEMPERATURE_COST:g} on that mean's distance from "
-            f"{tempering.TEMPERATURE:g}, and {tempering.OFFSET_COST:g} on each class's offset."
-        )
+    yield from weights.sentences(kinds)
 
 
 def _structures(study: StudyView) -> Iterator[str]:

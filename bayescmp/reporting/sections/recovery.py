@@ -29,6 +29,8 @@ def _introduction(study: StudyView) -> Iterator[Block]:
             f"interval holds the truth, and should be {study.level}. Confidence intervals aim for "
             "that at any fixed parameters; credible intervals, on average over the prior. Each "
             "family is shown by its first column."
+            + " The model is naive Bayes, whatever the structure."
+            * (len(study.table("structure")) > 0)
         )
 
 

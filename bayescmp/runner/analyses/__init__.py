@@ -46,6 +46,7 @@ ANALYSES = {
     "sampler": Analysis("sampling.sampler", True, needs=Ability.SAMPLED),
     "psis": Analysis("sampling.psis", True, needs=Ability.SAMPLED | Ability.FROM_STATISTICS),
     "weights": Analysis("estimates.weights", True, needs=Ability.WEIGHTS),
+    "gains": Analysis("accuracy.gains", True, needs=Ability.STACKS),
     "regions": Analysis("predictions.regions", True, ("pair",), Ability.ANY_COLUMNS),
     "data": Analysis("data.summary", False),
     "parameters": Analysis("estimates.parameters", False, (*_EXACT, "level"), posterior=True),
