@@ -90,6 +90,7 @@ def _priors(cells: Selection) -> tuple[np.ndarray, np.ndarray]:
     """(fields, cells) the prior, and whether each value differs from the default prior's."""
     part, fields = cells.part, range(len(cells.part.family.prior_fields))
     priors = part.prior(), part.conjugate.prior(part.stats, part.rule._replace(prior=Prior()))
+    cells = cells._replace(shape=part.shape)  # a shared variance is beside each class's mean
     given, usual = (np.array([cells.pick(each[at]) for at in fields]) for each in priors)
     return given, ~np.isclose(given, usual, rtol=1e-9, atol=0)
 

@@ -30,8 +30,6 @@ from bayescmp.families.scatter import (
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
 
-_MANY = 60  # degrees of freedom, from which a correlation's moments follow their expansions
-
 
 class MultivariateNormal(NamedTuple):
     mean: np.ndarray  # (..., classes, columns)
@@ -151,25 +149,12 @@ def log_density(prior: NormalInverseWishart, point: MultivariateNormal) -> np.nd
 
 
 def correlation_marginal(conjugate: NormalInverseWishart) -> "rv_frozen":
-    """The Beta on (−1, 1) that has each correlation's exact mean and variance.
+    from bayescmp.families.correlation import sample_correlation  # SciPy's stats load slowly
 
-    Its true law is that of a sample correlation with 2·shape + 1 degrees of freedom, whose moments
-    are hypergeometric (Muirhead, "Aspects of Multivariate Statistical Theory", section 5.1).
-    """
-    from scipy import stats
-
-    (i, j), dof = pairs(conjugate.rate.shape[-1]), 2 * conjugate.joint_shape + 1
-    r = conjugate.correlation[..., i, j] * np.where(np.isnan(conjugate.rate[..., i]), np.nan, 1)
-    r = np.where(np.isnan(conjugate.rate[..., j]), np.nan, r.clip(-1 + 1e-12, 1 - 1e-12))
-    rest, few = 1 - r**2, np.minimum(dof, _MANY)
-    square = np.where(exact := (dof < _MANY) & (rest > 1e-5), r**2, 0.0)
-    gain = special.poch(few / 2, 0.5) ** 2 * 2 / few
-    first = gain * r * special.hyp2f1(0.5, 0.5, few / 2 + 1, square)
-    second = 1 - (1 - 1 / few) * rest * special.hyp2f1(1, 1, few / 2 + 1, square)
-    mean = np.where(exact, first, r * (1 - rest / (2 * dof)))
-    variance = np.where(exact, second - first**2, rest**2 / dof * (1 + 5.5 * r**2 / dof))
-    total = ((1 - mean**2) / variance - 1) / 2
-    return stats.beta(total * (1 + mean), total * (1 - mean), -1, 2)
+    (i, j), unused = pairs(conjugate.rate.shape[-1]), np.isnan(conjugate.rate)
+    rho = conjugate.correlation[..., i, j].clip(-1 + 1e-12, 1 - 1e-12)
+    rho = np.where(unused[..., i] | unused[..., j], np.nan, rho)
+    return sample_correlation(rho, 2 * conjugate.joint_shape + 1)
 
 
 def draw(

@@ -36,14 +36,14 @@ def tabulate(fit: Fit, values: Callable[[Part], Values]) -> pd.DataFrame:
                 "count": counts[k, slot],
             }
             more = {name: each[slot] for name, each in names.items() if name not in labels}
-            further |= dict.fromkeys(more, "")
+            further |= dict.fromkeys(more if len(slot) else (), "")
             picked = {
                 name: np.broadcast_to(v, counts.shape)[k, slot] for name, v in headings.items()
             }
             tables.append(pd.DataFrame(labels | picked | more))
     if not tables:
         raise UserError("A model with no columns and a fixed class prior has no parameters.")
-    table = pd.concat(tables, ignore_index=True)
+    table = pd.concat([each for each in tables if len(each)] or tables, ignore_index=True)
     for name in reversed(further):
         table.insert(table.columns.get_loc("level") + 1, name, table.pop(name).fillna(""))
     return table
