@@ -15,15 +15,12 @@ import numpy as np
 
 from bayescmp.data.columns import chunks
 from bayescmp.data.discrete import Discrete
-from bayescmp.families.base import Hyperprior, Rule, Scorer
+from bayescmp.families.base import Rule, Scorer
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.conditional import Conditional, PairCounts
 from bayescmp.families.edges import Shrinkage, shrinkage
 from bayescmp.families.prior import BlockPrior
 from bayescmp.families.proportions import Dirichlet, Shares
-
-# Most pairs are nearly independent, so a table keeps closer to its centre than a parentless one.
-_OF_A_PAIR = Hyperprior("concentration", 2.0, 2.0)
 
 
 class OneDependence(Conditional):
@@ -74,7 +71,9 @@ class OneDependence(Conditional):
     def shrinkage(self) -> Shrinkage:
         """(parents, columns) over the paired columns."""
         sizes, centre = self.encoding.sizes[self.encoding.paired], self._centre
-        return shrinkage(self.stats.pairs, sizes, sizes, centre[:, self.paired_levels], _OF_A_PAIR)
+        return shrinkage(
+            self.stats.pairs, sizes, sizes, centre[:, self.paired_levels], self.hyperpriors[0]
+        )
 
     @cached_property
     def _of_children(self) -> np.ndarray:
