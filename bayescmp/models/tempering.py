@@ -39,12 +39,9 @@ class Pull(NamedTuple):
         return cls(size, TEMPERATURE * size**-0.25, TEMPERATURE_COST if size == 1 else 8.0)
 
     @classmethod
-    def of_pairs(cls, size: int, columns: int) -> "Pull":
-        return cls(size, 0.1 * min(columns / size, 1), 10.0)
-
-    @classmethod
-    def of_whole_table(cls) -> "Pull":
-        return cls(1, 0.0, 7.0)
+    def of_dependence(cls, size: int) -> "Pull":
+        """Naive Bayes does without these terms, so they must earn their weight."""
+        return cls(size, 0.0, 8.0)
 
 
 def learn_weights(

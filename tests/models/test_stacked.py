@@ -70,15 +70,12 @@ def test_covariance_reaches_the_loss_of_the_true_model():
     assert loss(WeightedNB(), correlated, 1000) > best + 0.1
 
 
-@pytest.mark.parametrize(
-    ("make", "source"),
-    [(parity, "pairs"), (correlated, "covariance")],
-    ids=["parity", "correlated"],
-)
-def test_the_gain_is_credited_to_the_kind_of_term_that_earns_it(make, source):
+@pytest.mark.parametrize("make", [parity, correlated])
+def test_the_gain_is_credited_to_the_kind_of_term_that_earns_it(make):
+    source, other = ("pairs", "covariance") if make is parity else ("covariance", "pairs")
     validation = Validation(Dataset.from_arrays(*make(600)), Protocol(5))
     gains = stack_gains(StackedNB(), validation).set_index("source")
-    assert gains.loc[source, "gain"] > 0.6 * gains["gain"].sum() > 0.1
+    assert gains.loc[source, "gain"] > max(0.1, gains.loc[other, "gain"])
     held = validation.predict(StackedNB())
     expected = log_loss(held.truth, np.exp(held.log_prob))
     assert gains["after"].iloc[-1] == pytest.approx(expected)
@@ -144,6 +141,15 @@ def test_a_missing_cell_is_evidence_and_a_new_level_is_not(model):
     assert missing > 0.95
     assert new < 0.5
     assert usual == pytest.approx(0.2 / 1.2, abs=0.06)
+
+
+def test_a_row_of_gaps_is_not_counted_once_for_every_pair():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 2
+    X = pd.DataFrame((rng.normal(size=(400, 12)) + 2 * rng.normal(y)[:, None] > 1).astype(str))
+    X.iloc[:4] = None  # two rows of each class, and then one more
+    X.iloc[5] = None
+    assert StackedNB().fit(X, y).predict_proba(X[:1])[0, 1] < 0.85
 
 
 def test_weights_count_as_copies_and_order_and_units_do_not_count():

@@ -1,4 +1,7 @@
-"""Columns of either kind as a few levels each, of which "missing" may be one."""
+"""Columns of either kind as a few levels each.
+
+Being missing is no level: a row of gaps would count the same fact once for every pair of them.
+"""
 
 from typing import NamedTuple
 
@@ -22,14 +25,12 @@ def widths(training: Training, numbers: int) -> np.ndarray:
     seen = training.by_column(
         lambda family, stats, _: column_sums(family, family.support(stats).any(0, keepdims=True))
     )
-    levels = np.where(training.columns.has_levels, seen.clip(max=MOST_LEVELS), numbers)
-    return levels + training.has_gaps
+    return np.where(training.columns.has_levels, seen.clip(max=MOST_LEVELS), numbers)
 
 
 class Coarse(NamedTuple):
     has_levels: np.ndarray  # (columns,)
     marks: np.ndarray  # (columns, ...) the levels kept or the edges of bins, padded with inf
-    has_gaps: np.ndarray  # (columns,) whether its last slot is "missing"
     sizes: np.ndarray  # (columns,) slots
 
     @classmethod
@@ -44,12 +45,12 @@ class Coarse(NamedTuple):
             counts = np.bincount(values[known, at].astype(int), weights[known])
             kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MOST_LEVELS)]
             marks[at, : len(kept)] = np.sort(kept)
-        used, gaps = np.isfinite(marks).sum(axis=1), np.isnan(values).any(axis=0)
+        used = np.isfinite(marks).sum(axis=1)
         marks = np.ascontiguousarray(marks[:, : used.max()])
-        return cls(columns.has_levels, marks, gaps, used + ~columns.has_levels + gaps)
+        return cls(columns.has_levels, marks, used + ~columns.has_levels)
 
     def slots(self, values: np.ndarray) -> np.ndarray:
-        """(rows, columns) int32, with -1 for what training did not show."""
+        """(rows, columns) int32, with -1 for a missing cell or a level that is left out."""
         return _slots(np.ascontiguousarray(values), *self)
 
 
@@ -58,7 +59,6 @@ def _slots(
     values: np.ndarray,
     has_levels: np.ndarray,
     marks: np.ndarray,
-    has_gaps: np.ndarray,
     sizes: np.ndarray,
 ) -> np.ndarray:
     slots = np.empty(values.shape, np.int32)
@@ -69,9 +69,7 @@ def _slots(
             for at in range(marks.shape[1]):
                 below += marks[j, at] < value
                 equal += marks[j, at] == value
-            if value != value:
-                slots[i, j] = start + sizes[j] - 1 if has_gaps[j] else -1
-            else:
-                slots[i, j] = start + below if equal or not has_levels[j] else -1
+            known = equal > 0 if has_levels[j] else value == value
+            slots[i, j] = start + below if known else -1
             start += sizes[j]
     return slots

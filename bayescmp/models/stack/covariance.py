@@ -2,7 +2,7 @@
 
 One term has a covariance that the classes share, over every column: numbers as normal scores, and
 levels one-hot. Two have a covariance for each class, over the numeric columns alone: as normal
-scores, and as they are. A missing number stands at its column's mean.
+scores, and as they are. A missing cell stands at its column's mean.
 """
 
 from dataclasses import dataclass
@@ -124,7 +124,7 @@ class CovarianceTerm(Across):
 
     @property
     def pulls(self) -> list[Pull]:
-        return [Pull.of_whole_table()]
+        return [Pull.of_dependence(1)]
 
     def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         z = self.features.of(blocks)

@@ -59,7 +59,7 @@ class PairTerms(Across):
 
     @property
     def pulls(self) -> list[Pull]:
-        return [Pull.of_pairs(len(self.pairs), len(np.unique(self.pairs)))]
+        return [Pull.of_dependence(len(self.pairs))]
 
     def _cells(self, blocks: Blocks) -> np.ndarray:
         slots = self.coarse.slots(self.columns.values(blocks))
@@ -111,29 +111,24 @@ def _tables(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`scores` and `own_scores`. `strengths[i, j]` is that of column j given column i."""
     starts = np.cumsum(sizes) - sizes
-    ratios = np.ones((2, len(counts), (sizes[pairs[:, 0]] * sizes[pairs[:, 1]]).sum()))
+    shape = len(counts), (sizes[pairs[:, 0]] * sizes[pairs[:, 1]]).sum()
+    other, own = np.ones(shape), np.ones(shape)
     for k in range(len(counts)):
         first = 0
         for i, j in pairs:
-            for parent, child, row, step in (i, j, sizes[j], 1), (j, i, 1, sizes[j]):
-                strength = strengths[parent, child]
+            # A cell is first + a · sizes[j] + b, for level a of column i and level b of column j.
+            for parent, child, down, along in (i, j, sizes[j], 1), (j, i, 1, sizes[j]):
+                s = strengths[parent, child]
                 for a in range(sizes[parent]):
                     given = counts[k, starts[parent] + a, starts[child] :][: sizes[child]]
                     total = given.sum()
                     for b, count in enumerate(given):
-                        cell, level, less = (
-                            first + a * row + b * step,
-                            starts[child] + b,
-                            min(count, 1),
-                        )
-                        ratios[0, k, cell] *= (count / naive[k, level] + strength) / (
-                            total + strength
-                        )
-                        ratios[1, k, cell] *= ((count - less) / fewer[k, level] + strength) / (
-                            total - less + strength
-                        )
+                        cell, level = first + a * down + b * along, starts[child] + b
+                        less = min(count, 1)
+                        other[k, cell] *= (count / naive[k, level] + s) / (total + s)
+                        own[k, cell] *= ((count - less) / fewer[k, level] + s) / (total - less + s)
             first += sizes[i] * sizes[j]
-    return np.log(ratios[0]) / 2, np.log(ratios[1]) / 2
+    return np.log(other) / 2, np.log(own) / 2
 
 
 @kernel
