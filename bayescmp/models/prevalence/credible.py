@@ -22,7 +22,7 @@ from bayescmp.models.summaries import tails
 # The chains need about as many steps as there are new rows for each training row.
 _LEAST_TEACHING, _TEACHING_PER_ROW = 2_000, 20
 _SWEEPS = 8  # from the likeliest shares to a draw of them
-_FEW_DRAWS = 100  # enough for a mean, though not for an interval
+_FEW_DRAWS = 100  # enough for a check, though not for an interval
 _CONFLICT = 0.05
 _CONFLICT_NOTE = (
     "The new rows do not look like a mixture of the fitted classes, so the class shares may be "
@@ -57,9 +57,8 @@ class SharePosterior:
     def answers(self) -> list[np.ndarray]:
         """Sets of (draws, classes) shares. The first gives the estimate, and intervals span all."""
         fit, new = self._fit, self._new
-        cut = self._cut()
         if not can_learn(fit):
-            return cut
+            return self._cut(new.draws)
         most = max(_LEAST_TEACHING, _TEACHING_PER_ROW * fit.statistics.rows.sum())
         if new.every.design.rows > MOST_REVISITED:
             most = min(most, MOST_REVISITED)
@@ -68,27 +67,34 @@ class SharePosterior:
         full, effective = chains.settle()
         if teaching is not new.every:
             full = self._given(new.tables(chains.points(new.draws)))
-        lower, upper = _span(cut, _CONFLICT)
+        lower, upper = _span(self._cut(_FEW_DRAWS), _CONFLICT)
         moved = not ((lower <= full.mean(axis=0)) & (full.mean(axis=0) <= upper)).all()
         if moved or self._chance_of_drift(chains) < _CONFLICT:
             warnings.warn(_CONFLICT_NOTE, stacklevel=4)
-            return [*cut, full]
-        return [full] if effective >= _FEW_DRAWS else [full, *cut]
+            return [*self._cut(new.draws), full]
+        return [full] if effective >= _FEW_DRAWS else [full, *self._cut(new.draws)]
 
-    def _cut(self) -> list[np.ndarray]:
+    def _cut(self, count: int) -> list[np.ndarray]:
         """Also centred as at the predictive: the noise in many parameters' draws is a bias too."""
         new = self._new
-        draws = self._given(new.tables(new.points(self._fit, new.draws)))
-        fitted = self._given([np.ascontiguousarray(new.table.T)[None]] * _FEW_DRAWS)
-        return [draws, draws - draws.mean(axis=0) + fitted.mean(axis=0)]
+        draws = self._given(new.tables(new.points(self._fit, count)))
+        tables, shares, total = new.table.T[None].copy(), new.best[None].copy(), 0.0
+        for _ in range(count):
+            self._sweep(tables, shares, 1)
+            total += shares
+        return [draws, draws - draws.mean(axis=0) + total / count]
 
     def _given(self, batches: Iterable[np.ndarray]) -> np.ndarray:
         """One draw of the shares for each table of likelihoods."""
-        new, drawn, trades = self._new, [], _SWEEPS * (len(self._partners) - 1)
+        drawn = []
         for tables in batches:
-            drawn.append(new.likeliest_under(tables))
-            move_shares(tables, new.rows.counts, drawn[-1], self._partners, trades, self._rng)
+            drawn.append(self._new.likeliest_under(tables))
+            self._sweep(tables, drawn[-1], _SWEEPS)
         return np.vstack(drawn)
+
+    def _sweep(self, tables: np.ndarray, shares: np.ndarray, times: int) -> None:
+        counts, trades = self._new.rows.counts, times * (len(self._partners) - 1)
+        move_shares(tables, counts, shares, self._partners, trades, self._rng)
 
     def _chance_of_drift(self, chains: ShareChains) -> float:
         """That a training draw's class probabilities are as far from the fitted ones as a chain's.

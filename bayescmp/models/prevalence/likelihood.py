@@ -6,7 +6,7 @@
 """
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import optimize, special
 
 _MOST_STEPS = 200
 _RIDGE = 1e-10  # keeps the shares where they start, in any direction that the rows say nothing of
@@ -45,9 +45,9 @@ def _newton_step(table: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> 
     roots = np.sqrt(weights)
     ratios = table * (roots / (table @ shares))[:, None]
     hessian = ratios.T @ ratios
-    hessian[np.diag_indices_from(hessian)] += _RIDGE * (1 + hessian.diagonal())
+    hessian += np.diag(_RIDGE * (1 + hessian.diagonal()))
     factor = np.linalg.cholesky(hessian)
-    pull = linalg.solve_triangular(factor, hessian @ shares + roots @ ratios - 1, lower=True)
+    pull = np.linalg.solve(factor, hessian @ shares + roots @ ratios - 1)
     target = optimize.nnls(factor.T, pull, maxiter=30 * len(shares))[0]
     before = log_likelihood(table, weights, shares)
     for step in (1 - 1e-6) * 0.5 ** np.arange(12):  # short of 0, which EM could never leave
