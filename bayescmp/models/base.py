@@ -186,6 +186,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """As `settled` does, but labelled rows alone choose families, and all the rows bins."""
         if reason := self.unlabelled_refusal(design.schema):
             raise UserError(reason)
+        if not design.schema.blocks:
+            raise UserError("With no columns, rows that have no label say nothing. Drop them.")
         codes, labelled = np.maximum(y, 0), weights * (y != UNLABELLED)
         if design.schema.undecided and not labelled.any():
             raise UserError("auto chooses families by the labels, and no row has one. Name them.")

@@ -122,6 +122,7 @@ class BayesianNB(PosteriorNB):
         draws: Draws in each chain.
         chains: Number of chains.
         random_state: The same seed gives the same draws.
+        unlabelled: "use" learns from rows whose label is missing too, under "pymc" or "map".
 
     >>> model = BayesianNB("exact").fit([["u"], ["u"], ["v"]], ["a", "a", "b"])
     >>> model.predict_proba([["u"]]).round(3)
@@ -191,7 +192,7 @@ class BayesianNB(PosteriorNB):
 
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         prior = self.prior
-        if not len(classes):
+        if self.uses_unlabelled and len(classes) < 2:
             names = class_names(prior).values() if isinstance(prior, Prior) else ()
             return named_classes(prior_names(self.class_prior) or names, classes)
         return new_classes(prior, classes) if prior and prior.allow_new else classes[:0]
@@ -274,10 +275,8 @@ class BayesianNB(PosteriorNB):
 
     def _sampling(self, split: int) -> Sampling:
         seed = self.random_state
-        if (
-            seed is None and _FITS[self.inference] is ConjugateFit
-        ):  # it predicts without drawing anything
-            seed = 0
+        if seed is None and _FITS[self.inference] is ConjugateFit:
+            seed = 0  # it predicts without drawing anything
         elif not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         seed = (int(seed) + int(split) * 2**32) % 2**63

@@ -55,6 +55,10 @@ class FrequentistNB(PointNB):
             numbers are gaussian, sparse matrices multinomial, and the rest categorical.
         variance_smoothing: v, a number of rows with the whole column's variance that each class's
             variance also counts: (squares + v · the column's variance) / (n − ddof + v).
+        unlabelled: "use" fits rows whose label is missing too, by EM.
+        unlabelled_weight: What each of those rows counts for.
+        restarts: Random starts of EM, besides that from the labelled rows. None is up to 10.
+        classes: Names of classes that no row may show, as when no row has a label.
 
     >>> model = FrequentistNB().fit([[0.0], [2.0], [4.0], [6.0]], ["a", "a", "b", "b"])
     >>> model.predict_proba([[2.0]]).round(3)
@@ -91,7 +95,8 @@ class FrequentistNB(PointNB):
 
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         if self.classes is None:
-            return named_classes([] if len(classes) else prior_names(self.class_prior), classes)
+            lacking = self.uses_unlabelled and len(classes) < 2
+            return named_classes(prior_names(self.class_prior) if lacking else (), classes)
         if np.ndim(self.classes) != 1:
             raise UserError(f"classes must be a list of names, not {self.classes!r}.")
         return named_classes(self.classes, classes)

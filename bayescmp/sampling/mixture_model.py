@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Family, at_slots
 from bayescmp.families.bernoulli import Bernoulli
+from bayescmp.families.discriminant import Discriminant
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.part import Part
 from bayescmp.families.poisson import Poisson
@@ -45,7 +46,7 @@ def _with_its_prior(part: Part, labelled: Arrays) -> Part:
     """Unlabelled rows too have scaled the prior, and shown which levels there are."""
     if part.is_label:
         return part._replace(stats=labelled)
-    fields = zip(part.family.prior_fields, part.prior(), strict=True)
+    fields = zip(part.family.prior_fields, part.prior(), strict=False)
     arrays = {name: np.broadcast_to(values, part.shape) for name, values in fields}
     prior = PriorArrays(part.family.in_use(part.stats, part.rule), **arrays)
     return part._replace(stats=labelled, rule=part.rule._replace(prior=prior))
@@ -76,6 +77,13 @@ def _normals(family: Gaussian, name: str, rows: Any, slots: np.ndarray) -> pt.Te
     known, x, _ = (each[..., None] for each in at_slots(rows, slots))
     mean, variance = (_variable(f"{name}_{field}") for field in family.parameters)
     return (known * pm.logp(pm.Normal.dist(mean, pt.sqrt(variance)), x)).sum(axis=1)
+
+
+@log_likelihood.register
+def _correlated(family: Discriminant, name: str, rows: Any, slots: np.ndarray) -> pt.TensorVariable:
+    model, x = pm.modelcontext(None), rows.columns.mean[:, None, slots]
+    covariance = pt.linalg.inv(model[f"{name}_precision"])
+    return pm.logp(pm.MvNormal.dist(model[f"{name}_mean"], covariance), x)
 
 
 @log_likelihood.register

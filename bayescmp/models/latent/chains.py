@@ -1,48 +1,34 @@
 """Drawing from the posterior with unlabelled rows: by NUTS where that is quick, else by Gibbs."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from bayescmp import threads
 from bayescmp.errors import UserError
-from bayescmp.families.base import Arrays, mapped
+from bayescmp.families.base import Arrays
 from bayescmp.families.dependent import Dependent
 from bayescmp.families.part import Part
-from bayescmp.kernels import kernel
 from bayescmp.models.latent import em
-from bayescmp.models.latent.likelihood import Incomplete, State, sum_out
-from bayescmp.models.latent.relabelling import relabel
+from bayescmp.models.latent.gibbs import by_gibbs
+from bayescmp.models.latent.likelihood import Incomplete, State
+from bayescmp.models.latent.runs import Chain, affordable, all_drawn, one_draw, run_chains
 from bayescmp.models.schema import Statistics
-from bayescmp.sampling.diagnostics import diagnose
-from bayescmp.sampling.sample import Sample, Sampling, choose_slots
+from bayescmp.sampling.sample import Sample, Sampling
 
 MOST_NUTS_CELLS = 2**18  # patterns x classes x slots
-_WARM_UP = 200  # sweeps of Gibbs
-_MOST_KEPT, _KEPT_CELLS = 200, 2**22  # of its statistics, where slots are too many to draw
 _NEGLIGIBLE = 7.0  # nats below the highest mode
-_MOST_THIN = 16
-# The work of a second, longer run: a step or a sweep counts as its cells, plus its overhead.
-_STEP, _NUTS_WORK = 2000, 2**32
-_SWEEP, _GIBBS_WORK = 2**17, 2**33
-
-type Chain = tuple[list[Arrays], dict[str, np.ndarray]]  # draws, and the sampler's statistics
+_STEP, _WORK = 2000, 2**32  # in cells: a step's overhead, and the most for a second run
 
 
-class Run(NamedTuple):
-    sample: Sample
-    kept: Sequence[Statistics] = ()  # given some draws of the labels, if some slots have no draws
-
-
-def draw(model: Incomplete, sampling: Sampling) -> Run:
+def draw(model: Incomplete, sampling: Sampling) -> tuple[Sample, list[Statistics]]:
+    """The draws, and any statistics that Gibbs has kept."""
     rng = np.random.default_rng(sampling.seed)
     modes = _modes(model, sampling)
     parts = [model.parts(mode.statistics) for mode in modes]
     starts = [[_scattered(part, rng) for part in each] for each in parts]
     whole = not (model.hidden.counts % 1).any()
-    if _suits_nuts(model, parts[0], sampling, preferred=not whole):
-        return Run(by_nuts(model, parts, starts, sampling))
+    if _suits_nuts(model, parts[0], sampling, needed=not whole):
+        return _by_nuts(model, parts, starts, sampling), []
     if not whole:
         raise UserError(
             "This model needs Gibbs sampling, which gives each unlabelled row a class, so their "
@@ -68,21 +54,15 @@ def _modes(model: Incomplete, sampling: Sampling) -> list[State]:
 def _scattered(part: Part, rng: np.random.Generator) -> Arrays:
     """A point three times as far out as a draw would be, were the labels known."""
     family = part.conjugate
-    return _draw(part, family.update(part.prior(), family.discounted(part.stats, 1 / 9)), rng)
+    return one_draw(part, family.update(part.prior(), family.discounted(part.stats, 1 / 9)), rng)
 
 
-def _draw(part: Part, conjugate: Arrays, rng: np.random.Generator) -> Arrays:
-    return mapped(part.draw(conjugate, 1, rng), lambda each: each[0])
-
-
-def _suits_nuts(
-    model: Incomplete, parts: Sequence[Part], sampling: Sampling, preferred: bool
-) -> bool:
-    """Whether it can run, and if it is not `preferred`, whether it would do better than Gibbs."""
+def _suits_nuts(model: Incomplete, parts: Sequence[Part], sampling: Sampling, needed: bool) -> bool:
+    """Whether it can run, and unless it is `needed`, whether it would do better than Gibbs."""
     cells = len(model.hidden.y) * model.size
     if (
-        cells > MOST_NUTS_CELLS * (16 if preferred else 1)
-        or not _all_drawn(parts, sampling)
+        cells > MOST_NUTS_CELLS * (16 if needed else 1)
+        or not all_drawn(parts, sampling)
         or any(isinstance(part.family, Dependent) for part in parts)
     ):
         return False
@@ -94,10 +74,10 @@ def _suits_nuts(
     if not sum(sizes[model.fit.class_prior is None :]):
         return False
     smooth = min(form.least_shape for form in forms) >= LEAST_SHAPE_FOR_NUTS
-    return preferred or (smooth and sum(sizes) <= MOST_FOR_NUTS)
+    return needed or (smooth and sum(sizes) <= MOST_FOR_NUTS)
 
 
-def by_nuts(
+def _by_nuts(
     model: Incomplete,
     parts: Sequence[Sequence[Part]],
     starts: Sequence[Sequence[Arrays]],
@@ -125,106 +105,13 @@ def by_nuts(
             statistics = {name: each[kept] for name, each in statistics.items()}
             return forms[at].points(values[kept]), statistics | {"diverging": diverging}
 
-        return _run("nuts", model, chain, sampling)
+        return run_chains("nuts", model, chain, sampling)
 
     first = attempt(nuts.EFFORTS[0])
     found, steps = first.diagnostics, first.statistics["n_steps"].sum()
-    thin = _affordable(steps * (densities[0].data.size * model.classes + _STEP), _NUTS_WORK)
+    thin = affordable(steps * (densities[0].data.size * model.classes + _STEP), _WORK)
     # Weakly identified parameters mix slowly, and their few patterns make a longer run cheap.
     if found.mixes_badly or (thin > 2 and found.ess_bulk < sampling.total / 2):
         longer = nuts.EFFORTS[-1] if found.divergences else nuts.EFFORTS[0]
         return attempt(longer._replace(thin=max(thin, 2)))
     return first
-
-
-def by_gibbs(model: Incomplete, starts: Sequence[Sequence[Arrays]], sampling: Sampling) -> Run:
-    """Draw each hidden row's class given the parameters, and those given the statistics."""
-    parts, hidden = model.fit.parts, model.hidden
-    priors, slots = [part.prior() for part in parts], choose_slots(parts, sampling.total)
-    undrawn = not _all_drawn(parts, sampling)
-    room = int(
-        np.clip(min(_KEPT_CELLS // model.size, _MOST_KEPT) // sampling.chains, 1, sampling.draws)
-    )
-    keep = set(((np.arange(room) + 1) * sampling.draws // room - 1).tolist() if undrawn else ())
-    copies, single = hidden.counts.astype(np.int64), (hidden.counts == 1).all()
-
-    def sweep(
-        points: Sequence[Arrays], rng: np.random.Generator
-    ) -> tuple[list[Arrays], Statistics]:
-        sum_out(chances := model.joint(model.predictor(points), hidden))
-        if single:
-            more = hidden.assigned(model.schema, _pick(chances, rng.random(len(chances))))
-        else:
-            more = hidden.statistics(model.schema, 1.0 * rng.multinomial(copies, chances))
-        statistics = model.schema.merge(model.labelled, more)
-        pairs = zip(model.parts(statistics), priors, strict=True)
-        points = [_draw(part, part.conjugate.update(it, part.stats), rng) for part, it in pairs]
-        return points, statistics
-
-    def attempt(thin: int) -> Run:
-        kept: list[list[Statistics]] = [[] for _ in starts]
-
-        def chain(at: int) -> Chain:
-            rng, points, draws = np.random.default_rng([sampling.seed, at]), starts[at], []
-            for step in range(-_WARM_UP, sampling.draws):
-                for _ in range(thin):
-                    points, statistics = sweep(points, rng)
-                if step >= 0:
-                    draws.append(list(map(_at_slots, parts, points, slots)))
-                if step in keep:
-                    kept[at].append(statistics)
-            stacked = [each_field(np.array, each) for each in zip(*draws, strict=True)]
-            return stacked, {"diverging": np.zeros(sampling.draws, bool)}
-
-        sample = _run("gibbs", model, chain, sampling)
-        return Run(sample, [each for own in kept for each in own])
-
-    first = attempt(1)
-    cells = hidden.cells * model.classes + 32 * model.size + _SWEEP
-    thin = _affordable(sampling.chains * (sampling.draws + _WARM_UP) * cells, _GIBBS_WORK)
-    again = first.sample.diagnostics.mixes_badly and thin > 1 and not undrawn
-    return attempt(thin) if again else first
-
-
-def _affordable(work: float, most: float) -> int:
-    """How many times as long a run may be: a power of 2."""
-    return int(min(2 ** np.floor(np.log2(max(most / work, 1))), _MOST_THIN))
-
-
-def each_field[T: Arrays](join: Callable[..., np.ndarray], points: Sequence[T]) -> T:
-    return type(points[0])(*map(join, zip(*points, strict=True)))
-
-
-def _all_drawn(parts: Sequence[Part], sampling: Sampling) -> bool:
-    pairs = zip(parts, choose_slots(parts, sampling.total), strict=True)
-    return all(len(slots) == part.shape[1] for part, slots in pairs)
-
-
-def _at_slots(part: Part, point: Arrays, slots: np.ndarray) -> Arrays:
-    fields = point._asdict().items()
-    return type(point)(*(each[:, part.family.places(name, slots)] for name, each in fields))
-
-
-def _run(
-    sampler: str, model: Incomplete, chain: Callable[[int], Chain], sampling: Sampling
-) -> Sample:
-    chains, parts = list(threads.spread(chain, range(sampling.chains))), model.fit.parts
-    by_part = zip(*(points for points, _ in chains), strict=True)
-    points = [each_field(np.concatenate, each) for each in by_part]
-    if _all_drawn(parts, sampling):
-        relabel(model, points, np.random.default_rng([sampling.seed, sampling.chains]))
-    statistics = {name: np.concatenate([it[name] for _, it in chains]) for name in chains[0][1]}
-    diagnostics = diagnose(sampler, points, statistics, sampling.chains)
-    slots = choose_slots(parts, sampling.total)
-    return Sample(slots, points, [None] * len(points), statistics, diagnostics)
-
-
-@kernel
-def _pick(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-    classes = np.zeros(len(chances), np.int32)
-    for i in range(len(chances)):
-        below = 0.0
-        for k in range(chances.shape[1] - 1):
-            below += chances[i, k]
-            classes[i] += uniform[i] >= below
-    return classes

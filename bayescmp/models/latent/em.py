@@ -104,6 +104,8 @@ def _usual_restarts(model: Incomplete) -> int:
     """Fewer for many rows. In a large model, random starts do not beat the labelled rows'."""
     if not model.is_small:
         return 0 if model.labelled.rows.all() else _FEWEST_RESTARTS
+    if not all(part.is_conjugate for part in model.fit.parts):  # whose M step is itself a search
+        return _FEWEST_RESTARTS
     affordable = _RESTART_CELLS // ((len(model.hidden.y) + len(model.known.y)) * max(model.size, 1))
     return int(np.clip(affordable, _FEWEST_RESTARTS, _RESTARTS))
 

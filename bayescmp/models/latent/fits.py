@@ -18,6 +18,7 @@ from bayescmp.models.latent.averaging import JointAverage, at_draws
 from bayescmp.models.latent.identification import Identification, identify
 from bayescmp.models.latent.likelihood import Incomplete
 from bayescmp.models.latent.relabelling import swap_chances
+from bayescmp.models.latent.runs import each_field
 from bayescmp.models.posterior import SampledFit
 from bayescmp.models.schema import Statistics
 from bayescmp.sampling.sample import Sample, Sampling, draw_posterior
@@ -84,7 +85,7 @@ class EMFit(IncompleteFit):
         climbs = em.maxima(rows, restarts, seed)
         return cls(
             **_shared(rows.fit, climbs[0].state.statistics),
-            unlabelled_rows=float(rows.hidden.counts.sum()) / weight,
+            unlabelled_rows=round(float(rows.hidden.counts.sum()) / weight, 6),
             rows=rows,
             trace=np.array(climbs[0].trace),
             found=Search(climbs, weight),
@@ -120,7 +121,7 @@ class LatentFit(IncompleteFit, SampledFit):
             given=sample,
             unlabelled_rows=float(rows.hidden.counts.sum()),
             rows=rows,
-            kept=list(kept),
+            kept=kept,
         )
         return fit._checked(rows)
 
@@ -159,7 +160,7 @@ class LatentFit(IncompleteFit, SampledFit):
             return super().points(draws, rng)
         fits = [self.given_classes[at] for at in draws * len(self.kept) // self.sampling.total]
         each = [[draw_posterior(part, None, 1, rng) for part in fit.parts] for fit in fits]
-        return [chains.each_field(np.concatenate, part) for part in zip(*each, strict=True)]
+        return [each_field(np.concatenate, part) for part in zip(*each, strict=True)]
 
     def with_sample(self, sample: Sample, chains: int) -> Self:
         if sample is self.sample:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayescmp.data.labels import counted
 from bayescmp.errors import listing
 from bayescmp.models.latent import em
-from bayescmp.models.latent.information import MOST_WORK, scores_of, standard_errors
+from bayescmp.models.latent.information import MOST_WORK, Fields, scores_of, standard_errors
 from bayescmp.models.latent.likelihood import MOST_SMALL, Incomplete, State
 
 _EQUAL = 1e-6  # nats, between maxima that are equally good
+_EMPTY = 1e-7  # of the rows
 
 
 class NotIdentified(UserWarning):
@@ -18,16 +20,12 @@ class NotIdentified(UserWarning):
 
 
 class Identification(NamedTuple):
-    """Arrays are (classes, slots), for each field of each part's point."""
-
     identified: bool | None  # None where it could not be tested
     reason: str  # unless it is identified
-    arbitrary: Sequence[Sequence[np.ndarray]]  # True for a parameter that the rows do not determine
+    arbitrary: Fields  # True for a parameter that the rows do not determine
     nameless: Sequence[int]  # classes that are determined, except for which is which
-    centres: Sequence[
-        Sequence[np.ndarray]
-    ]  # the maximum with no smoothing, which intervals are about
-    se: Sequence[Sequence[np.ndarray]] | None = None
+    centres: Fields  # the maximum with no smoothing, which intervals are about
+    se: Fields | None = None
 
 
 def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Identification:
@@ -37,61 +35,49 @@ def identify(model: Incomplete, climbs: Sequence[em.Climb], weight: float) -> Id
         starts = [em.Climb.starting_at(plain.step(each.state.chances)) for each in climbs]
         model, climbs = plain, [em.climb(plain, each, em.FINE) for each in starts]
     best, what = climbs[0].state, "The MLE" if estimated else "The posterior's mode"
-    centres = [list(point) for point in best.points]
-
-    def marking(classes: np.ndarray) -> list[list[np.ndarray]]:
-        """These classes' parameters. Those that all share are marked only with all."""
-        return [
-            [
-                np.broadcast_to(classes[:, None] if len(it) > 1 else classes.all(), it.shape)
-                for it in each
-            ]
-            for each in centres
-        ]
-
-    found = Identification(True, "", marking(np.zeros(model.classes, bool)), [], centres)
-
-    def failed(reason: str, **changes: object) -> Identification:
-        text = f"{what} is not identified: {reason}"
-        return found._replace(identified=False, reason=text, **changes)  # type: ignore[arg-type]
-
     untested = _untested(model) if estimated else None
-    if estimated and not untested:
-        errors = standard_errors(model, best, weight)
-        found = found._replace(
-            se=list(map(list, errors.se)), arbitrary=list(map(list, errors.flat))
+    errors = standard_errors(model, best, weight) if estimated and not untested else None
+    rows = best.statistics.rows
+    empty = (rows < _EMPTY * rows.sum()) & (model.labelled.rows == 0) & estimated
+    swaps = (pair for pair in model.pairs if _rivals(best, em.swapped(model, best, pair)))
+    nameless = sorted({k for pair in swaps for k in pair})
+
+    arbitrary, reason = _of_classes(best, empty), ""
+    if errors and (count := errors.directions):
+        arbitrary = errors.flat
+        reason = (
+            f"the likelihood is flat in {counted(count, 'direction')}, so many estimates fit these "
+            "rows equally well. Add labels or columns, or use a prior."
         )
-        if errors.directions:
-            found = failed(
-                f"the likelihood is flat in {errors.directions} direction"
-                f"{'s' * (errors.directions > 1)}, so many estimates fit these rows equally well. "
-                "Add labels or columns, or use a prior."
-            )
-    if found.identified and any(_rivals(best, each.state) for each in climbs[1:]):
-        everything = marking(np.ones(model.classes, bool))
-        return failed("it has several maxima that are equally high.", arbitrary=everything)
-    empty = (best.statistics.rows < 1e-7 * best.statistics.rows.sum()) & (model.labelled.rows == 0)
-    if found.identified and estimated and empty.any():
-        lost = marking(empty)
-        return failed(
-            f"it leaves no rows in {listing(model.schema.classes[empty])}.", arbitrary=lost
-        )
-    nameless = {
-        k for pair in model.pairs if _rivals(best, em.swapped(model, best, pair)) for k in pair
-    }
-    found = found._replace(nameless=sorted(nameless))
-    if found.identified and nameless:
-        names = listing(model.schema.classes[sorted(nameless)])
-        return failed(
-            f"nothing says which class is which among {names}. "
+    elif any(_rivals(best, each.state) for each in climbs[1:]):
+        arbitrary = _of_classes(best, np.ones(model.classes, bool))
+        reason = "it has several maxima that are equally high."
+    elif empty.any():
+        reason = f"it leaves no rows in {listing(model.schema.classes[empty])}."
+    elif nameless:
+        reason = (
+            f"nothing says which class is which among {listing(model.schema.classes[nameless])}. "
             "Label a row of each, or use a prior that tells them apart."
         )
-    if found.identified and not climbs[0].converged:
+    elif not climbs[0].converged:
         untested = f"EM stopped short of a maximum, after {len(climbs[0].trace):,} steps."
-    if found.identified and untested:
+    centres = [list(point) for point in best.points]
+    if untested and not reason:
         reason = f"{untested} There are no standard errors, and identification is not tested."
-        return found._replace(identified=None, reason=reason, se=None)
-    return found
+        return Identification(None, reason, arbitrary, nameless, centres)
+    reason = reason and f"{what} is not identified: {reason}"
+    return Identification(
+        not reason, reason, arbitrary, nameless, centres, errors.se if errors else None
+    )
+
+
+def _of_classes(state: State, marked: np.ndarray) -> Fields:
+    """True for the `marked` classes' parameters. What all share is marked only with all."""
+
+    def mask(values: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(marked[:, None] if len(values) > 1 else marked.all(), values.shape)
+
+    return [list(map(mask, point)) for point in state.points]
 
 
 def _untested(model: Incomplete) -> str | None:

@@ -28,6 +28,8 @@ _EDGE = 1e-7  # a probability or a rate this near 0 is on the boundary, and is h
 _SINGULAR = 1e-5  # an eigenvalue below it is 0, to the precision that EM reaches
 _MOVES = 1e-4  # a parameter with more of its square in a flat direction is not identified
 
+type Fields = Sequence[Sequence[np.ndarray]]  # (classes, slots) for each field of each part's point
+
 
 class Scores(ABC):
     """One part's parameters, as (fields, classes, slots)."""
@@ -67,7 +69,7 @@ class ShareScores(Scores):
         return [self.family.support(rows) / self.values[0, k] - self.count(rows)]
 
 
-class NormalScores(Scores):
+class GaussianScores(Scores):
     def measure(self, stats: Any) -> None:
         variance = self.values[1]
         variance = np.where(variance > 2 * FLOOR * column_variance(pooled(stats)), variance, np.nan)
@@ -88,7 +90,7 @@ class RateScores(Scores):
         return [rows.total / self.values[0, k] - rows.count]
 
 
-_SCORES = {Proportions: ShareScores, Gaussian: NormalScores, Poisson: RateScores}
+_SCORES = {Proportions: ShareScores, Gaussian: GaussianScores, Poisson: RateScores}
 
 
 def scores_of(family: Family) -> type[Scores] | None:
@@ -97,10 +99,8 @@ def scores_of(family: Family) -> type[Scores] | None:
 
 
 class Errors(NamedTuple):
-    """(fields, classes, slots) for each part."""
-
-    se: Sequence[np.ndarray]  # NaN on the boundary
-    flat: Sequence[np.ndarray]  # True where the likelihood does not change with the parameter
+    se: Fields  # NaN on the boundary
+    flat: Fields  # True where the likelihood does not change with the parameter
     directions: int  # in which it does not
 
 
@@ -136,7 +136,8 @@ def standard_errors(model: Incomplete, state: State, weight: float) -> Errors:
     se[free] *= np.sqrt(np.maximum(sandwich - implied, 0))
     moves = np.zeros(len(se), bool)
     moves[free] = (vectors[:, null] ** 2).sum(axis=1) > _MOVES
-    return Errors(by_part(np.where(free, se, np.nan)), by_part(moves), int(null.sum()))
+    errors, flats = (list(map(list, by_part(it))) for it in (np.where(free, se, np.nan), moves))
+    return Errors(errors, flats, int(null.sum()))
 
 
 def _missing(

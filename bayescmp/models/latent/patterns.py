@@ -35,6 +35,11 @@ class Patterns(NamedTuple):
         counts = np.bincount(which, weights[rows], len(first))
         return cls([read(rows[first]) for read in design.readers], counts, y[rows[first]])
 
+    def take(self, rows: np.ndarray) -> "Patterns":
+        if len(rows) == len(self.y):
+            return self
+        return Patterns([x[rows] for x in self.blocks], self.counts[rows], self.y[rows])
+
     @property
     def cells(self) -> int:
         return sum(x.data.size if isinstance(x, Counts) else x.size for x in self.blocks)

@@ -4,10 +4,10 @@ Smoothing is the mode under an improper prior, so one formula serves both school
 """
 
 from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.errors import UserError
 from bayescmp.families import wishart
 from bayescmp.families.base import Arrays, Family, Rule
 from bayescmp.families.discriminant import Discriminant
@@ -16,16 +16,14 @@ from bayescmp.families.poisson import Events, Gamma, Poisson, column_mean
 from bayescmp.families.proportions import Dirichlet, Proportions
 from bayescmp.families.scatter import Scatter
 from bayescmp.families.scorers import log_or_zero
+from bayescmp.families.values import ValueCounts
 from bayescmp.families.wishart import NormalInverseWishart
+from bayescmp.likelihoods.counted import Counted
 
 
 @singledispatch
 def smoothing_prior(family: Family, stats: Arrays, rule: Rule) -> Arrays | None:
     """The prior whose posterior mode is the rule's estimate. None where that is the MLE."""
-    if rule.variance_smoothing:
-        raise UserError(
-            f"With unlabelled rows, the {family.name} family needs variance_smoothing=0."
-        )
     return None
 
 
@@ -56,6 +54,28 @@ def _added_scatter(family: Discriminant, stats: Scatter, rule: Rule) -> NormalIn
     return NormalInverseWishart(zeros, zeros, shape, rate, np.eye(width)[None])
 
 
+class Borrowed(NamedTuple):
+    """Rows that every class also counts, spread as the whole columns are. Each has one cell."""
+
+    family: Family
+    x: np.ndarray
+    weights: np.ndarray
+
+
+@smoothing_prior.register
+def _borrowed_rows(family: Counted, stats: ValueCounts, rule: Rule) -> Borrowed | None:
+    if not (rule.variance_smoothing and len(used := np.flatnonzero(family.in_use(stats, rule)))):
+        return None
+    columns = [stats.column(j) for j in used]
+    columns = columns if family.has_gaps else [each.condensed(256) for each in columns]
+    x = [
+        np.where(np.arange(family.terms) == j, it.values[:, None], np.nan)
+        for j, it in zip(used, columns, strict=True)
+    ]
+    shares = np.concatenate([each.weights / each.weights.sum() for each in columns])
+    return Borrowed(family, np.vstack(x), rule.variance_smoothing * shares)
+
+
 @singledispatch
 def log_prior(prior: Arrays | None, point: Arrays) -> np.ndarray:
     """Of a point, or of each of its draws, less a constant. Its maximum is the family's `mode`."""
@@ -82,6 +102,12 @@ def _normal_gamma(prior: NormalGamma, point: tuple) -> np.ndarray:
 def _gamma(prior: Gamma, point: tuple) -> np.ndarray:
     logs = np.where(prior.shape == 1, 0.0, _logs(point[0]))
     return _total((prior.shape - 1) * logs - prior.rate * point[0])
+
+
+@log_prior.register
+def _likelihood(prior: Borrowed, point: tuple) -> np.ndarray:
+    prior.family.density(point).add(prior.x, logs := np.zeros((len(prior.x), len(point[0]))))
+    return (prior.weights @ logs).sum()
 
 
 log_prior.register(NormalInverseWishart, wishart.log_density)

@@ -14,14 +14,14 @@ from bayescmp.models.summaries import Values, by_distinct, tabulate, tails
 def estimates(fit: EMFit, level: float, wald: bool = False) -> pd.DataFrame:
     """What is not identified is NaN, and classes that nothing names are "latent 1" and so on."""
     found, z = fit.identification, special.ndtri(tails(level)[1])
-    estimated = fit.label_rule.kind == "estimate"
+    estimated, headings = fit.label_rule.kind == "estimate", ("listed", *Interval._fields)
 
     def values(part: Part) -> Values:
         # From the end, since a new class prior takes the label out of the parts.
         at = [each.name for each in fit.parts].index(part.name) - len(fit.parts)
         point = part.family.estimate(part.stats, part.rule) if estimated else part.mode()
         errors = found.se[at] if found.se else [np.nan * each for each in point]
-        table = {}
+        table, used = {}, part.family.in_use(part.stats, part.rule)
         for (name, estimate), centre, se, arbitrary in zip(
             point._asdict().items(), found.centres[at], errors, found.arbitrary[at], strict=True
         ):
@@ -29,14 +29,9 @@ def estimates(fit: EMFit, level: float, wald: bool = False) -> pd.DataFrame:
                 bounds = _interval(name, centre, se, z, wald)
             known = np.where(arbitrary, np.nan, [estimate, se, *bounds])
             degenerate = arbitrary | (np.isnan(se) & bool(found.se))
-            listed = (
-                np.where(part.family.in_use(part.stats, part.rule), estimate, np.nan)
-                if name.startswith("mean")
-                else estimate
-            )
-            table[name] = dict(
-                zip(("listed", *Interval._fields), (listed, *known, degenerate), strict=True)
-            )
+            # The first heading says what is listed. A column that is left out still has a mean.
+            listed = np.where(used, estimate, np.nan) if name.startswith("mean") else estimate
+            table[name] = dict(zip(headings, (listed, *known, degenerate), strict=True))
         return table
 
     table = tabulate(fit, values).drop(columns="listed")
@@ -72,12 +67,8 @@ def posteriors(fit: LatentFit, level: float) -> pd.DataFrame:
             columns = np.full((5, *part.family.extent(name, part.stats).counts.shape), np.nan)
             if len(slots) < part.shape[1] and fit.kept:
                 columns[:2] = _moments([each.parts[at] for each in fit.given_classes], name)
-            quantiles = np.quantile(draws, [low, high, 0.5], axis=0)
-            columns[..., part.family.places(name, slots)] = (
-                draws.mean(axis=0),
-                draws.std(axis=0),
-                *quantiles,
-            )
+            drawn = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, [low, high, 0.5], 0)
+            columns[..., part.family.places(name, slots)] = drawn
             headings = "estimate", "sd", "lower", "upper", "median"
             table[name] = dict(zip(headings, columns, strict=True))
         return table

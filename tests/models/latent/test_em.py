@@ -181,8 +181,9 @@ def test_restarts_do_not_prefer_a_spike():
 @pytest.mark.parametrize("family", ["student", "binned", "auto"])
 def test_other_families_gain_from_the_rows(simulate, family):
     X, truth, y, _ = simulate(300, 8, "ggg")
-    model = using(families=family, restarts=0, smoothing=1, variance_smoothing=0).fit(X, y)
+    model = using(families=family, restarts=0, smoothing=1, variance_smoothing=1).fit(X, y)
     assert (model.predict(X) == truth).mean() > 0.84
+    assert "stopped short" not in model.identification_  # as it would at a fall
     assert model.parameters()["estimate"].notna().all()
 
 

@@ -106,7 +106,7 @@ def test_a_symmetric_prior_fails_the_checks(simulate, sampler, chains_):
 def test_each_naming_of_the_classes_has_its_posterior_weight(sampler):
     """Two clear groups. Only one labelled row, at a level that is 3 times as usual in the first."""
     X = pd.DataFrame([[*"uuuu"], [*"uuuv"], [*"vvvu"], [*"vvvv"], [None, None, None, "u"]])
-    prior = Prior(class_alpha={"a": 1, "b": 1}, allow_new=True)
+    prior = Prior(class_alpha={"a": 1, "b": 1})
     model = using(prior=prior, draws=500).fit(X, [None] * 4 + ["a"], [900, 300, 300, 900, 1])
     assert model.predict_proba(X[:1])[0, 0] == pytest.approx(0.75, abs=0.03)
     assert model.diagnostics_.swapped == pytest.approx(0.25, abs=0.03)
@@ -134,10 +134,13 @@ def test_with_every_row_labelled_nothing_changes(simulate, method):
     pd.testing.assert_frame_equal(model.parameters(), before[1], check_exact=True)
 
 
-def test_the_pymc_model_has_the_density_that_em_climbs(simulate):
-    X, _, y, families = simulate(30, 4, "glcbpmm", missing=0.1)
-    drawn = using(families=families, draws=20, chains=1).fit(X, y)
-    rows = using("map", families=families).fit(X, y).fit_.rows
+@pytest.mark.parametrize(
+    ("columns", "structure"), [("glcbpmm", "naive"), ("gg", "lda"), ("gg", "qda")]
+)
+def test_the_pymc_model_has_the_density_that_em_climbs(simulate, columns, structure):
+    X, _, y, families = simulate(30, 4, columns, missing=0.1 * (structure == "naive"))
+    drawn = using(families=families, structure=structure, draws=20, chains=1).fit(X, y)
+    rows = using("map", families=families, structure=structure).fit(X, y).fit_.rows
     model, posterior = remove_value_transforms(drawn.model_), drawn.posterior_["posterior"]
     assert "unlabelled_counts" in [each.name for each in model.observed_RVs]
     logp, gaps = model.compile_logp(mode="FAST_COMPILE"), []
