@@ -64,7 +64,7 @@ def differ(a: np.ndarray, b: np.ndarray) -> bool:
 def climb(model: Incomplete, start: Climb, tolerance: float) -> Climb:
     """Onwards, until a step gains less than `tolerance` for each row."""
     state, trace = start.state, list(start.trace)
-    least, reach = tolerance * model.fit.statistics.rows.sum(), 4.0
+    rows, reach = model.fit.statistics.rows.sum(), 4.0
     for _ in range(MOST_STEPS):
         after = model.step(state.chances)
         if model.is_small and len(trace) > 2:
@@ -73,8 +73,8 @@ def climb(model: Incomplete, start: Climb, tolerance: float) -> Climb:
         if gain >= 0 or not np.isfinite(state.objective):
             state = after
             trace.append(state.objective)
-        if not gain > least:  # a fall is rounding, unless the M step was not a maximum
-            return Climb(state, trace, gain > -1e-9 * abs(state.objective) - least)
+        if not gain > tolerance * rows:  # a slight fall is rounding, or a numerical M step's error
+            return Climb(state, trace, bool(gain > -ROUGH * rows))
     return Climb(state, trace)
 
 

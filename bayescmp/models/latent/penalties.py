@@ -66,7 +66,7 @@ class Borrowed(NamedTuple):
 def _borrowed_rows(family: Counted, stats: ValueCounts, rule: Rule) -> Borrowed | None:
     if not (rule.variance_smoothing and len(used := np.flatnonzero(family.in_use(stats, rule)))):
         return None
-    columns = [stats.column(j) for j in used]
+    columns = list(map(stats.column, used.tolist()))
     columns = columns if family.has_gaps else [each.condensed(256) for each in columns]
     x = [
         np.where(np.arange(family.terms) == j, it.values[:, None], np.nan)
