@@ -37,21 +37,24 @@ class Shrinkage(NamedTuple):
 
 
 def shrinkage(
-    counts: np.ndarray, parents: np.ndarray, sizes: np.ndarray, base: np.ndarray, prior: Hyperprior
+    counts: np.ndarray,
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    base: np.ndarray,
+    prior: Hyperprior,
+    grid: np.ndarray = _LOG_CONCENTRATIONS,
 ) -> Shrinkage:
-    """Each table's rows are Dirichlet(concentration · base), and a grid stands in for its prior.
+    """Each table's rows are Dirichlet(concentration · base), whose log is summed over a `grid`.
 
     `counts` is (classes, parents' levels, levels), where the parents and the columns have
     `parents` and `sizes` levels. `base` is (classes, levels), and averages 1 over a column's own.
     """
     parent = np.arange(len(parents)).repeat(parents)
-    log_prior = special.log_softmax(
-        -(((_LOG_CONCENTRATIONS - prior.centre) / prior.spread) ** 2) / 2
-    )
+    log_prior = special.log_softmax(-(((grid - prior.centre) / prior.spread) ** 2) / 2)
     joint = np.tile(log_prior, (len(parents), len(sizes), 1))
     arrays = np.ascontiguousarray(counts), parent, sizes, np.ascontiguousarray(base)
-    _add_log_ratios(*arrays, np.exp(_LOG_CONCENTRATIONS), joint)
-    mean = special.softmax(joint, axis=-1) @ _LOG_CONCENTRATIONS
+    _add_log_ratios(*arrays, np.exp(grid), joint)
+    mean = special.softmax(joint, axis=-1) @ grid
     return Shrinkage(np.exp(mean), special.logsumexp(joint, axis=-1))
 
 

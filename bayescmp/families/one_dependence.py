@@ -22,6 +22,8 @@ from bayescmp.families.edges import Shrinkage, shrinkage
 from bayescmp.families.prior import BlockPrior
 from bayescmp.families.proportions import Dirichlet, Shares
 
+_LEAST_ALPHA = 0.02  # with less, an empty cell's mean rests on draws too rare to be sampled
+
 
 class OneDependence(Conditional):
     """Each column has at most one parent at a time, besides the class."""
@@ -84,7 +86,8 @@ class OneDependence(Conditional):
             np.searchsorted(self.encoding.paired, self.column_of[at]) for at in levels
         )
         alpha = np.zeros(self.support(self.stats).shape)
-        alpha[:, some] = self.shrinkage.concentration[parent, column] * self._centre[:, levels[1]]
+        shrunk = self.shrinkage.concentration[parent, column] * self._centre[:, levels[1]]
+        alpha[:, some] = np.maximum(shrunk, _LEAST_ALPHA)
         return alpha
 
     def by_level(self, prior: Dirichlet) -> np.ndarray:

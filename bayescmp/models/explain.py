@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescmp import threads
 from bayescmp.families.base import Family, Scorer
+from bayescmp.families.one_dependence import ByColumn
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
@@ -73,9 +74,10 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
     def fill(rows: slice) -> None:
         possible = np.ones(rows.stop - rows.start, bool)
         blocks = [read(rows) for read in design.readers]
-        for x, scorers in zip([*blocks, blocks], [*terms, across], strict=True):
-            for _, name, scorer in scorers:
-                scorer.add(x, scores := np.zeros_like(log_prob[rows]))
+        wholes = [*predictor.scorers, None]
+        for x, whole, own in zip([*blocks, blocks], wholes, [*terms, across], strict=True):
+            each = _scores(x, whole, [scorer for _, _, scorer in own], log_prob[rows].shape)
+            for (_, name, _), scores in zip(own, each, strict=True):
                 first, second = np.take_along_axis(scores, pair[rows], axis=1).T
                 possible &= first > -np.inf
                 with np.errstate(invalid="ignore"):
@@ -91,6 +93,18 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
         "prior_log_odds": np.subtract(*predictor.log_prior[pair].T),
     }
     return pd.DataFrame(front | {f"log_odds_{name}": odds[place[name]] for name in names})
+
+
+def _scores(
+    x: object, whole: Scorer | None, terms: list[Scorer], shape: tuple[int, ...]
+) -> Iterator[np.ndarray]:
+    """(rows, classes) for each of a block's terms: in one pass, if its scorer can."""
+    if isinstance(whole, ByColumn) and len(terms) > 1:
+        yield from whole.by_term(np.asarray(x)).swapaxes(0, 1)
+        return
+    for scorer in terms:
+        scorer.add(x, scores := np.zeros(shape))
+        yield scores
 
 
 def block_name(family: Family) -> str:
