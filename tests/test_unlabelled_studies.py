@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayescmp import FrequentistNB, UserError, compare, open_results
+from bayescmp import FrequentistNB, Prior, UserError, compare, open_results
 
 ROWS = 400
 # Stool and serology of 162 refugees, and Beta priors, from Joseph, Gyorkos and Coupal (1995).
@@ -122,3 +122,13 @@ def test_stored_cells_depend_on_the_unlabelled_rows(tmp_path):
 def test_a_study_in_which_no_method_could_use_them_is_refused():
     with pytest.raises(UserError, match="affects nothing"):
         compare("iris", methods=["exact"], unlabelled="use")
+
+
+def test_labels_of_one_class_leave_the_other_to_the_prior():
+    X, y = simulated(True)
+    positives = y.where((y == "sick") & (y.index < 40))
+    prior = Prior(class_alpha={"sick": 1, "well": 1})
+    found = compare(X, positives, ["mle", "map"], unlabelled="use", prior=prior)
+    shares = found.table("unlabelled_parameters").query("name == 'P(sick)'")["estimate"]
+    assert shares.tolist() == pytest.approx([(y == "sick").mean()] * 2, abs=0.06)
+    assert found.summary.empty
