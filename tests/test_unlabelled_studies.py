@@ -55,7 +55,7 @@ def test_two_tests_and_no_gold_standard(run_command, tmp_path, negative, positiv
     level = "" if positive == "1" else f" = {positive}"
     names = ["P(infected)", *(f"P({test}{level} | {label})" for test, label in PRIORS)]
     assert table.loc["pymc"].loc[names, "median"].tolist() == pytest.approx(MEDIANS, abs=0.01)
-    assert table.loc["mle", "estimate"].isna().all()
+    assert table.loc["mle"].loc[names, "estimate"].isna().all()
     assert "the MLE is not identified" in printed
     assert "The sampler passed its checks." in printed
 

@@ -21,9 +21,12 @@ def parameters(context: Context) -> Output:
     if not context.fits_unlabelled or not isinstance(model := context.model, NaiveBayes):
         return Output()
     dataset, fit = context.dataset, model.fitted
-    slots = list_parameters(fit, busiest(fit, MOST_LISTED))[_KEYS[:-1]].drop_duplicates()
+    listed = list_parameters(fit, busiest(fit, MOST_LISTED))[_KEYS]
     found = model.parameters(context.level).astype({"class": str})
-    found = slots.merge(found)
+    if found["estimate"].isna().all():  # then it does not matter that EM cannot name its classes
+        found = listed
+    else:
+        found = listed.drop(columns="class").drop_duplicates().merge(found)
     found["name"] = list(map(parameter_name, found.to_dict("records")))
     about = {
         "labelled_rows": len(dataset.y),
