@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayescmp.data.columns import Reader
+from bayescmp.data.columns import Reader, Rows
 from bayescmp.data.discrete import MOST_COLUMNS, MOST_LEVELS, Discrete, renumbering
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import listing
@@ -68,9 +68,11 @@ class Conditional(Proportions[np.ndarray, PairCounts], Dependent):
     ) -> list[Self]:
         if (encoding := self.encoding).fits or encoding.kept_columns is not None:
             return [self]
-        counts = count_levels(
-            self.naive, lambda at: encoding.slots_of(read(at)), y, weights, classes
-        )
+
+        def slots(rows: Rows) -> np.ndarray:
+            return encoding.slots_of(read(rows))
+
+        counts = count_levels(self.naive, slots, y, weights, classes)
         active = self.naive.active(LevelCounts(counts))  # so that test rows' levels decide nothing
         sizes = np.bincount(self.column_of[active], minlength=self.terms)
         kept, room = list[int](), encoding.most_paired

@@ -74,7 +74,7 @@ def table_axes(part: Part) -> Iterator[tuple[str, Axis, Axis]]:
         if len(slots):
             slots = slots.reshape(len(np.unique(family.simplex[slots])), -1)
             given = _distinct(conditions[family.parent_level[slots[:, 0]]], "'")
-            own = levels[family.level[slots[0]]].astype(str)
+            own = _distinct(levels[family.level[slots[0]]], "'")
             yield (
                 f"{part.name}_probability_{name}",
                 Axis(f"{part.name}_given_{name}", given, slots),

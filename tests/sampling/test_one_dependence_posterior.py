@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from pymc.model.transform.conditioning import remove_value_transforms
 
 import bayescmp
 from bayescmp import BayesianNB
@@ -47,29 +48,43 @@ def test_draws_agree_with_the_predictive_and_are_saved(structure, inference, tmp
     prob = model.with_posterior(model.posterior_).predict_proba(X)
     np.testing.assert_allclose(prob, expected.predict_proba(X), atol=0.02)
     lower, upper = bayescmp.credible_intervals(model, X)
-    assert ((lower < prob) & (prob < upper)).mean() > 0.9  # a very skewed one may miss its mean
+    assert ((lower < prob) & (prob < upper)).all()
     bayescmp.save_model(model, tmp_path / "model.nc")
     opened = bayescmp.load_model(tmp_path / "model.nc")
     np.testing.assert_array_equal(opened.predict_proba(X), model.predict_proba(X))
     pd.testing.assert_frame_equal(opened.parameters(), model.parameters())
 
 
-@pytest.mark.parametrize(("structure", "inference"), [("aode", "exact"), ("tan", "hierarchical")])
-def test_pymc_samples_the_same_model(structure, inference):
+def test_pymc_samples_the_same_hierarchy():
     X, y = rows()
     X = X[["a", "b"]]
-    model = BayesianNB(inference, structure=structure, random_state=0).fit(X, y)
-    tree = pm.sample(600, tune=300, chains=1, model=model.model_, random_seed=0, quiet=True)
-    assert set(tree["posterior"].data_vars) == set(model.posterior_["posterior"].data_vars)
+    model = BayesianNB("hierarchical", class_prior="uniform", structure="tan", random_state=0)
+    tree = pm.sample(
+        800, tune=300, chains=1, model=model.fit(X, y).model_, random_seed=0, quiet=True
+    )
     np.testing.assert_allclose(
         model.with_posterior(tree).predict_proba(X), model.predict_proba(X), atol=0.02
     )
-    if model.hierarchical:
-        both_trees = tree["posterior"], model.posterior_["posterior"]
-        logs = [
-            np.log(each["tan_prior_concentration"]).mean(["chain", "draw"]) for each in both_trees
-        ]
-        np.testing.assert_allclose(*logs, atol=0.25)
+    trees = tree["posterior"], model.posterior_["posterior"]
+    logs = [np.log(each["tan_prior_concentration"]).mean(["chain", "draw"]) for each in trees]
+    np.testing.assert_allclose(*logs, atol=0.25)
+
+
+@both
+def test_the_pymc_models_density_is_the_posteriors(structure):
+    model = BayesianNB("exact", class_prior="uniform", structure=structure).fit(*rows())
+    posterior, plain = model.posterior_["posterior"], remove_value_transforms(model.model_)
+    assert {each.name for each in plain.free_RVs + plain.deterministics} == set(posterior.data_vars)
+    logp = plain.compile_logp(mode="FAST_COMPILE")
+    found = [
+        logp({each.name: posterior[each.name][0, draw].to_numpy() for each in plain.free_RVs})
+        for draw in range(3)
+    ]
+    counts = model.parameters()["count"].to_numpy().reshape(-1, 2).T
+    expected = (counts * np.log(posterior[f"{structure}_probability"][0, :3].to_numpy())).sum(
+        (1, 2)
+    )
+    np.testing.assert_allclose(np.diff(found), np.diff(expected))
 
 
 @both
