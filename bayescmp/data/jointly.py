@@ -1,7 +1,10 @@
 """The encoding of numeric columns that have a covariance, and how many of them may."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
+from typing import Self
+
+import numpy as np
 
 from bayescmp.data.bins import Rounded
 from bayescmp.data.encoding import Numbers
@@ -26,7 +29,22 @@ class Jointly(Numbers):
     def cells(self) -> int:
         return min(self.width, MOST_COLUMNS) ** 2
 
+    def at(self, some: np.ndarray) -> Self:
+        """Of some of its columns."""
+        names = [self.names[at] for at in some.tolist()]
+        return replace(self, columns=self.columns[some], names=names)
+
+    def apart(self) -> Numbers:
+        """The same columns, for the naive model."""
+        return Numbers(self.columns, self.names)
+
 
 @dataclass(frozen=True, eq=False)
 class RoundedJointly(Rounded, Jointly):
     """For a learnt prior, which a copied column would mislead as a constant one does."""
+
+    def at(self, some: np.ndarray) -> Self:
+        return replace(super().at(some), step=self.step[some])
+
+    def apart(self) -> Rounded:
+        return Rounded(self.columns, self.names, self.step)

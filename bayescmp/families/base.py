@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, 
 import numpy as np
 from scipy import special
 
-from bayescmp.data.columns import Reader
+from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families.prior import BlockPrior, Prior
@@ -358,6 +358,16 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
     def learnt_predictive(self, stats: S, rule: Rule) -> Scorer[X]:
         """Averaged over the draws in the rule's `hyper`."""
         return self.mixed(self.posterior(stats, rule))
+
+    def learnt_draws(
+        self, stats: S, rule: Rule, slots: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[P]:
+        """A point of these slots for each draw in the rule's `hyper`, a batch at a time."""
+        assert rule.hyper is not None
+        classes, width = self.support(stats).shape
+        for some in chunks(rule.hyper.shape[1], self.size(classes, width)):
+            posterior = self.posterior(stats, rule._replace(hyper=rule.hyper[:, some]))
+            yield self.draw(posterior, slots, (some.stop - some.start, classes, len(slots)), rng)
 
 
 class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):

@@ -2,20 +2,18 @@
 
     x | class ~ Normal(μ, Σ)      lda: one Σ for all the classes      qda: one for each
 
-`wishart.py` has the conjugate prior. Each variance and mean follows the formulas of `gaussian.py`,
-so that this model is the naive one with correlations added.
+`scatter.py` has the statistics, `covariance_estimates.py` maximum likelihood, `wishart.py` the
+conjugate prior and `elliptical.py` the densities. Under qda, each column's own mean and variance
+are those of the naive model.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
-from scipy import special
 
-from bayescmp.data.bins import Bins, Rounded
-from bayescmp.data.columns import Reader
-from bayescmp.data.encoding import Numbers
+from bayescmp.data.bins import Bins
+from bayescmp.data.columns import Reader, chunks
 from bayescmp.data.jointly import (
     MOST_COLUMNS,
     MOST_PRODUCTS,
@@ -24,7 +22,7 @@ from bayescmp.data.jointly import (
     most_columns,
 )
 from bayescmp.errors import UserError
-from bayescmp.families import gaussian, learnt_wishart, scatter, wishart
+from bayescmp.families import covariance_estimates, learnt_wishart, scatter, wishart
 from bayescmp.families.base import (
     Extent,
     Family,
@@ -38,10 +36,10 @@ from bayescmp.families.base import (
 from bayescmp.families.binned import Binned
 from bayescmp.families.conditionals import Conditionals
 from bayescmp.families.dependent import Dependent, count_levels, most_telling
-from bayescmp.families.elliptical import Discriminants, Elliptical, Quadratic, cholesky
-from bayescmp.families.gaussian import Gaussian, Moments, Normal, NormalGamma
+from bayescmp.families.elliptical import CommonQuadratic, Discriminants, Elliptical, cholesky
+from bayescmp.families.gaussian import Gaussian, NormalGamma
 from bayescmp.families.prior import BlockPrior
-from bayescmp.families.scatter import Scatter, by_group, diagonal, outer
+from bayescmp.families.scatter import Scatter, by_group, diagonal
 from bayescmp.families.scorers import Mixture, Sum
 from bayescmp.families.wishart import MultivariateNormal, NormalInverseWishart, pairs
 
@@ -85,7 +83,7 @@ class Discriminant(
         if parameter == "correlation":
             (i, j), names = pairs(len(listed)), labels["column"]
             labels = {"column": names[i], "level": labels["level"][i], "other_column": names[j]}
-            listed, counts = listed[i], stats.count[:, i, 0 if stats.complete else j]
+            listed, counts = listed[i], stats.rows_with(i, j)
         return Extent(labels, listed, by_group(counts, shared), shared)
 
     def places(self, parameter: str, slots: np.ndarray) -> np.ndarray:
@@ -100,22 +98,16 @@ class Discriminant(
     def within_limits(
         self, read: Reader, y: np.ndarray, weights: np.ndarray, classes: int
     ) -> Sequence[Family]:
-        encoding, most = self.encoding, most_columns(classes)
-        if encoding.width <= most:
+        """Once it must choose, it keeps no more than a column for every two rows of a group."""
+        encoding = self.encoding
+        if encoding.width != encoding.among:
             return [self]
+        rows = weights.sum() / (1 if self.shared else classes)
+        most = min(most_columns(classes), max(int(rows / 2), 2))
         bins = Binned(Bins(encoding.columns, encoding.names)).adapted(read, weights)
         ranked = most_telling(count_levels(bins, read, y, weights, classes), bins.sizes)
-
-        def narrowed(some: np.ndarray) -> Numbers:
-            names = [encoding.names[at] for at in some.tolist()]
-            steps = {"step": encoding.step[some]} if isinstance(encoding, Rounded) else {}
-            return replace(encoding, columns=encoding.columns[some], names=names, **steps)
-
-        kept, rest = narrowed(np.sort(ranked[:most])), narrowed(np.sort(ranked[most:]))
-        naive = Numbers(rest.columns, rest.names)
-        if isinstance(rest, Rounded):
-            naive = Rounded(rest.columns, rest.names, rest.step)
-        return [self.having(kept), Gaussian(naive)]
+        kept, rest = (encoding.at(np.sort(some)) for some in np.split(ranked, [most]))
+        return [self.having(kept), Gaussian(rest.apart())]
 
     @property
     def note(self) -> str | None:
@@ -136,8 +128,8 @@ class Discriminant(
                 f"{classes:,} classes are too many for a covariance of {x.shape[1]:,} columns. "
                 "Name them all in the first batch, so that it keeps the most telling columns."
             )
-        own = Gaussian(Numbers(self.encoding.columns, self.encoding.names))
-        stats = scatter.scatter_of(x, y, weights, own.statistics(x, y, weights, classes))
+        own = Gaussian(self.encoding).statistics(x, y, weights, classes)
+        stats = scatter.scatter_of(x, y, weights, own)
         squares = self.encoding.blurred(stats.squares.mT, stats.count.mT).mT
         stats = stats._replace(squares=squares)
         diagonal(stats.products)[:] = stats.columns.squares
@@ -150,56 +142,29 @@ class Discriminant(
         return mapped(stats, lambda each: each * share)._replace(mean=stats.mean)
 
     def estimate(self, stats: Scatter, rule: Rule) -> MultivariateNormal:
-        """Σ = (scatter + v · the columns' variances) / (n − ddof for each class + v)."""
-        own, added = stats.columns, float(rule.variance_smoothing)
-        column = gaussian.pooled(own)
-        count, squares = by_group(own.count, self.shared), by_group(own.squares, self.shared)
-        ddof = rule.ddof * by_group(own.count > 0, self.shared)
-        _, variance = gaussian.estimate(Moments(count, column.mean, squares), column, ddof, added)
-        spread = gaussian.column_variance(column)
-        matrices = scatter.scatter_matrices(stats, self.shared) + np.diag(added * spread)
-        covariance = _regular(scatter.correlation_of(matrices), variance, spread)
-        return MultivariateNormal.of(np.where(own.count > 0, own.mean, column.mean), covariance)
+        return MultivariateNormal.of(*covariance_estimates.estimate(stats, rule, self.shared))
 
     def intervals(
         self, stats: Scatter, rule: Rule, level: float, wald: bool
     ) -> dict[str, Interval]:
-        """A correlation's is Fisher's: atanh r is normal, with variance 1 / (dof − 2)."""
-        point, own, shared = self.estimate(stats, rule), stats.columns, self.shared
-        dof = by_group(np.maximum(own.count - 1, 0), shared)
-        floored = (by_group(own.count, shared) > 0) & (rule.variance_smoothing == 0)
-        own = own._replace(squares=by_group(own.squares, shared))
-        mean, variance = gaussian.intervals(Normal(*point[:2]), own, dof, level, floored)
-        i, j = pairs(dof.shape[1])
-        dof = by_group(np.maximum(stats.count[:, i, 0 if stats.complete else j] - 1, 0), shared)
-        r = scatter.correlation_of(scatter.scatter_matrices(stats, shared))[:, i, j].clip(-1, 1)
-        undefined = variance.degenerate[:, i] | variance.degenerate[:, j] | (dof <= 0)
-        error = np.where((dof > 2) & ~undefined, dof - 2, np.nan) ** -0.5
-        reach = np.tanh(special.ndtri((1 + level) / 2) * error)
-        lower, upper = (r - reach) / (1 - r * reach), (r + reach) / (1 + r * reach)
-        ends = np.nan_to_num(lower, nan=-1.0), np.nan_to_num(upper, nan=1.0)
-        degenerate = undefined | (np.abs(r) > 1 - scatter.NEGLIGIBLE)
-        correlation = Interval(point.correlation, (1 - r**2) * error, *ends, degenerate)
-        return {"mean": mean, "variance": variance, "correlation": correlation}
+        return covariance_estimates.intervals(stats, rule, self.shared, level)
 
     def density(self, point: MultivariateNormal) -> Elliptical:
         return Elliptical.of(point.mean, point.covariance)
 
-    def _plugged_in(self, stats: Scatter, rule: Rule) -> Elliptical:
-        at_mode = rule.kind == "mode"
-        return self.density(
-            self.mode(self.posterior(stats, rule)) if at_mode else self.estimate(stats, rule)
-        )
-
     def scorer(self, stats: Scatter, rule: Rule) -> Scorer:
-        if self.shared and rule.kind != "predictive":
-            return Discriminants.of(self._plugged_in(stats, rule))
-        return super().scorer(stats, rule)
+        if rule.kind == "predictive":
+            return super().scorer(stats, rule)
+        if rule.kind == "mode":
+            whole = self.density(self.mode(self.posterior(stats, rule)))
+        else:
+            whole = Elliptical.of(*covariance_estimates.estimate(stats, rule, self.shared))
+        return Discriminants.of(whole) if self.shared else whole
 
     def common_terms(self, stats: Scatter, rule: Rule) -> list[Scorer]:
-        if self.shared and rule.kind != "predictive":
-            return [Quadratic.of(self._plugged_in(stats, rule))]
-        return []
+        if not self.shared or rule.kind == "predictive":
+            return []
+        return [CommonQuadratic.of(cast(Discriminants, self.scorer(stats, rule)).whole)]
 
     def simulate(
         self, point: MultivariateNormal, y: np.ndarray, rng: np.random.Generator, like: np.ndarray
@@ -256,7 +221,7 @@ class Discriminant(
 
     def log_marginal(self, prior: NormalInverseWishart, stats: Scatter) -> float:
         used = prior.used
-        counts = np.broadcast_to(stats.count, stats.products.shape)[:, used[:, None], used]
+        counts = stats.rows_with(used[:, None], used)
         if not wishart.is_even(counts.reshape(len(counts), -1)):
             raise UserError(
                 f"Under structure={self.structure}, rows with missing numeric cells leave the "
@@ -272,7 +237,7 @@ class Discriminant(
         size: tuple[int, ...],
         rng: np.random.Generator,
     ) -> MultivariateNormal:
-        return wishart.draw(conjugate, slots, size[:-2], rng)
+        return wishart.draw(conjugate, slots, size[0], rng)
 
     def overlaid(
         self, point: MultivariateNormal, known: MultivariateNormal, slots: np.ndarray
@@ -309,6 +274,17 @@ class Discriminant(
         few = rule.hyper[:, rule.hyper[0, :, 0].argsort()[ranks]]
         return super().learnt_predictive(stats, rule._replace(hyper=few))
 
+    def learnt_draws(
+        self, stats: Scatter, rule: Rule, slots: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[MultivariateNormal]:
+        """From these columns' margin, which costs nothing for the others."""
+        assert rule.hyper is not None
+        target, own = learnt_wishart.target(stats, self.shared).at(slots), stats.at(slots)
+        for some in chunks(rule.hyper.shape[1], self.size(len(own.count), len(slots))):
+            prior = learnt_wishart.prior(target, *np.exp(rule.hyper[:, some, None]))
+            draws = some.stop - some.start
+            yield wishart.draw(self.update(prior, own), np.arange(len(slots)), draws, rng)
+
     def mixed(self, posteriors: NormalInverseWishart) -> Scorer:
         each = zip(*posteriors[2:], strict=True)
         return Mixture([self.predictive(NormalInverseWishart(*posteriors[:2], *at)) for at in each])
@@ -320,16 +296,3 @@ class LinearDiscriminant(Discriminant):
 
 class QuadraticDiscriminant(Discriminant):
     structure, shared = "qda", False
-
-
-def _regular(correlation: np.ndarray, variance: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """The covariances, where a direction with no variance gets `FLOOR` of the columns' `spread`."""
-    covariance = correlation * outer(np.sqrt(variance))
-    if not scatter.is_definite(correlation):
-        values, vectors = np.linalg.eigh(correlation)
-        flat, units = values < scatter.NEGLIGIBLE * values[:, -1:], np.sqrt(spread)
-        for at in np.flatnonzero(flat.any(axis=1)):
-            stretch = np.nan_to_num(units / np.sqrt(variance[at]))[:, None]
-            basis = np.linalg.qr(stretch * vectors[at][:, flat[at]])[0]
-            covariance[at] += gaussian.FLOOR * outer(units) * (basis @ basis.T)
-    return covariance

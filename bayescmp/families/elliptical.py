@@ -19,6 +19,7 @@ from bayescmp.families.scatter import diagonal, outer
 from bayescmp.kernels import formula, kernel, log1p, summing_kernel
 
 LEAST_PIVOT = 1e-15  # of a column's variance: what rounding can leave of it, given the others
+_SMALL = 16  # columns, which are not worth halving
 _FURTHEST = 1e150  # from the centre; a square beyond it would overflow
 
 
@@ -31,6 +32,18 @@ def cholesky(scale: np.ndarray) -> np.ndarray:
         lowest = np.linalg.eigvalsh(scale / units)[..., :1, None]
         lift = np.maximum(100 * LEAST_PIVOT * scale.shape[-1] - lowest, 0.0)
         return np.linalg.cholesky(scale + lift * units * np.eye(scale.shape[-1]))
+
+
+def inverse_of_lower(factors: np.ndarray) -> np.ndarray:
+    """By halves, with a fraction of the work of a general inverse."""
+    width, half = factors.shape[-1], factors.shape[-1] // 2
+    if width <= _SMALL:
+        return np.linalg.inv(factors.mT).mT  # an upper triangle is solved with no pivoting
+    inverse = np.zeros(factors.shape)
+    inverse[..., :half, :half] = first = inverse_of_lower(factors[..., :half, :half])
+    inverse[..., half:, half:] = second = inverse_of_lower(factors[..., half:, half:])
+    inverse[..., half:, :half] = -second @ factors[..., half:, :half] @ first
+    return inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +82,7 @@ class Elliptical:
         gains = np.where(half < np.inf, special.poch(finite + before, 0.5) / np.sqrt(finite), 1.0)
         peaks = np.zeros((len(mean), len(used) + 1))
         peaks[:, 1:] = np.log(gains / np.sqrt(2 * np.pi * stretch[:, None])).cumsum(axis=1)
-        units = np.sqrt(diagonal(scale))
-        whiten = np.linalg.inv(cholesky(scale / outer(units))).mT / units[..., None]
+        whiten = inverse_of_lower(cholesky(scale)).mT
         centre = np.sort(mean, axis=0)[len(mean) // 2]
         scale, whiten = np.ascontiguousarray(scale), np.ascontiguousarray(whiten)
         return cls(used, centre, mean - centre, scale, whiten, stretch, dof, peaks)
@@ -135,21 +147,21 @@ class Discriminants(NamedTuple):
         return Discriminants(whole, self.slope * weight, self.intercept * weight)
 
 
-class Quadratic(NamedTuple):
+class CommonQuadratic(NamedTuple):
     """What `Discriminants` leaves out: in a complete row, the density of a class at the centre."""
 
     at_centre: Elliptical
 
     @classmethod
-    def of(cls, whole: Elliptical) -> "Quadratic":
+    def of(cls, whole: Elliptical) -> "CommonQuadratic":
         return cls(replace(whole, mean=np.zeros_like(whole.mean)))
 
     def add(self, x: np.ndarray, out: np.ndarray) -> None:
         complete = ~np.isnan(x[:, self.at_centre.used]).any(axis=1)
         self.at_centre.add(np.where(complete[:, None], x, np.nan), out)
 
-    def scaled(self, weights: np.ndarray) -> "Quadratic":
-        return Quadratic(self.at_centre.scaled(weights))
+    def scaled(self, weights: np.ndarray) -> "CommonQuadratic":
+        return CommonQuadratic(self.at_centre.scaled(weights))
 
 
 @kernel

@@ -27,14 +27,18 @@ from bayescmp.families.scatter import (
 from bayescmp.families.wishart import NormalInverseWishart
 
 HYPERPRIORS = Hyperprior("shape", 1.5, 2.0), Hyperprior("variance_share", 0.0, 1.5)
+_MOST_CELLS = 4096  # groups x columns; of more, groups of evenly spaced sizes stand for them all
 
 
-class Target(NamedTuple):
+class PriorTarget(NamedTuple):
     unit: NormalInverseWishart  # the prior at a shape and a share of 1
     rows: float  # that it was estimated from
 
+    def at(self, columns: np.ndarray) -> "PriorTarget":
+        return PriorTarget(self.unit.at(columns), self.rows)
 
-def target(stats: Scatter, shared: bool) -> Target:
+
+def target(stats: Scatter, shared: bool) -> PriorTarget:
     column = gaussian.pooled(stats.columns)
     spread = gaussian.column_variance(column)
     counts, means, (within,) = as_complete(stats, shared=True)
@@ -56,7 +60,7 @@ def target(stats: Scatter, shared: bool) -> Target:
         ones * variance,
         np.eye(len(spread))[None] if shared else correlation,
     )
-    return Target(unit, dof + 1)
+    return PriorTarget(unit, dof + 1)
 
 
 def _worth(shape: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
@@ -64,7 +68,7 @@ def _worth(shape: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
     return 0.5 + shape / (1 + 2 * shape / rows)
 
 
-def prior(target: Target, shape: np.ndarray, share: np.ndarray) -> NormalInverseWishart:
+def prior(target: PriorTarget, shape: np.ndarray, share: np.ndarray) -> NormalInverseWishart:
     """From arrays or PyMC variables."""
     unit, shape = target.unit, _worth(shape, target.rows)
     return unit._replace(shape=shape * unit.shape, rate=shape * share * unit.rate)
@@ -79,8 +83,11 @@ def cells(stats: Scatter, shared: bool) -> tuple[np.ndarray, ...]:
     added = matrices + (shift.T @ shift if shared else outer(shift))
     unit, counts = unit.at(used), by_group(counts, shared)
     whiten = np.linalg.inv(cholesky(unit.correlation[0])) / np.sqrt(unit.rate[0])
-    values = np.linalg.eigvalsh(whiten @ added[counts > 0][:, used[:, None], used] @ whiten.T)
-    arrays = np.maximum(values, 0), np.arange(len(used)), len(used), counts[counts > 0, None], rows
+    groups = np.flatnonzero(counts)
+    groups = groups[np.argsort(-counts[groups], kind="stable")]
+    groups = groups[:: len(groups) * len(used) // _MOST_CELLS + 1]
+    values = np.linalg.eigvalsh(whiten @ added[groups][:, used[:, None], used] @ whiten.T)
+    arrays = np.maximum(values, 0), np.arange(len(used)), len(used), counts[groups, None], rows
     return tuple(1.0 * each.ravel() for each in np.broadcast_arrays(*arrays))
 
 

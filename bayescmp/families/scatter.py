@@ -39,6 +39,15 @@ class Scatter(NamedTuple):
         own = (each[..., 0] if self.complete else diagonal(each) for each in self[:3])
         return Moments(*map(np.array, own))
 
+    def rows_with(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(classes, ...) the count of each of these pairs of columns."""
+        return np.broadcast_to(self.count, self.products.shape)[:, first, second]
+
+    def at(self, columns: np.ndarray) -> "Scatter":
+        others = np.zeros(1, int) if self.complete else columns
+        count, mean, squares = (each[:, columns[:, None], others] for each in self[:3])
+        return Scatter(count, mean, squares, self.products[:, columns[:, None], columns])
+
 
 def diagonal(matrices: np.ndarray) -> np.ndarray:
     """A view, which can be written to."""
@@ -58,7 +67,7 @@ def correlation_of(matrices: np.ndarray) -> np.ndarray:
     """A column with no spread is uncorrelated with the others."""
     spread = diagonal(matrices)
     units = outer(np.where(spread > 0, spread, np.inf) ** -0.5)
-    correlation = np.where(units > 0, matrices, 0.0) * units
+    correlation = np.multiply(matrices, units, out=units, where=units > 0)
     diagonal(correlation)[:] = 1.0
     return correlation
 

@@ -12,12 +12,14 @@ Missing cells leave each column a kappa and a shape of its own. Its mean and var
 exact posterior given that column, and what joins the columns takes the average shape.
 """
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from bayescmp.families.elliptical import Elliptical, cholesky
+from bayescmp.data.columns import chunks
+from bayescmp.families.elliptical import Elliptical, cholesky, inverse_of_lower
 from bayescmp.families.scatter import (
     Scatter,
     by_group,
@@ -63,12 +65,13 @@ class NormalInverseWishart(NamedTuple):
 
     @property
     def used(self) -> np.ndarray:
-        return np.flatnonzero(~np.isnan(self.rate.reshape(-1, self.rate.shape[-1])[0]))
+        return np.flatnonzero(~np.isnan(self.rate[(0,) * (self.rate.ndim - 1)]))
 
     @property
     def joint_shape(self) -> np.ndarray:
         """(..., groups, 1) the average over the columns in use."""
-        used = self.used if len(self.used) else [0]
+        if not len(used := self.used):
+            return np.ones((*self.shape.shape[:-1], 1))
         return self.shape[..., used].mean(axis=-1, keepdims=True)
 
     def at(self, columns: np.ndarray) -> "NormalInverseWishart":
@@ -78,6 +81,7 @@ class NormalInverseWishart(NamedTuple):
         return NormalInverseWishart(mean, kappa, shape, rate, correlation)
 
 
+@lru_cache(8)
 def pairs(columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's first and second column: (0, 1), (0, 2), (1, 2), (0, 3) and so on."""
     second, first = np.tril_indices(columns, -1)
@@ -142,7 +146,7 @@ def log_density(prior: NormalInverseWishart, point: MultivariateNormal) -> np.nd
     own, covariance = prior.at(used), point.covariance[..., used[:, None], used]
     gaps = in_groups(np.sqrt(own.kappa) * (point.mean[..., used] - own.mean), groups)
     root = cholesky(covariance)
-    whiten, log_det = np.linalg.inv(root), 2 * np.log(diagonal(root)).sum(axis=-1)
+    whiten, log_det = inverse_of_lower(root), 2 * np.log(diagonal(root)).sum(axis=-1)
     misfit = (whiten @ (own.scale + gaps.mT @ gaps) * whiten).sum(axis=(-2, -1))
     power = prior.joint_shape[..., 0] - 1 + gaps.shape[-2] / 2
     return -(power * log_det + misfit / 2).sum(axis=-1)
@@ -160,17 +164,20 @@ def correlation_marginal(conjugate: NormalInverseWishart) -> "rv_frozen":
 def draw(
     conjugate: NormalInverseWishart,
     columns: np.ndarray,
-    draws: tuple[int, ...],
+    draws: int,
     rng: np.random.Generator,
 ) -> MultivariateNormal:
     """By Bartlett's decomposition: a Wishart matrix is A·Aᵀ for a triangular, independent A."""
     shape, own, width = conjugate.joint_shape, conjugate.at(columns), len(columns)
-    groups, (i, j) = (*draws, shape.shape[-2]), pairs(width)
+    if own.rate.ndim == 2 and len(pieces := chunks(draws, len(shape) * width**2 / 4)) > 1:
+        each = [draw(conjugate, columns, some.stop - some.start, rng) for some in pieces]
+        return MultivariateNormal(*map(np.concatenate, zip(*each, strict=True)))
+    groups, (i, j) = (draws, shape.shape[-2]), pairs(width)
     bartlett = np.zeros((*groups, width, width))
     bartlett[..., j, i] = rng.standard_normal((*groups, len(i)))
     halves = rng.gamma(shape + np.arange(width)[::-1] / 2, size=(*groups, width))
     diagonal(bartlett)[:] = np.sqrt(2 * np.maximum(halves, 1e-100))
-    z = rng.standard_normal((*draws, own.mean.shape[-2], width))
+    z = rng.standard_normal((draws, own.mean.shape[-2], width))
     return from_bartlett(own, shape, bartlett, z)
 
 
@@ -178,7 +185,7 @@ def from_bartlett(
     conjugate: NormalInverseWishart, shape: np.ndarray, bartlett: np.ndarray, z: np.ndarray
 ) -> MultivariateNormal:
     """With Ψ = C·Cᵀ and B = C·A⁻ᵀ: Σ = B·Bᵀ, and μ = mean + B·z / √kappa."""
-    root = cholesky(conjugate.correlation) @ np.linalg.inv(bartlett).mT
+    root = cholesky(conjugate.correlation) @ inverse_of_lower(bartlett).mT
     lengths = (root**2).sum(axis=-1)
     root, gamma = root / np.sqrt(lengths)[..., None], 0.5 / lengths  # each is Gamma(shape, 1)
     if (np.abs(conjugate.shape - shape) > 1e-9 * shape).any():

@@ -72,8 +72,7 @@ def _prior(
     """Of the columns in use alone: another's NaN would reach the hyperparameters' gradient."""
     if not hyper:
         return cast(NormalInverseWishart, part.prior()).at(axis.slots)
-    target = learnt_wishart.target(cast(Scatter, part.stats), shared)
-    target = target._replace(unit=target.unit.at(axis.slots))
+    target = learnt_wishart.target(cast(Scatter, part.stats), shared).at(axis.slots)
     return learnt_wishart.prior(target, *(each[0] for each in hyper))
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescmp.data.columns import chunks
-from bayescmp.families.base import Arrays, NonConjugate
+from bayescmp.families.base import Arrays, NonConjugate, learnable
 from bayescmp.families.part import Part
 from bayescmp.sampling.diagnostics import Diagnostics, diagnose
 
@@ -67,10 +66,8 @@ def draw_posterior(
     """Independent (draws, classes, slots) points. With `hyper`, each has its own prior."""
     if hyper is None:
         return part.draw(part.posterior(), draws, rng, slots)
-    pieces = [
-        part.draw(part.given(hyper[:, some]).posterior(), some.stop - some.start, rng, slots)
-        for some in chunks(draws, part.size)
-    ]
+    slots, rule = np.arange(part.shape[1]) if slots is None else slots, part.given(hyper).rule
+    pieces = list(learnable(part.family).learnt_draws(part.stats, rule, slots, rng))
     return type(pieces[0])(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
