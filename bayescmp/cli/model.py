@@ -70,11 +70,12 @@ def predict(
     shares = None if estimates or class_prior is None else _class_prior(class_prior)
     from bayescmp.analysis.costs import read_costs
     from bayescmp.cli.predictions import PredictionTable, write_explanations
-    from bayescmp.cli.shares import estimated_prior
     from bayescmp.models.class_prior import with_class_prior
 
     fitted, matrix = _opened(model, likelihood), costs and read_costs(Path(costs))
     if estimates:
+        from bayescmp.cli.shares import estimated_prior
+
         shares = estimated_prior(fitted, data, options, seed)
     if shares is not None:
         fitted = with_class_prior(fitted, shares)

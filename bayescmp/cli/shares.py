@@ -56,7 +56,7 @@ def print_shares(model: NaiveBayes, table: pd.DataFrame, rows: int, level: float
 
 
 def _gathered(chunks: Iterable[Dataset], rng: np.random.Generator) -> tuple[Dataset, int]:
-    """The rows in one piece, and their number. Whenever memory is short, a random half go."""
+    """The rows that hold any value, and their number. When memory is short, a random half go."""
 
     def thinned(X: Features, share: float) -> Features:
         kept = np.flatnonzero(rng.random(X.shape[0]) < share)
@@ -65,8 +65,9 @@ def _gathered(chunks: Iterable[Dataset], rng: np.random.Generator) -> tuple[Data
     held: list[Features] = []
     share, total, size = 1.0, 0, 0
     for chunk in chunks:
-        total += chunk.X.shape[0]
-        held.append(chunk.X if share == 1 else thinned(chunk.X, share))
+        X = chunk.X.dropna(how="all") if isinstance(chunk.X, pd.DataFrame) else chunk.X
+        total += X.shape[0]
+        held.append(X if share == 1 else thinned(X, share))
         if (size := size + _bytes(held[-1])) > MOST_BYTES:
             held, share = [thinned(X, 0.5) for X in held], share / 2
             size = sum(map(_bytes, held))

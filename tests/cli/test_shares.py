@@ -43,7 +43,7 @@ def frame(printed):
 
 def test_the_table_is_that_from_python_with_or_without_a_target(run):
     expected = prevalence(load_model("model.nc"), rows(10, 70)[["x"]], level=0.8, seed=3)
-    rows(10, 70)[["x"]].to_csv("bare.csv", index=False)
+    rows(10, 70)[["x"]].reindex(range(-3, 80)).to_csv("bare.csv", index=False)  # 3 empty rows
     for name in "new.csv", "bare.csv":
         printed = run(f"prevalence model.nc {name} --level 0.8 --seed 3 --out shares.csv").out
         pd.testing.assert_frame_equal(pd.read_csv("shares.csv"), expected, check_dtype=False)

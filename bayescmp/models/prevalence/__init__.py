@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescmp import threads
+from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, check_number
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.class_prior import likelihood_fit, with_shares
@@ -59,5 +60,5 @@ def has_posterior(fit: Fit) -> TypeGuard[BayesianFit]:
 
 
 def _is_empty(X: object) -> bool:
-    shape = getattr(X, "shape", ())
+    shape = getattr(X.X if isinstance(X, Dataset) else X, "shape", ())
     return shape[0] == 0 if shape else isinstance(X, Sized) and not len(X)
