@@ -15,6 +15,7 @@ TITLES = {
     "unlabelled": "Rows without labels",
     "prevalence": "Prevalence",
     "accuracy": "Accuracy",
+    "stacking": "The stack",
     "paths": "Every path",
     "commands": "The command line",
     "loading": "Reading files",

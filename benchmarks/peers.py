@@ -66,9 +66,14 @@ class MixedNB(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
-def logistic_regression(levels: np.ndarray):
-    """Scaled numbers and one-hot categories, with every setting at its default."""
+def encoded_for(model, levels: np.ndarray):
+    """The model, given scaled numbers and one-hot categories."""
     numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    categories = OneHotEncoder(handle_unknown="ignore")
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     columns = make_column_transformer((numbers, levels == 0), (categories, levels > 0))
-    return make_pipeline(columns, LogisticRegression())
+    return make_pipeline(columns, model)
+
+
+def logistic_regression(levels: np.ndarray):
+    """With every setting at its default."""
+    return encoded_for(LogisticRegression(), levels)

@@ -119,8 +119,11 @@ def held_out_likelihoods(fit: Fit, design: Design, y: np.ndarray, rows: slice) -
 
 
 def term_chunks(design: Design, terms: int = 0) -> list[slice]:
-    """Chunks whose (rows, classes, terms) stay small, yet are worth each block's set-up."""
+    """Chunks whose (rows, classes, terms) stay small, yet are worth each block's set-up.
+
+    Unless the number of `terms` is given, it is that of all the blocks.
+    """
     blocks, classes = design.schema.blocks, len(design.schema.classes)
-    terms = max(terms, sum(block.terms for block in blocks), 1)
+    terms = max(terms or sum(block.terms for block in blocks), 1)
     slots = sum(block.encoding.width for block in blocks)
     return design.chunks(classes * terms, least=8 * slots // max(int(design.cells_per_row), terms))

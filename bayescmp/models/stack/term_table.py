@@ -46,7 +46,8 @@ class TermTable:
         self.rows = rows.at_most(max(MOST_HELD // (classes * max(width, 1)), LEAST_ROWS))
         shape = len(self.rows.y), classes, width
         self.terms = np.empty(shape, np.float32 if np.prod(shape) > CHUNK_CELLS else np.float64)
-        list(threads.spread(self._fill, term_chunks(self.rows.design, width)))
+        widest = int(self.sizes.max(initial=0))
+        list(threads.spread(self._fill, term_chunks(self.rows.design, widest)))
 
     def _fill(self, some: slice) -> None:
         rows, starts = self.rows, iter(self.starts.tolist())
