@@ -1,11 +1,10 @@
 """`weighted`, with further terms for columns that depend on each other."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from bayescmp.data.dataset import Families
-from bayescmp.models.stack.base import Across, Training
 from bayescmp.models.stack.covariance import CovarianceTerm
 from bayescmp.models.stack.pairs import PairTerms
 from bayescmp.models.weighted import WeightedFit, WeightedNB
@@ -35,14 +34,14 @@ class StackedNB(WeightedNB):
     """
 
     _kind_of_fit = StackedFit
+    _learners = (
+        *WeightedNB._learners,
+        PairTerms.learn,
+        partial(CovarianceTerm.learn, shared=True, ranked=True),
+        partial(CovarianceTerm.learn, shared=False, ranked=True),
+        partial(CovarianceTerm.learn, shared=False, ranked=False),
+    )
 
     def __init__(self, families: Families = None, class_prior: Any = None) -> None:
         self.families = families
         self.class_prior = class_prior
-
-    def across(self, training: Training) -> Iterator[Across | None]:
-        yield from super().across(training)
-        yield PairTerms.learn(training)
-        yield CovarianceTerm.learn(training, shared=True, ranked=True)
-        yield CovarianceTerm.learn(training, shared=False, ranked=True)
-        yield CovarianceTerm.learn(training, shared=False, ranked=False)

@@ -10,8 +10,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from bayescmp.models.fit import normalise
+from bayescmp import threads
+from bayescmp.data.columns import chunks
+from bayescmp.kernels import exp, log, summing_kernel
 
 HEAVIEST = 10.0
 # A weight's distance from its group's mean costs SPREAD_COST · gap² while the gap is small against
@@ -20,6 +23,9 @@ SPREAD_COST, SPREAD_KNEE = 7.0, 0.1
 CROWDING_COST = 28.0  # more of it for each term a row: among many, some stand out by chance
 TEMPERATURE, TEMPERATURE_COST = 0.5, 3.0  # the pull on a lone term
 OFFSET_COST = 0.4
+_MOST_SURPRISE = 700.0  # a row's log loss is cut here, as when its class has no other row
+_NEGLIGIBLE = 1e-10  # odds against the likeliest class, which add nothing to the gradient
+_LONGER = 8  # chunks than usual: a cell takes very little work
 _TOLERANCE = 1e-4  # relative fall in the objective at which to stop
 
 
@@ -49,36 +55,26 @@ def learn_weights(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the offsets, from (rows, classes, terms) held-out log-likelihoods.
 
-    `priors[y]` is each row's log class prior, and `counts` how many rows each stands for.
+    Each is less that of the row's own class. `priors[y]` is each row's log class prior, and
+    `counts` how many rows each stands for.
     """
     rows, classes, size = terms.shape
-    flat, truth = terms.reshape(-1, size), np.arange(rows) * classes + y
-    penalty = _Penalty(pulls, counts.sum())
-
-    def probabilities(weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        scores = (priors + offsets).take(y, axis=0)
-        scores += (flat @ weights.astype(flat.dtype)).reshape(rows, classes)
-        normalise(scores, offsets, False)
-        return scores
+    penalty, pieces = _Penalty(pulls, counts.sum()), chunks(rows, classes * size / _LONGER)
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         both = scaled * units
         weights, offsets = both[:size], both[size:]
-        errors = probabilities(weights, offsets)
-        hits = errors.take(truth)
-        loss = -counts @ np.log(np.maximum(hits, 1e-300))
-        # A row past that floor adds a constant to the loss, and so nothing to its gradient.
-        errors.ravel()[truth] = hits - 1
-        errors *= (counts * (hits > 1e-300))[:, None]
+        shared = weights.astype(terms.dtype), priors + offsets
+        found = threads.spread(lambda at: _log_loss(terms[at], y[at], counts[at], *shared), pieces)
+        loss, gradient = map(sum, zip(*found, strict=True))
         cost, slope = penalty.at(weights)
-        slopes = slope + errors.ravel().astype(flat.dtype) @ flat, errors.sum(axis=0)
-        gradient = np.concatenate([slopes[0], slopes[1] + 2 * OFFSET_COST * offsets])
+        gradient += np.concatenate([slope, 2 * OFFSET_COST * offsets])
         return loss + cost + OFFSET_COST * offsets @ offsets, gradient * units
 
     from scipy import optimize  # slow to import, and saving any model imports this file
 
     start = np.r_[penalty.start, np.zeros(classes)]
-    curvature = _curvature(terms, probabilities(start[:size], start[size:]), counts)
+    curvature = _curvature(terms, priors, y, counts, penalty.start)
     # One over the root of each parameter's curvature: in these units the search is far shorter.
     units = (curvature + np.r_[penalty.curvature, np.full(classes, 2 * OFFSET_COST)]) ** -0.5
     lower = np.r_[np.zeros(size), np.full(classes, -np.inf)]
@@ -128,11 +124,43 @@ class _Penalty:
         return cost, slope + shared[self.group]
 
 
-def _curvature(terms: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _curvature(
+    terms: np.ndarray, priors: np.ndarray, y: np.ndarray, counts: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Of the log loss along each weight and offset, from a sample of the rows."""
     some = slice(None, None, max(terms.size // 2**20, 1))
-    terms, chance = terms[some], probabilities[some]
-    weight = counts[some] * (counts.sum() / counts[some].sum())
+    terms, weight = terms[some], counts[some] * (counts.sum() / counts[some].sum())
+    chance = special.softmax(priors[y[some]] + terms @ weights, axis=1)
     means = (chance[:, None, :] @ terms)[:, 0]
     spread = (weight[:, None] * chance).ravel() @ (terms**2).reshape(-1, terms.shape[2])
     return np.r_[np.maximum(spread - weight @ means**2, 0), weight @ (chance * (1 - chance))]
+
+
+@summing_kernel
+def _log_loss(
+    terms: np.ndarray, y: np.ndarray, counts: np.ndarray, weights: np.ndarray, priors: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The sum over the rows, and its gradient in the weights and then in the offsets."""
+    _, classes, size = terms.shape
+    loss, gradient, odds = 0.0, np.zeros(size + classes), np.empty(classes)
+    for i in range(len(y)):
+        for k in range(classes):
+            score = terms.dtype.type(0)
+            for t in range(size * (k != y[i])):  # the true class's terms are 0
+                score += terms[i, k, t] * weights[t]
+            odds[k] = priors[y[i], k] + score
+        top, total = odds.max(), 0.0
+        surprise = top - odds[y[i]]
+        if not surprise < _MOST_SURPRISE:
+            loss += counts[i] * _MOST_SURPRISE
+            continue
+        for k in range(classes):
+            odds[k] = exp(odds[k] - top)
+            total += odds[k]
+        loss += counts[i] * (surprise + log(total))
+        for k in range(classes):
+            error = counts[i] * (odds[k] / total - (k == y[i]))
+            gradient[size + k] += error
+            for t in range(size * (k != y[i] and odds[k] > _NEGLIGIBLE)):
+                gradient[t] += error * terms[i, k, t]
+    return loss, gradient

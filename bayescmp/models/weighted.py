@@ -1,6 +1,6 @@
 """Naive Bayes whose terms each have a learnt weight."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, ClassVar, cast
@@ -20,14 +20,15 @@ from bayescmp.models.hypermode import hyper_mode
 from bayescmp.models.labels import fixed_prior
 from bayescmp.models.posterior import ConjugateFit
 from bayescmp.models.schema import Schema
-from bayescmp.models.stack.base import Across, Training, Weighed
+from bayescmp.models.stack.base import Learner, Training, Weighed
+from bayescmp.models.stack.coarse import widths
+from bayescmp.models.stack.covariance import MOST_SHARED
 from bayescmp.models.stack.missing import MissingTerms
 from bayescmp.models.stack.relevance import has_many_columns
 from bayescmp.models.stack.term_table import TermTable, Weights
 from bayescmp.sampling.sample import Sampling
 
-MOST_CELLS = 2**23  # rows x columns; beyond it, terms across blocks are learnt from a sample
-_WIDEST = 1024  # no term reads more columns than this
+MOST_CELLS = 2**23  # rows x numeric columns and levels; beyond it, a sample serves the weights
 _FOR_POSTERIOR = Sampling(draws=1000, chains=4, seed=0)
 
 
@@ -66,6 +67,7 @@ class WeightedNB(PosteriorNB):
 
     learns_from_rows = True
     _kind_of_fit: ClassVar = WeightedFit
+    _learners: ClassVar[tuple[Learner, ...]] = (MissingTerms.learn,)
 
     def __init__(
         self, families: Families = None, class_prior: Any = None, structure: str = "naive"
@@ -89,10 +91,6 @@ class WeightedNB(PosteriorNB):
             [(view, read) for each, read in blocks for view in each.for_weighing()]
         )
 
-    def across(self, training: Training) -> Iterator[Across | None]:
-        """The terms besides the blocks' own. None stands for one that does not apply."""
-        yield MissingTerms.learn(training)
-
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> WeightedFit:
@@ -110,10 +108,11 @@ class WeightedNB(PosteriorNB):
         rules = [rule._replace(hyper=_hyper(learnable(block), stats)) for block, stats in pairs]
         plain = Fit(schema, statistics, label, rules, fixed_prior(self.class_prior, schema.classes))
         rows = HeldOutRows.of(plain, design, y, weights)
-        rows = rows.at_most(MOST_CELLS // int(np.clip(design.cells_per_row, 1, _WIDEST)))
-        with threads.serial_blas():
-            across = list(filter(None, self.across(Training.of(rows))))
-        return plain, TermTable(rows, across)
+        width = widths(Training.of(rows), numbers=1).sum()
+        rows = rows.at_most(MOST_CELLS // int(np.clip(width, 1, MOST_SHARED)))
+        training = Training.of(rows)
+        across = threads.spread(lambda learn: learn(training), self._learners)
+        return plain, TermTable(rows, list(filter(None, across)))
 
     def weighed(self, plain: Fit, weights: Weights) -> WeightedFit:
         shared = plain.schema, plain.statistics, plain.label_rule, plain.rules, plain.class_prior

@@ -20,6 +20,7 @@ from bayescmp.models.stack.relevance import log_bayes_factors
 from bayescmp.models.tempering import Pull
 
 type Blocks = Sequence[np.ndarray | Counts]  # some rows, as each block encodes them
+type Learner = Callable[[Training], Across | None]  # None where its terms do not apply
 
 
 class Across(ABC):

@@ -23,6 +23,7 @@ from bayescmp.models.tempering import Pull
 MOST_CELLS = 2**22  # classes x levels x levels
 PARTNERS = 8  # each column brings this many pairs at most
 _CONCENTRATION = Hyperprior("concentration", 1.0, 2.0)
+_LOG_GRID = np.linspace(-3, 5.75, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,8 @@ class PairTerms(Across):
         sizes = coarse.sizes
         counts = count_pairs(coarse.slots(values), training.y, weights, classes, int(sizes.sum()))
         naive, fewer = _naive_shares(np.einsum("kaa->ka", counts), sizes)
-        tables = shrinkage(counts, sizes, sizes, naive * sizes.repeat(sizes), _CONCENTRATION)
+        centre = naive * sizes.repeat(sizes)
+        tables = shrinkage(counts, sizes, sizes, centre, _CONCENTRATION, _LOG_GRID)
         if not len(pairs := _best_pairs(tables.log_bayes_factor)):
             return None
         strengths = tables.concentration * sizes

@@ -89,11 +89,11 @@ class TermTable:
 def _store_relative(terms: np.ndarray, y: np.ndarray, out: np.ndarray, start: int) -> None:
     """Less the true class's, which float32 can hold. A row that needs a refit is left out."""
     for i in range(len(y)):
-        lost, true = False, terms[i, y[i]]
+        lost, true = 0, terms[i, y[i]]
         for k in range(terms.shape[1]):
-            into = out[i, k, start:]
+            into, own = out[i, k, start : start + len(true)], terms[i, k]
             for t in range(len(true)):
-                into[t] = terms[i, k, t] - true[t]
-                lost |= terms[i, k, t] != terms[i, k, t]
+                into[t] = own[t] - true[t]
+                lost += own[t] != own[t]
         if lost:
             out[i, :, start : start + len(true)] = 0

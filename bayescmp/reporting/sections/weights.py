@@ -32,10 +32,10 @@ def _method(case: Case) -> Iterator[Block]:
     labels = list(dict.fromkeys(weights["method"]))
     yield Paragraph(
         f"In {joined(labels)}, each term's log-likelihood is multiplied by a weight and each class "
-        "has an offset, all fitted to the training rows' leave-one-out log loss. The result is "
-        "tuned to predict, and is not the posterior of a probability model of the data. Plain "
-        "naive Bayes gives each column a weight of 1; less discounts a column that repeats others "
-        "or misleads."
+        "has an offset, all fitted to the training rows' leave-one-out log loss. The result is a "
+        "generalised posterior: it is tuned to predict, and is not the posterior of a probability "
+        "model of the data. Plain naive Bayes gives each column a weight of 1; less discounts a "
+        "column that repeats others or misleads."
     )
 
 
@@ -51,7 +51,7 @@ def _gains(case: Case) -> Iterator[Block]:
         else:
             parts = joined(f"{x.gain:.3f} from {_SOURCES[x.source]}" for x in table.itertuples())
             text += f", against {start} for naive Bayes (exact). It gains {parts}."
-        yield Paragraph(f"{text} None of the three needs Bayes.")
+        yield Paragraph(f"{text} A frequentist model could gain in each of these ways too.")
         shares = [f"{x / total:.0%}" if total >= _SMALLEST_GAIN else "" for x in table["gain"]]
         yield tabulate(
             "gains",
