@@ -11,7 +11,7 @@ from bayescmp.families.base import LeavesOneOut
 from bayescmp.models.base import Batch, NaiveBayes
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, normalise
-from bayescmp.models.heldout import held_out_likelihoods, held_out_priors, term_chunks
+from bayescmp.models.heldout import HeldOutRows, held_out_priors, term_chunks
 
 MOST_REFITS = 500  # rows, for a model that must be refitted once for each
 
@@ -86,11 +86,11 @@ def predict_each(model: NaiveBayes, design: Design, y: np.ndarray) -> Iterator[L
 
 def _closed_form(fit: Fit, design: Design, y: np.ndarray) -> Iterator[LeftOut]:
     """NaN for the rows whose removal cancels digits."""
-    priors = held_out_priors(fit)
+    priors, held = held_out_priors(fit), HeldOutRows.of(fit, design, y, None)
 
     def score(rows: slice) -> LeftOut:
         labels = y[rows]
-        joint = priors[labels] + held_out_likelihoods(fit, design, y, rows)
+        joint = priors[labels] + held.likelihoods(rows)
         best = joint.max(axis=1)
         impossible = np.isneginf(best)
         joint[impossible] = priors[labels[impossible]]

@@ -114,10 +114,6 @@ def held_out_priors(fit: Fit) -> np.ndarray:
         return np.log(mass / mass.sum(axis=1, keepdims=True))
 
 
-def held_out_likelihoods(fit: Fit, design: Design, y: np.ndarray, rows: slice) -> np.ndarray:
-    return HeldOutRows(fit, design, y, y, y, {}).likelihoods(rows)
-
-
 def term_chunks(design: Design, terms: int = 0) -> list[slice]:
     """Chunks whose (rows, classes, terms) stay small, yet are worth each block's set-up.
 

@@ -21,6 +21,7 @@ from bayescmp import (
     ComplementNB,
     FrequentistNB,
     Prior,
+    StackedNB,
     UserError,
     WeightedNB,
 )
@@ -80,6 +81,7 @@ def test_count_predictives_equal_scipys(family):
         BayesianNB("map"),
         BayesianNB(draws=200, chains=2),
         WeightedNB(),
+        StackedNB(),
         CalibratedNB(),
         ComplementNB(),
     ],

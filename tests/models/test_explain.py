@@ -94,8 +94,9 @@ def test_a_contribution_is_the_columns_own_log_likelihood_ratio():
 def test_each_column_has_one_contribution_in_the_datas_order_and_none_when_missing():
     penguins = load("penguins")
     table = contributions(WeightedNB().fit(penguins), penguins)
-    assert list(table.columns[4:]) == [f"log_odds_{name}" for name in penguins.X]
-    assert not table.iloc[:, 4:].to_numpy()[penguins.X.isna()].any()
+    names = [*penguins.X, "(missing cells)"]
+    assert list(table.columns[4:]) == [f"log_odds_{name}" for name in names]
+    assert not table.iloc[:, 4:-1].to_numpy()[penguins.X.isna()].any()
 
 
 def test_zero_probabilities_give_infinite_odds_and_an_impossible_row_only_the_prior():

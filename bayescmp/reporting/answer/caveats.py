@@ -195,6 +195,8 @@ def _sampler(case: Case) -> Iterator[Doubt]:
 
 
 def _misfit(case: Case) -> Iterator[Doubt]:
+    if case.settings.get("structure") in ("tan", "aode"):  # which bin every number
+        return
     if len(table := case.table("misfits")):
         worst = table.iloc[0]
         name, untried = shortened(worst["column"]), worst["untried"] and f", or {worst['untried']}"
