@@ -25,7 +25,7 @@ class Climb(NamedTuple):
 def maxima(
     model: Incomplete, restarts: int | None, seed: int, window: float = 0.1, tolerance: float = FINE
 ) -> list[Climb]:
-    """The maxima within `window` nats of the best, which is first. None only renames another."""
+    """The maxima within `window` nats of the best, which is first. No two group the rows alike."""
     rng = np.random.default_rng(seed)
     climbs = [climb(model, Climb.starting_at(_from_labels(model)), ROUGH)]
     for _ in range(_usual_restarts(model) if restarts is None else int(restarts)):

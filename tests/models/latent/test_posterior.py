@@ -12,7 +12,7 @@ from scipy import sparse, special
 import bayescmp
 from bayescmp import BayesianNB, FrequentistNB, Prior, load_model, save_model
 from bayescmp.errors import UserError
-from bayescmp.models.latent import chains
+from bayescmp.models.latent import chains, gibbs
 from bayescmp.sampling.halving import halved
 
 
@@ -30,6 +30,11 @@ def enumerated(X, y, new, **settings):
         evidence.append(model.log_marginal_likelihood())
         joints.append(model.predict_joint_log_proba(new))
     return special.logsumexp(np.array(joints) + special.log_softmax(evidence)[:, None, None], 0)
+
+
+@pytest.fixture(autouse=True)
+def no_second_run(monkeypatch):
+    monkeypatch.setattr(gibbs, "_WORK", 0)
 
 
 @pytest.fixture(params=["nuts", "gibbs"])
