@@ -8,6 +8,7 @@ Both are constants of the fit, as its edges are.
 """
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -51,6 +52,18 @@ class OneDependence(Conditional):
         parentless = by_draw.probability.mean(axis=0)[:, self.level]
         others = self.mean(self.posterior(stats, Rule("predictive"))).probability
         return self.density(Shares(np.where(self.parent_level < 0, parentless, others)))
+
+    def learnt_draws(
+        self, stats: PairCounts, rule: Rule, slots: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Shares]:
+        assert rule.hyper is not None
+        size = rule.hyper.shape[1], len(stats.counts), len(slots)
+        point = self.draw(self.posterior(stats, Rule("predictive")), slots, size, rng)
+        if (own := self.parent_level[slots] < 0).any():
+            counts, levels = LevelCounts(stats.counts), self.level[slots[own]]
+            pieces = self.naive.learnt_draws(counts, rule, levels, rng)
+            point.probability[..., own] = np.concatenate([each.probability for each in pieces])
+        yield point
 
     @cached_property
     def _concentration(self) -> np.ndarray:

@@ -61,8 +61,7 @@ def declare_covariance(
     if is_definite(scatter) and (diagonal(scatter) > 0).all() and (dof > width - 1).all():
         _wishart(f"{name}_scatter", dof, pt.linalg.cholesky(covariance), square, scatter)
     else:  # it has a likelihood, but lies outside the Wishart's support
-        log_det = 2 * pt.log(pt.diagonal(pt.linalg.cholesky(precision), axis1=-2, axis2=-1)).sum(-1)
-        misfit = (scatter * precision).sum()
+        log_det, misfit = _log_det(pt.linalg.cholesky(precision)), (scatter * precision).sum()
         pm.Potential(f"{name}_singular_scatter", ((dof * log_det).sum() - misfit) / 2)
 
 
@@ -76,6 +75,11 @@ def _prior(
     return learnt_wishart.prior(target, *(each[0] for each in hyper))
 
 
+def _log_det(factor: _Tensor) -> _Tensor:
+    """Of the matrices that have this Cholesky factor."""
+    return 2 * pt.log(pt.diagonal(factor, axis1=-2, axis2=-1)).sum(axis=-1)
+
+
 def _wishart(
     name: str,
     dof: np.ndarray | _Tensor,
@@ -83,9 +87,9 @@ def _wishart(
     dims: tuple[str, ...],
     observed: np.ndarray | None = None,
 ) -> _Tensor:
-    """`pm.Wishart`, which takes only whole degrees of freedom, or else the same for any."""
-    if not isinstance(dof, pt.TensorVariable) and not (dof % 1).any():
-        return pm.Wishart(name, dof.astype(int), scale_chol=root, dims=dims, observed=observed)
+    """`pm.Wishart`, which takes only one whole number for `dof`, or else the same for any."""
+    if not isinstance(dof, pt.TensorVariable) and (dof == (whole := int(dof.max()))).all():
+        return pm.Wishart(name, whole, scale_chol=root, dims=dims, observed=observed)
     width = len(pm.modelcontext(None).coords[dims[-1]])
 
     def bartlett(dof: _Tensor, root: _Tensor, size: _Tensor) -> _Tensor:
@@ -95,12 +99,20 @@ def _wishart(
         factor = root @ (below + chi[..., None] * np.eye(width))
         return factor @ factor.mT
 
+    def logp(value: _Tensor, dof: _Tensor, root: _Tensor) -> _Tensor:
+        factor = pt.linalg.cholesky(value)
+        trace = (pt.linalg.solve_triangular(root, factor, lower=True) ** 2).sum(axis=(-2, -1))
+        gammas = pt.gammaln((dof[..., None] - np.arange(width)) / 2).sum(axis=-1)
+        gammas += width * (width - 1) / 4 * np.log(np.pi)
+        powers = (dof - width - 1) * _log_det(factor) - dof * (_log_det(root) + width * np.log(2))
+        return (powers - trace) / 2 - gammas
+
     return pm.CustomDist(
         name,
         dof,
         root,
         dist=bartlett,
-        logp=pm.Wishart.logp,
+        logp=logp,
         support_point=lambda rv, size, dof, root: dof[..., None, None] * (root @ root.mT),
         signature="(),(p,p)->(p,p)",
         class_name="Wishart",

@@ -29,6 +29,10 @@ def draw_prior(model: pm.Model, draws: int, seed: int) -> xr.Dataset:
             drawn = pm.draw(variables, draws, random_seed=seed, mode=_INTERPRETED)
     except NotImplementedError as error:  # as for a flat prior
         raise UserError(f"The prior has no draws. {error}.") from None
+    except np.linalg.LinAlgError:
+        raise UserError(
+            "The prior is so vague that it draws singular covariances. Raise its shape to 1."
+        ) from None
     # A vague prior draws precisions of 0, and so means without bound.
     values = (np.nan_to_num(each, nan=_LARGEST).clip(-_LARGEST, _LARGEST) for each in drawn)
     return _labelled(model, {v.name: each[None] for v, each in zip(variables, values, strict=True)})

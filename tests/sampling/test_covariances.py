@@ -79,7 +79,7 @@ def test_columns_too_many_to_draw_are_integrated_given_the_others(structure, mon
 @both
 @pytest.mark.parametrize("count", [45, 8], ids=["regular", "singular"])
 def test_the_pymc_model_has_the_posterior_of_one_observation_for_each_row(structure, count):
-    X, y = rows(count)
+    X, y = rows(count, 4)
     model = fitted(structure, (X, y), "exact", class_prior="uniform", draws=4, chains=1)
     pymc, posterior = model.model_, model.posterior_.posterior
     assert {each.name for each in pymc.free_RVs + pymc.deterministics} == set(posterior)
@@ -89,11 +89,11 @@ def test_the_pymc_model_has_the_posterior_of_one_observation_for_each_row(struct
     for mean, precision in zip(
         posterior.gaussian_mean.values[0], posterior.gaussian_precision.values[0], strict=True
     ):
-        matrices = precision.reshape(-1, 3, 3)
-        total = sum(stats.wishart.logpdf(each, 2 * 1.6 + 2, np.eye(3) / 4) for each in matrices)
+        matrices = precision.reshape(-1, 4, 4)
+        total = sum(stats.wishart.logpdf(each, 2 * 1.6 + 3, np.eye(4) / 4) for each in matrices)
         for k in range(3):
             covariance = np.linalg.inv(matrices[k % len(matrices)])
-            total += stats.multivariate_normal.logpdf(mean[k], np.ones(3), covariance / 3)
+            total += stats.multivariate_normal.logpdf(mean[k], np.ones(4), covariance / 3)
             total += stats.multivariate_normal.logpdf(X[y == k], mean[k], covariance).sum()
         values = mean, transform.forward(precision).eval(mode="FAST_COMPILE")
         names = "gaussian_mean", pymc.rvs_to_values[pymc["gaussian_precision"]].name
@@ -133,13 +133,24 @@ def test_simulated_rows_have_the_points_covariance(structure):
         assert_allclose(own, expected[-1], rtol=0.05, atol=0.03)
 
 
-@pytest.mark.parametrize(("structure", "inference"), [("lda", "hierarchical"), ("qda", "exact")])
+def test_the_log_prior_is_scipys_and_too_vague_a_prior_is_refused():
+    X, y = rows(width=2)
+    tree = to_arviz(fitted("qda", (X, y), "exact", draws=50, chains=2), X, y)
+    matrix = tree.posterior.gaussian_precision.values[0, 0, 1]
+    expected = stats.wishart.logpdf(matrix, 2 * 1.6 + 1, np.eye(2) / 4)
+    assert_allclose(tree.log_prior.gaussian_precision[0, 0, 1], expected)
+    with pytest.raises(UserError, match="so vague"):
+        to_arviz(fitted("qda", (X, y), "exact", Prior(shape=1e-3), draws=50, chains=2), X, y)
+
+
+@both
+@pytest.mark.parametrize("inference", ["exact", "hierarchical"])
 def test_to_arviz_has_every_group(structure, inference):
-    X, y = rows(missing=0.05)
+    X, y = rows(width=2, missing=0.05)
     model = fitted(structure, (X, y), inference, None, draws=50, chains=2)
     tree = to_arviz(model, X, y)
     assert len(tree.children) == 8
     assert np.isfinite(tree.log_prior.gaussian_precision).all()
-    assert set(tree.posterior_predictive) == {"y", "x0", "x1", "x2"}
+    assert set(tree.posterior_predictive) == {"y", "x0", "x1"}
     again = clone(model).fit(X, y).with_posterior(tree)
     assert np.abs(again.predict_proba(X) - model.predict_proba(X)).mean() < 0.02

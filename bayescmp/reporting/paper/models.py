@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from bayescmp.data.kinds import has_closed_form
 from bayescmp.data.options import FAMILIES
-from bayescmp.families.gaussian import Gaussian
+from bayescmp.families.base import Hyperprior
+from bayescmp.families.gaussian import FLOOR, Gaussian
+from bayescmp.families.learnt_wishart import HYPERPRIORS
 from bayescmp.families.poisson import Poisson
 from bayescmp.families.proportions import Proportions
 from bayescmp.methods.table import among
@@ -25,6 +27,11 @@ _PRIORS = (
     "Normal(mean, 1 / (kappa t)) on its mean. A rate that is scaled to the column is shape times "
     "half its variance, or for Poisson counts shape over its mean, from the training rows alone."
 )
+_LEARNT = {
+    "Dirichlet": Proportions.hyperpriors,
+    "Gaussian": Gaussian.hyperpriors,
+    "Poisson": Poisson.hyperpriors,
+}
 _STRUCTURES = {
     "tan": (
         "With structure = tan (tree-augmented naive Bayes), each column also depends on one other. "
@@ -44,6 +51,20 @@ _STRUCTURES = {
         "class."
     ),
 }
+_COVARIANCES = (
+    "Missing cells are integrated out in predicting; in training, each correlation comes from the "
+    "rows that have both columns, adjusted to keep the matrix positive definite. Where an "
+    "estimated covariance is singular, a direction with no variance gets "
+    f"{FLOOR:g} of the columns' own."
+)
+_WISHART = (
+    "A covariance S of p columns has the prior inverse Wishart(2 shape + p - 1, diag(2 rate)), "
+    "and a mean vector Normal(mean, S / kappa)."
+)
+_LEARNT_WISHART = (
+    "A covariance's learnt prior is inverse Wishart, centred on the variances within the classes, "
+    "and under qda on their pooled correlations too; its kappa is set by moments."
+)
 _TABLES = (
     "Under tan and aode, numeric columns are cut into at most 10 quantile bins, and a learnt prior "
     "shrinks each table to the column's parentless one. Bins and edges come from each split's "
@@ -90,7 +111,7 @@ def sentences(study: StudyView) -> Iterator[str]:
             "log(1 + count), all learnt from the training rows."
         )
     if kinds & {"hierarchical", "weighted", "stacked"}:
-        yield _hyperpriors()
+        yield _hyperpriors(_LEARNT)
     yield from weights.sentences(kinds)
 
 
@@ -100,6 +121,13 @@ def _structures(study: StudyView) -> Iterator[str]:
     yield from (text for name, text in _STRUCTURES.items() if name in used)
     if used & {"tan", "aode"}:
         yield _TABLES
+    if used & {"lda", "qda"}:
+        yield _COVARIANCES
+        kinds = {kind.removeprefix("tuned ") for kind in study.methods.values()}
+        if kinds & {"map", "exact", "pymc"}:
+            yield _WISHART
+        if kinds & {"hierarchical", "weighted"}:
+            yield f"{_LEARNT_WISHART} {_hyperpriors({'Wishart': HYPERPRIORS})}"
     if used and (table["note"] != "").any():
         yield "Columns that a structure does not take, or that are past its limits, stayed naive."
 
@@ -141,12 +169,7 @@ def _own_priors(study: StudyView) -> Iterator[str]:
         yield f"The {name} columns have instead the likelihood and priors given in {source}."
 
 
-def _hyperpriors() -> str:
-    families = {
-        "Dirichlet": Proportions.hyperpriors,
-        "Gaussian": Gaussian.hyperpriors,
-        "Poisson": Poisson.hyperpriors,
-    }
+def _hyperpriors(families: Mapping[str, tuple[Hyperprior, ...]]) -> str:
     listed = [
         f"{name} {each.name.replace('_', ' ')} ({each.centre:g}, {each.spread:g})"
         for name, hyperpriors in families.items()
