@@ -41,18 +41,39 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> N
         print("  ".join(padded).rstrip())
 
 
-class Display:
-    """What is going on: a live bar on a terminal, and a line now and then in a log."""
+class _Clock:
+    """The time since it was made. A live bar reads it at each refresh, even within a long cell."""
 
     def __init__(self) -> None:
-        self._printed = time.monotonic()
-        self._first: tuple[float, float] | None = None  # the stage's first time and share of work
+        self._started = time.monotonic()
+
+    def __str__(self) -> str:
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        return f"{minutes}:{seconds:02}"
+
+    __rich__ = __str__
+
+
+class Display:
+    """What is going on: a live bar on a terminal, and a line now and then in a log.
+
+    It gives the time taken, and no estimate of the time left: cells differ a thousandfold in cost.
+    """
+
+    def __init__(self) -> None:
+        self._clock, self._printed = _Clock(), time.monotonic()
         self._bar = None
         if _errors.is_interactive:
-            from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+            from rich.progress import (
+                BarColumn,
+                Progress,
+                RenderableColumn,
+                SpinnerColumn,
+                TextColumn,
+            )
 
             text = TextColumn("{task.description}", markup=False)
-            columns = SpinnerColumn(), BarColumn(20), text
+            columns = SpinnerColumn(), BarColumn(20), RenderableColumn(self._clock), text
             self._bar = Progress(*columns, console=_errors, transient=True, redirect_stdout=False)
             self._task = self._bar.add_task("", total=None)
             self._bar.start()
@@ -61,7 +82,7 @@ class Display:
         note(text)
 
     def stage(self, text: str) -> None:
-        self._printed, self._first = time.monotonic(), None
+        self._printed = time.monotonic()
         if self._bar:
             self._bar.remove_task(self._task)
             self._task = self._bar.add_task(_printable(text), total=None)
@@ -69,18 +90,11 @@ class Display:
             note(f"{text}...")
 
     def advance(self, share: float, text: str) -> None:
-        now = time.monotonic()
-        if self._first is None:
-            # The pace is measured from here, which leaves out imports and compilation.
-            self._first = (now, share) if share else None
-        elif (elapsed := now - self._first[0]) > 1 and share > self._first[1]:
-            minutes, seconds = divmod(round(elapsed * (1 - share) / (share - self._first[1])), 60)
-            text += f" (about {minutes}:{seconds:02} left)"
         if self._bar:
             self._bar.update(self._task, completed=share, total=1, description=_printable(text))
-        elif now - self._printed > _SECONDS_BETWEEN_LINES:
+        elif (now := time.monotonic()) - self._printed > _SECONDS_BETWEEN_LINES:
             self._printed = now
-            note(text)
+            note(f"{text} ({self._clock} so far)")
 
     def close(self) -> None:
         if self._bar:

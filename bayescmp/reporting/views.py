@@ -52,6 +52,12 @@ class StudyView:
         """Label -> the method behind it."""
         return {label: each["method"] for label, each in self.described.items()}
 
+    @cached_property
+    def compared(self) -> list[str]:
+        """The methods that have results: not those that were left out, or failed throughout."""
+        found = {each.place.method for each in self.results.entries if each.record.tables}
+        return [label for label in self.results.methods if label in found]
+
     @property
     def baseline(self) -> str | None:
         """The base rate's label, whether or not it is among the methods. Format 1 has none."""

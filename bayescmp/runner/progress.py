@@ -6,8 +6,6 @@ from typing import Protocol
 from bayescmp.methods.base import Ability
 from bayescmp.runner.plan import Cell
 
-_SAMPLING_EFFORT = 100  # roughly, next to a cell in closed form; it only shapes the time left
-
 
 class Progress(Protocol):
     def note(self, text: str) -> None: ...
@@ -16,15 +14,14 @@ class Progress(Protocol):
 
 
 class Meter:
-    """Turns the cells that begin and end into a share of the work, and a line of text."""
+    """Turns the cells that begin and end into a share of the cells, and a line of text."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._compiled: set[str | None] = set()
 
     def expect(self, cells: Sequence[Cell]) -> None:
-        self._cells, self._effort = len(cells), sum(map(_effort, cells))
-        self._ended = self._spent = 0
+        self._cells, self._ended = len(cells), 0
         self._progress.stage(f"Running {len(cells):,} cell{'s' * (len(cells) > 1)}")
 
     def begin(self, cell: Cell) -> None:
@@ -40,18 +37,14 @@ class Meter:
         self._show(self._current, done / splits, f", split {done} of {splits}")
 
     def end(self, cell: Cell) -> None:
-        self._ended, self._spent = self._ended + 1, self._spent + _effort(cell)
+        self._ended += 1
         self._show(cell, 0)
 
     def _show(self, cell: Cell, part: float, detail: str = "") -> None:
         work = f"{cell.analysis} of {cell.label}" if cell.method else cell.analysis
         text = f"{self._ended:,}/{self._cells:,} {cell.source.name}: {work}{detail}"
-        self._progress.advance((self._spent + part * _effort(cell)) / self._effort, text)
+        self._progress.advance((self._ended + part) / self._cells, text)
 
 
 def _samples(cell: Cell) -> bool:
     return cell.analysis == "scores" and bool(cell.method and cell.method.can(Ability.SAMPLED))
-
-
-def _effort(cell: Cell) -> int:
-    return _SAMPLING_EFFORT if _samples(cell) else 1

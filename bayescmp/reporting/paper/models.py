@@ -75,7 +75,7 @@ _TABLES = (
 def sentences(study: StudyView) -> Iterator[str]:
     manifest = study.results.manifest
     # Not those that failed, or did not suit the data.
-    labels = [x for x in study.results.methods if _has_results(study, x)]
+    labels = study.compared
     recorded = {x: keys for x, keys in manifest.get("defaults", {}).items() if x in labels}
     for label in labels:
         described = study.described[label]
@@ -130,10 +130,6 @@ def _structures(study: StudyView) -> Iterator[str]:
             yield f"{_LEARNT_WISHART} {_hyperpriors({'Wishart': HYPERPRIORS})}"
     if used and (table["note"] != "").any():
         yield "Columns that a structure does not take, or that are past its limits, stayed naive."
-
-
-def _has_results(study: StudyView, label: str) -> bool:
-    return any(x.place.method == label and x.record.tables for x in study.results.entries)
 
 
 def _in_force(study: StudyView, label: str, defaults: Mapping[str, str | None]) -> dict[str, str]:

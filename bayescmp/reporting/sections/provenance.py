@@ -36,7 +36,7 @@ def _methods(study: StudyView) -> Iterator[Block]:
                 f"{key} = {setting(value)}" for key, value in described[label]["settings"].items()
             ),
         }
-        for label in study.results.methods
+        for label in study.compared
     )
     if len(table):
         remarks = {

@@ -106,7 +106,7 @@ def learning_curve(context: Context) -> Output:
     many = folded and (protocol.folds == "loo" or protocol.folds > REFIT_FOLDS)
     if many and (context.sampled_families or context.method.can(Ability.WEIGHTS)):
         validation = Validation(validation.dataset, replace(protocol, folds=REFIT_FOLDS))
-        whose = "each method" if context.sampled_families else context.method.name
+        whose = "each method" if context.sampled_families else "a method that learns weights"
         notes += (f"The learning curve of {whose} uses {REFIT_FOLDS} folds.",)
     curve = learning_curves.learning_curve(for_some_rows(model, context.dataset), validation)
     return Output({"learning_curve": curve}, notes=notes)
