@@ -81,7 +81,7 @@ def choose_each(
 
 
 def _is_closed_form(model: object, validation: "Validation") -> bool:
-    if not _merges(model, validation) or getattr(model, "inference", None) == "pymc":
+    if not _merges(model, validation) or cast(NaiveBayes, model).samples:
         return False
     return all(isinstance(block, Conjugate) for block in validation.design.schema.blocks)
 

@@ -117,6 +117,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self.unlabelled == "use"
 
     @property
+    def samples(self) -> bool:
+        """Whether a fit runs a sampler."""
+        return False
+
+    @property
     def learns_from_rows(self) -> bool:
         """Whether statistics alone do not determine the model."""
         return self.uses_unlabelled

@@ -215,6 +215,10 @@ class BayesianNB(PosteriorNB):
         return self.inference == "hierarchical"
 
     @property
+    def samples(self) -> bool:
+        return self.inference in ("pymc", "hierarchical")
+
+    @property
     def learns_from_rows(self) -> bool:
         """A learnt prior allows for each column's rounding, which all its values decide."""
         return self.hierarchical or self.uses_unlabelled
