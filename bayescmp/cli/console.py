@@ -51,8 +51,6 @@ class _Clock:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
         return f"{minutes}:{seconds:02}"
 
-    __rich__ = __str__
-
 
 class Display:
     """What is going on: a live bar on a terminal, and a line now and then in a log.
@@ -64,18 +62,12 @@ class Display:
         self._clock, self._printed = _Clock(), time.monotonic()
         self._bar = None
         if _errors.is_interactive:
-            from rich.progress import (
-                BarColumn,
-                Progress,
-                RenderableColumn,
-                SpinnerColumn,
-                TextColumn,
-            )
+            from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-            text = TextColumn("{task.description}", markup=False)
-            columns = SpinnerColumn(), BarColumn(20), RenderableColumn(self._clock), text
+            text = TextColumn("{task.fields[clock]} {task.description}", markup=False)
+            columns = SpinnerColumn(), BarColumn(20), text
             self._bar = Progress(*columns, console=_errors, transient=True, redirect_stdout=False)
-            self._task = self._bar.add_task("", total=None)
+            self._task = self._bar.add_task("", total=None, clock=self._clock)
             self._bar.start()
 
     def note(self, text: str) -> None:
@@ -85,7 +77,7 @@ class Display:
         self._printed = time.monotonic()
         if self._bar:
             self._bar.remove_task(self._task)
-            self._task = self._bar.add_task(_printable(text), total=None)
+            self._task = self._bar.add_task(_printable(text), total=None, clock=self._clock)
         else:
             note(f"{text}...")
 
