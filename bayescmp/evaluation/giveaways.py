@@ -8,6 +8,7 @@ from scipy import sparse, special
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.evaluation.narrowing import at_most
+from bayescmp.evaluation.ranges import Ranges
 
 _CELLS = 2_000_000  # that are screened
 _ROWS = 20_000  # on which a suspect is tested
@@ -70,11 +71,9 @@ def _numbers(dataset: Dataset, rows: np.ndarray, columns: np.ndarray) -> np.ndar
 
 def _mistakes(values: np.ndarray, y: np.ndarray, levelled: bool) -> int:
     """Over ten folds, of the rule that gives each level, or each of a few ranges, one class."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    ranks = np.unique(values, return_inverse=True)[1][:, None]
-    fold, wrong = np.arange(len(y)) % 10, 0
-    rule = DecisionTreeClassifier(max_leaf_nodes=None if levelled else 2 * int(y.max()) + 2)
+    order = values.argsort()
+    ranks, y, fold = np.unique(values, return_inverse=True)[1][order], y[order], order % 10
+    most, wrong = None if levelled else 2 * int(y.max()) + 2, 0
     for held in (fold == each for each in range(fold.max() + 1)):
-        wrong += (rule.fit(ranks[~held], y[~held]).predict(ranks[held]) != y[held]).sum()
+        wrong += (Ranges.fit(ranks[~held], y[~held], most).predict(ranks[held]) != y[held]).sum()
     return int(wrong)
