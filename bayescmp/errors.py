@@ -33,5 +33,8 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 
 def check_number(name: str, value: object, least: float, most: float = 1e12) -> None:
-    if isinstance(value, bool) or not (isinstance(value, Real) and least <= float(value) <= most):
+    # `Real` alone would do, but asking it is slow, and settings are checked in every fold.
+    if isinstance(value, bool) or not (
+        isinstance(value, (float, int, Real)) and least <= float(value) <= most
+    ):
         raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")

@@ -28,7 +28,7 @@ def roc_auc(scored: Scored) -> Estimate:
     A class counts in the folds that hold it and another. Without two such folds, all rows are
     ranked together.
     """
-    members = held = scored.by_split(scored.truth, classes := len(scored.classes))
+    members, held, classes = scored.members, scored.members, len(scored.classes)
     if scored.sample is not None:
         chosen = np.bincount(scored.sample, minlength=len(scored.truth))
         held = scored.by_split(scored.truth, classes, chosen)

@@ -74,7 +74,7 @@ def tally(scored: Scored) -> Tally:
     """All that the metrics but AUC need of these predictions."""
     starts, classes = scored.starts[:-1], len(scored.classes)
     return Tally(
-        scored.by_split(scored.truth, classes),
+        scored.members,
         scored.by_split(scored.rows.predicted, classes),
         scored.by_split(scored.truth, classes, scored.correct),
         np.transpose([np.add.reduceat(x, starts, dtype=float) for x in _by_row(scored).values()]),

@@ -116,6 +116,11 @@ class Scored:
         return np.bincount(self.fold * width + codes, sums, cells).reshape(-1, width)
 
     @cached_property
+    def members(self) -> np.ndarray:
+        """(splits, classes) how many predictions are of a row of each class."""
+        return self.by_split(self.truth, len(self.classes))
+
+    @cached_property
     def rows(self) -> Outcomes:
         if self.summaries:
             return self.summaries

@@ -306,8 +306,7 @@ class Case:
     @cached_property
     def first_run(self) -> Scored | None:
         """One method's predictions at one seed, which show how the rows were split."""
-        stored = (each.record.arrays for each in self.results.entries)
-        return next((Scored.from_arrays(each) for each in stored if "log_prob" in each), None)
+        return next((run for runs in self._by_seed.values() for run in runs.values()), None)
 
     @property
     def sampled(self) -> bool:

@@ -11,9 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
+from numpy.lib import format as npy
 
 from bayescmp.errors import UserError
 from bayescmp.store.manifest import FORMAT
@@ -45,10 +46,10 @@ def _array(values: Any) -> np.ndarray:
 
 
 def write(record: Record, file: Path | IO[bytes]) -> None:
-    with ZipFile(file, "w") as archive:
+    with ZipFile(file, "w", compresslevel=1) as archive:
 
         def put(name: str, content: object) -> None:
-            archive.writestr(f"{name}.json", json.dumps(content, default=_plain))
+            archive.writestr(f"{name}.json", json.dumps(content, default=_plain), ZIP_STORED)
 
         names = {"tables": list(record.tables), "arrays": list(record.arrays)}
         put("cell", {"format": FORMAT, "notes": record.notes, "seconds": record.seconds} | names)
@@ -67,12 +68,13 @@ def _pack(values: Any, archive: ZipFile) -> dict[str, Any]:
     if array.dtype == object or array.size <= _LONGEST_INLINE:
         return {"dtype": array.dtype.str, "shape": array.shape, "values": array.ravel().tolist()}
     name = f"{len(archive.filelist)}.npy"
-    entry = ZipInfo(name)
     # Probabilities do not compress, but the base rate's are the same row over and over.
-    if array.ndim == 2 and len(array) > 1 and np.array_equal(array[0], array[1]):
-        entry.compress_type = ZIP_DEFLATED
-    with archive.open(entry, "w", force_zip64=True) as member:
-        np.lib.format.write_array(member, _narrowed(array), allow_pickle=False)
+    repeats = array.ndim == 2 and len(array) > 1 and np.array_equal(array[0], array[1])
+    archive.compression = ZIP_DEFLATED if repeats else ZIP_STORED
+    stored = np.ascontiguousarray(_narrowed(array))
+    with archive.open(name, "w", force_zip64=True) as member:
+        npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(stored))
+        member.write(stored.data.cast("B"))  # `write_array` would copy it first
     return {"dtype": array.dtype.str, "member": name}
 
 
@@ -86,7 +88,7 @@ def _unpack(packed: dict[str, Any], archive: ZipFile) -> np.ndarray:
     if "member" not in packed:
         return np.array(packed["values"], dtype=packed["dtype"]).reshape(packed["shape"])
     with archive.open(packed["member"]) as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
+        array = npy.read_array(member, allow_pickle=False)
     return array.astype(packed["dtype"], copy=False)
 
 
@@ -124,15 +126,18 @@ def _opened(path: Path) -> Iterator[ZipFile]:
 class _Members(Mapping[str, Any]):
     def __init__(self, path: Path, kind: str, names: list[str]) -> None:
         self._path, self._kind, self._names = path, kind, names
+        self._tables: dict[str, Columns] = {}  # which are small, and asked for many times
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise KeyError(name)
-        with _opened(self._path) as archive:
-            packed = json.loads(archive.read(f"{self._kind}/{name}.json"))
-            if self._kind == "arrays":
-                return _unpack(packed, archive)
-            return {column: _unpack(each, archive) for column, each in packed.items()}
+        if name not in self._tables:
+            with _opened(self._path) as archive:
+                packed = json.loads(archive.read(f"{self._kind}/{name}.json"))
+                if self._kind == "arrays":
+                    return _unpack(packed, archive)
+                self._tables[name] = {key: _unpack(each, archive) for key, each in packed.items()}
+        return self._tables[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

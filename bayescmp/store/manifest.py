@@ -24,8 +24,11 @@ class Place(NamedTuple):
 
     def matches(self, where: Mapping[str, Any]) -> bool:
         """A cell with no method, or that does not read a swept key, holds for all their values."""
-        values = {**self.point, **self._asdict()}
-        return all(values.get(key) in (None, wanted) for key, wanted in where.items())
+        for key, wanted in where.items():
+            value = getattr(self, key) if key in self._fields else self.point.get(key)
+            if value not in (None, wanted):
+                return False
+        return True
 
     def __str__(self) -> str:
         point = [f"{key}={value}" for key, value in self.point.items()]

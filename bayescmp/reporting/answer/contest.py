@@ -176,7 +176,7 @@ class OneDataset(Contest):
 
     def is_constant(self, label: str) -> bool:
         """On many rows, probabilities that barely move may still be a real, weak signal."""
-        return guessing.spread(self.runs[label]) < _CONSTANT and not self.beats_base(label)
+        return not self.beats_base(label) and guessing.spread(self.runs[label]) < _CONSTANT
 
     def guesses(self, label: str) -> bool:
         return label == self.base or self.fell_back(label) > _MUCH or self.is_constant(label)
