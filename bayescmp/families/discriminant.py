@@ -37,7 +37,7 @@ from bayescmp.families.binned import Binned
 from bayescmp.families.conditionals import Conditionals
 from bayescmp.families.dependent import Dependent, count_levels, most_telling
 from bayescmp.families.elliptical import CommonQuadratic, Discriminants, Elliptical, cholesky
-from bayescmp.families.gaussian import Gaussian, NormalGamma
+from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.prior import BlockPrior
 from bayescmp.families.scatter import Scatter, by_group, diagonal
 from bayescmp.families.scorers import Mixture, Sum
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
 
 _MIXED = 16  # draws of a learnt prior whose predictives are averaged
-_MOST_HELD = 2**26  # classes x columns², which only later batches' new classes can reach
+_MOST_HELD = 2**27  # classes x columns², which only later batches' new classes can reach
 
 
 class Discriminant(
@@ -64,8 +64,9 @@ class Discriminant(
 
     @classmethod
     def over(cls, naive: Gaussian, classes: int) -> Self:
-        columns, names = naive.encoding.columns, naive.encoding.names
-        return cls(Jointly(columns, names, len(columns) * (len(columns) > most_columns(classes))))
+        encoding = naive.encoding
+        among = encoding.width if encoding.width > most_columns(classes) else 0
+        return cls(Jointly(encoding.columns, encoding.names, among))
 
     @property
     def terms(self) -> int:
@@ -117,7 +118,7 @@ class Discriminant(
             f"structure={self.structure} is limited to {MOST_COLUMNS} columns, and to "
             f"{MOST_PRODUCTS:,} classes x columns squared. It gives a covariance to the "
             f"{self.encoding.width:,} most telling of {self.encoding.among:,} numeric columns, "
-            "and the others stay naive."
+            "as many as those limits and the rows allow, and the others stay naive."
         )
 
     def statistics(
@@ -204,16 +205,15 @@ class Discriminant(
         self, prior: NormalInverseWishart, posterior: NormalInverseWishart
     ) -> dict[str, np.ndarray]:
         (i, j), share = pairs(prior.rate.shape[-1]), prior.rate / posterior.rate
-        own = Gaussian(self.encoding).prior_weight(
-            NormalGamma(*prior[:4]), NormalGamma(*posterior[:4])
-        )
+        own = Gaussian(self.encoding).prior_weight(prior.by_column, posterior.by_column)
+        # The prior adds to Ψ's diagonal alone, and its `share` of that dilutes a correlation.
         return own | {"correlation": 1 - np.sqrt((1 - share[..., i]) * (1 - share[..., j]))}
 
     def mode(self, posterior: NormalInverseWishart) -> MultivariateNormal:
         return wishart.mode(posterior)
 
     def marginals(self, posterior: NormalInverseWishart) -> "dict[str, rv_frozen]":
-        own = Gaussian(self.encoding).marginals(NormalGamma(*posterior[:4]))
+        own = Gaussian(self.encoding).marginals(posterior.by_column)
         return own | {"correlation": wishart.correlation_marginal(posterior)}
 
     def predictive(self, posterior: NormalInverseWishart) -> Scorer:

@@ -20,6 +20,7 @@ from scipy import special
 
 from bayescmp.data.columns import chunks
 from bayescmp.families.elliptical import Elliptical, cholesky, inverse_of_lower
+from bayescmp.families.gaussian import NormalGamma
 from bayescmp.families.scatter import (
     Scatter,
     by_group,
@@ -64,6 +65,10 @@ class NormalInverseWishart(NamedTuple):
         return self.correlation * outer(np.sqrt(2 * self.rate))
 
     @property
+    def by_column(self) -> NormalGamma:
+        return NormalGamma(self.mean, self.kappa, self.shape, self.rate)
+
+    @property
     def used(self) -> np.ndarray:
         return np.flatnonzero(~np.isnan(self.rate[(0,) * (self.rate.ndim - 1)]))
 
@@ -76,7 +81,7 @@ class NormalInverseWishart(NamedTuple):
 
     def at(self, columns: np.ndarray) -> "NormalInverseWishart":
         """The marginal distribution of these columns' parameters."""
-        mean, kappa, shape, rate = (each[..., columns] for each in self[:4])
+        mean, kappa, shape, rate = (each[..., columns] for each in self.by_column)
         correlation = self.correlation[..., columns[:, None], columns]
         return NormalInverseWishart(mean, kappa, shape, rate, correlation)
 
@@ -189,9 +194,8 @@ def from_bartlett(
     lengths = (root**2).sum(axis=-1)
     root, gamma = root / np.sqrt(lengths)[..., None], 0.5 / lengths  # each is Gamma(shape, 1)
     if (np.abs(conjugate.shape - shape) > 1e-9 * shape).any():
-        gamma = special.gammaincinv(
-            conjugate.shape, special.gammainc(shape, gamma).clip(0, 1 - 1e-16)
-        )
+        quantile = special.gammainc(shape, gamma).clip(0, 1 - 1e-16)
+        gamma = special.gammaincinv(conjugate.shape, quantile)  # under the column's own shape
     variance = conjugate.rate / np.maximum(gamma, 1e-100)
     steps = (in_groups(z, root.shape[-3]) @ root.mT).reshape(z.shape)
     mean = conjugate.mean + steps * np.sqrt(variance / conjugate.kappa)
