@@ -116,21 +116,23 @@ def _state(manifest: Manifest, path: Path) -> str:
 
 
 def _publish(folder: Folder, manifest: Manifest) -> Outcome:
-    from bayescmp.reporting.answer import answer
+    from bayescmp.reporting.answer import Answer
     from bayescmp.reporting.escape import write_csv
     from bayescmp.reporting.report import write_report
+    from bayescmp.reporting.views import StudyView
     from bayescmp.store.results import stored_results
 
     results = stored_results(folder.path, manifest)
+    answer = Answer(StudyView(results))
     with folder.publishing() as staging:
         write_manifest(manifest, staging)
         write_csv(results.summary, staging / SUMMARY)
-        faults = write_report(results, staging)
+        faults = write_report(results, staging, answer)
     several = len(results.datasets) > 1
     notes = results.notes[["dataset", "note"]].drop_duplicates().itertuples(index=False)
     return Outcome(
         score_table(results),
-        answer(results),
+        [each.text for each in answer.sentences],
         [f"{dataset}: {note}" if several else note for dataset, note in notes],
         [f"{entry.place}: {entry.error}" for entry in results.failed] + faults,
     )

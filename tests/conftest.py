@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from bayescmp import forks
 from bayescmp.cli import main
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+forks.SAFE = False  # commands that run within this process share it with other tests' threads
 
 
 @pytest.fixture(scope="session")

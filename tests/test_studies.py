@@ -45,7 +45,7 @@ class Silent:
 def no_figures(monkeypatch):
     """Drawing takes most of a small study's time, and has its own tests."""
 
-    def list_methods(results, folder):
+    def list_methods(results, folder, answer):
         (folder / "report.html").write_text(" ".join(results.methods))
         return []
 
@@ -213,7 +213,7 @@ def test_an_edited_report_is_set_aside_when_a_method_is_added(tmp_path):
 def test_a_wider_run_that_stops_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
     run(tmp_path, methods="mle")
     before = contents(tmp_path)
-    monkeypatch.setattr(report, "write_report", lambda results, folder: folder.read_bytes())
+    monkeypatch.setattr(report, "write_report", lambda results, folder, _: folder.read_bytes())
     with pytest.raises(OSError):
         run(tmp_path, methods="mle,smoothed")
     assert before.items() <= contents(tmp_path).items()

@@ -111,9 +111,11 @@ def report(folder: Annotated[Path, Argument(help="A folder of results.")]) -> No
       bayescmp report results/penguins
     """
     with status("Writing the report") as display:
+        from bayescmp import forks
         from bayescmp.studies import rebuild_report
 
-        outcome = rebuild_report(folder, display)
+        with forks.allowed():
+            outcome = rebuild_report(folder, display)
     _tell(outcome, folder)
 
 
@@ -140,6 +142,7 @@ def _default_folder(name: str) -> Path:
 def _run(
     study: "Study", out: Path, jobs: int | None, scheduler: str | None = None, dry_run: bool = False
 ) -> None:
+    from bayescmp import forks
     from bayescmp.runner.plan import Plan
     from bayescmp.studies import run_plan
 
@@ -148,7 +151,7 @@ def _run(
         _print_plan(plan, out)
         return
     try:
-        with status("Starting") as display:
+        with status("Starting") as display, forks.allowed():
             command = shlex.join(["bayescmp", *sys.argv[1:]])
             outcome = run_plan(plan, out, command, display, jobs, scheduler)
     except (KeyboardInterrupt, OSError):

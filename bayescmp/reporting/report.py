@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from bayescmp import forks
 from bayescmp.reporting import render
 from bayescmp.reporting.answer import Answer, in_short
 from bayescmp.reporting.document import (
@@ -49,12 +50,15 @@ from bayescmp.reporting.wording import counted
 from bayescmp.store.results import Results
 
 
-def write_report(results: Results, folder: Path) -> list[str]:
-    """Write `report.html`, `report.md`, `figures/` and `tables/`. Returns its own faults."""
+def write_report(results: Results, folder: Path, answer: Answer | None = None) -> list[str]:
+    """Write `report.html`, `report.md`, `figures/` and `tables/`. Returns its own faults.
+
+    A caller that needs the results' `answer` too can pass it, so that it is worked out once.
+    """
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     with export.theme():
-        document = _drawn(_document(StudyView(results)), folder / "figures")
+        document = _drawn(_document(answer or Answer(StudyView(results))), folder / "figures")
     for block in walk(document):
         if isinstance(block, ReportTable):
             write_csv(block.data, folder / "tables" / f"{block.name}.csv")
@@ -82,8 +86,8 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _document(study: StudyView) -> Section:
-    answer = Answer(study)
+def _document(answer: Answer) -> Section:
+    study = answer.study
     overall = [
         *findings.of_study(answer),
         *sweep.of_study(study),
@@ -164,19 +168,33 @@ def _named(document: Section) -> Section:
 def _drawn(document: Section, folder: Path | None) -> Section:
     """With each figure drawn, and saved if there is a folder. A failure takes its place."""
 
-    def draw(block: Block) -> Block:
-        if isinstance(block, Section):
-            return _drawn(block, folder)
-        if not isinstance(block, Figure):
-            return block
+    def exported(block: Figure) -> tuple[str, bytes] | Problem:
         try:
             figure = block.draw()
-            svg, pdf = export.svg(figure, block.name), export.pdf(figure) if folder else b""
+            return export.svg(figure, block.name), export.pdf(figure) if folder else b""
         except Exception as error:
             return failed(f"the figure {block.name}", error)
+
+    if folder:
+        export.western_font()  # a fork could not remove the file that it made
+    drawn: dict[str, Block] = {}
+    figures = [block for block in walk(document) if isinstance(block, Figure)]
+    for block, outcome in forks.share(exported, figures):
+        if isinstance(outcome, Problem):
+            drawn[block.name] = outcome
+            continue
+        svg, pdf = outcome
+        drawn[block.name] = replace(block, svg=svg)
         if folder:
             _write(folder / f"{block.name}.svg", svg)
             (folder / f"{block.name}.pdf").write_bytes(pdf)
-        return replace(block, svg=svg)
+    return _with_figures(document, drawn)
 
-    return replace(document, blocks=list(map(draw, document.blocks)))
+
+def _with_figures(part: Section, drawn: dict[str, Block]) -> Section:
+    def placed(block: Block) -> Block:
+        if isinstance(block, Section):
+            return _with_figures(block, drawn)
+        return drawn[block.name] if isinstance(block, Figure) else block
+
+    return replace(part, blocks=list(map(placed, part.blocks)))

@@ -6,8 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayescmp import threads
+from bayescmp import forks, threads
+from bayescmp.data.catalog import BUILT_IN
 from bayescmp.files import atomic
+from bayescmp.methods.base import Ability
+from bayescmp.methods.table import METHODS
 from bayescmp.runner import pool
 from bayescmp.runner.plan import Cell, Plan
 from bayescmp.runner.progress import Meter, Progress
@@ -16,6 +19,8 @@ from bayescmp.store.manifest import cell_path
 if TYPE_CHECKING:
     from bayescmp.runner.computing import CellComputer
     from bayescmp.store.cells import Record
+
+_MOST_BYTES_TO_FORK = 2_000_000  # more rows keep the threads busy, and a fork would double memory
 
 type Endings = Iterator[tuple[Cell, str | None]]  # each cell, and why it failed if it did
 
@@ -96,6 +101,20 @@ class Executor:
         elif (jobs := min(self._jobs or min(threads.count(), len(queues)), len(cells))) > 1:
             yield from pool.run(Worker(self._folder), queues, jobs)
         else:
-            for cell in cells:
-                self._meter.begin(cell)
-                yield cell, self._here(cell)
+            alone = all(cell.source is cells[0].source for cell in cells)
+            yield from forks.share(
+                self._run_here, cells, lambda c: alone and _suits_fork(c), Worker(self._folder)
+            )
+
+    def _run_here(self, cell: Cell) -> str | None:
+        self._meter.begin(cell)
+        return self._here(cell)
+
+
+def _suits_fork(cell: Cell) -> bool:
+    """Whether its data are small, and it needs neither the sampler's imports nor a user's code."""
+    origins, method = cell.source.origins, cell.method
+    known = all(each.files or each.typed in BUILT_IN for each in origins)
+    small = known and sum(each.size for each in origins) <= _MOST_BYTES_TO_FORK
+    plain = not method or (method.key in METHODS and not method.can(Ability.SAMPLED))
+    return small and plain and cell.source.has_closed_form(cell.options)

@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from bayescmp import threads
+from bayescmp import forks, threads
 
 TRIES = 2  # of a task whose worker dies: the first death may not have been its doing
 WORKER_DIED = "The worker process died each time that it ran this cell. It may be out of memory."
@@ -99,7 +99,7 @@ def _replace[T](dead: _Worker[T], new: _Worker[T], workers: list[_Worker[T]]) ->
 
 def _serve(work: Work[Any], pipe: Connection, cores: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=forks.end_with_parent, daemon=True).start()
     # The libraries read these on import, which `work` leaves until its first task.
     os.environ.update({f"{name}_NUM_THREADS": str(cores) for name in _THREAD_VARIABLES})
     with suppress(EOFError, ConnectionError):
@@ -109,9 +109,3 @@ def _serve(work: Work[Any], pipe: Connection, cores: int) -> None:
                 pipe.send(work(task))
             except OSError as error:
                 pipe.send(error)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

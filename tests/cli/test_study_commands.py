@@ -30,7 +30,7 @@ def bayescmp(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr(report, "write_report", lambda results, folder: [])
+    monkeypatch.setattr(report, "write_report", lambda results, folder, _: [])
 
 
 def modules_after(*arguments):

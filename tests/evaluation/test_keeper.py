@@ -78,7 +78,7 @@ def test_several_seeds_of_samples_are_judged_together(tight, tmp_path):
 
 
 def test_a_thousand_classes_take_under_40_megabytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "write_report", lambda results, folder: [])
+    monkeypatch.setattr(report, "write_report", lambda results, folder, _: [])
     X, y = blobs(20_000, 1_000)
     compare(X, y, ["mle"], analyses=["scores"]).save(tmp_path)
     assert sum(path.stat().st_size for path in tmp_path.glob("cells/*")) < 40e6

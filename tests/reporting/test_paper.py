@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from bayescmp import UserError, compare
 from bayescmp.evaluation import streaming
+from bayescmp.reporting.answer import Answer
 from bayescmp.reporting.document import Figure, Passage, ReportTable, walk
 from bayescmp.reporting.report import _document
 from bayescmp.reporting.views import StudyView
@@ -35,7 +36,7 @@ def studied(**declared):
 
 def blocks(results):
     """By name, with no figure drawn."""
-    every = list(walk(_document(StudyView(results))))
+    every = list(walk(_document(Answer(StudyView(results)))))
     assert not [each for each in every if getattr(each, "fault", False)]
     return {each.name: each for each in every if isinstance(each, Figure | ReportTable | Passage)}
 

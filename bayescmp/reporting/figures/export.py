@@ -116,7 +116,7 @@ def pdf(figure: Figure) -> bytes:
     western = all(_is_western(text.get_text()) for text in texts)
     for text in texts:
         if western:
-            text.get_fontproperties().set_file(_western_font())
+            text.get_fontproperties().set_file(western_font())
         else:
             text.set_fontfamily(_wide_ranging_fonts())
     written = io.BytesIO()
@@ -127,7 +127,7 @@ def pdf(figure: Figure) -> bytes:
 
 
 @cache
-def _western_font() -> Path:
+def western_font() -> Path:
     """DejaVu Sans cut down once, since subsetting all of it for each figure is slow."""
     options = subset.Options(hinting=False, layout_features=[])
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH", "kern"]
