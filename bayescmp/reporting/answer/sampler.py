@@ -13,6 +13,7 @@ from bayescmp.sampling.diagnostics import Diagnostics
 _OTHER_SAMPLERS = {
     "direct": "drew directly from the conjugate posterior",
     "gibbs": "drew by Gibbs sampling",
+    "metropolis": "drew the priors' own parameters by independence Metropolis",
 }
 
 
