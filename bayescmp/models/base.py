@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -41,6 +42,7 @@ class Batch(NamedTuple):
     classes: np.ndarray
     y: np.ndarray
     weights: np.ndarray | None
+    groups: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -65,13 +67,15 @@ class Batch(NamedTuple):
             y = X.y if y is None else y
             families = X.families_given(families)
         labels = encode_labels(y, table.rows, known, unlabelled)
-        return cls(table, families, *labels, check_weights(weights, table.rows))
+        groups = X.groups if isinstance(X, Dataset) else None
+        return cls(table, families, *labels, check_weights(weights, table.rows), groups)
 
     def design(self, declared: Callable[[Schema], Schema] = lambda schema: schema) -> Design:
         """`declared` may add levels and words that these rows do not show."""
         design = Design.learn(self.table, self.families, self.classes)
         schema = declared(design.schema)
-        return design if schema is design.schema else Design.read(schema, self.table)
+        design = design if schema is design.schema else Design.read(schema, self.table)
+        return replace(design, groups=self.groups)
 
     def with_classes(self, more: np.ndarray) -> Self:
         if not len(more):

@@ -24,6 +24,7 @@ class Design:
     rows: int
     cells_per_row: float
     least_rows: int = 1
+    groups: np.ndarray | None = None  # (rows,) rows of one group are not independent
 
     @classmethod
     def learn(cls, table: Table, families: Families, classes: np.ndarray) -> Self:
@@ -138,7 +139,8 @@ class Design:
     def take(self, rows: np.ndarray) -> "Design":
         """These rows, not copied until they are read."""
         readers = [lambda some, read=read: read(rows[some]) for read in self.readers]
-        return Design(self.schema, readers, len(rows), self.cells_per_row, self.least_rows)
+        groups = None if self.groups is None else self.groups[rows]
+        return Design(self.schema, readers, len(rows), self.cells_per_row, self.least_rows, groups)
 
     def held(self) -> Self:
         """Encoded once and kept in memory, for rows that will be read many times."""
