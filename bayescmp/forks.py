@@ -30,6 +30,10 @@ def allowed() -> Iterator[None]:
         _allowed = False
 
 
+def is_allowed() -> bool:
+    return _allowed
+
+
 def share[T, R](
     work: Callable[[T], R],
     items: Sequence[T],
@@ -95,14 +99,19 @@ def _forked(results: Iterator[object]) -> Iterator[Connection]:
 
 def _send(results: Iterator[object], pipe: Connection) -> None:
     with suppress(BaseException):  # Ctrl-C, or an error that the parent will meet for itself
-        # A progress bar takes over stderr, under a lock that its thread may have held.
-        sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
-        threading.Thread(target=end_with_parent, daemon=True).start()
+        settle()
         for result in results:
             pipe.send(result)
 
 
-def end_with_parent() -> None:
+def settle() -> None:
+    """What a child process does first."""
+    # A progress bar takes over stderr, under a lock that its thread may have held at a fork.
+    sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -7,7 +7,6 @@ worker fails every task.
 import multiprocessing
 import os
 import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -99,7 +98,7 @@ def _replace[T](dead: _Worker[T], new: _Worker[T], workers: list[_Worker[T]]) ->
 
 def _serve(work: Work[Any], pipe: Connection, cores: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=forks.end_with_parent, daemon=True).start()
+    forks.settle()
     # The libraries read these on import, which `work` leaves until its first task.
     os.environ.update({f"{name}_NUM_THREADS": str(cores) for name in _THREAD_VARIABLES})
     with suppress(EOFError, ConnectionError):
