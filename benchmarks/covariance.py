@@ -20,6 +20,7 @@ PEERS = {
 
 
 def _race(title, X, y, model, peer, against) -> Iterator[Result]:
+    model.fit(X, y).predict_proba(X)  # loading the kernels would use up the time for repeats
     for step, arguments in ("fit", (X, y)), ("predict_proba", (X,)):
         ours, theirs = (seconds(partial(getattr(each, step), *arguments)) for each in (model, peer))
         yield Result(f"{title} {step}", against, ours, theirs, 1)
