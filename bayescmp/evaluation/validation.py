@@ -144,6 +144,7 @@ class Validation(Validator):
             return self
         else:
             train = Design.read(schema, table_of(self.dataset)).held()
+            train = replace(train, groups=self.design.groups)
             test = train if self.test is None else Design.read(schema, table_of(self.test))
         other = copy(self)
         other._encoded, other._kept = cache(lambda: (train, test)), {}
