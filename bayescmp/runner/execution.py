@@ -93,15 +93,17 @@ class Executor:
         queues = [list(queue) for _, queue in groupby(cells, lambda c: (c.source, c.options))]
         # The largest go first, so that no worker is left alone with one at the end.
         queues.sort(key=lambda queue: -queue[0].source.origin.size * len(queue))
+        alone = all(cell.source is cells[0].source for cell in cells)
         if self._scheduler:
             from bayescmp.runner import cluster
 
             for cell, outcome in cluster.run(queues, self._scheduler, self._progress.note):
                 yield cell, store(self._folder, cell, outcome)
         elif (jobs := min(self._jobs or min(threads.count(), len(queues)), len(cells))) > 1:
-            yield from pool.run(Worker(self._folder), queues, jobs)
+            # Of several datasets, `check` has read none, so the readers have started no threads.
+            fork = forks.is_allowed() and not alone and all(map(_is_built_in, cells))
+            yield from pool.run(Worker(self._folder), queues, jobs, fork)
         else:
-            alone = all(cell.source is cells[0].source for cell in cells)
             yield from forks.share(
                 self._run_here, cells, lambda c: alone and _suits_fork(c), Worker(self._folder)
             )
@@ -116,5 +118,10 @@ def _suits_fork(cell: Cell) -> bool:
     origins, method = cell.source.origins, cell.method
     known = all(each.files or each.typed in BUILT_IN for each in origins)
     small = known and sum(each.size for each in origins) <= _MOST_BYTES_TO_FORK
-    plain = not method or (method.key in METHODS and not method.can(Ability.SAMPLED))
-    return small and plain and cell.source.has_closed_form(cell.options)
+    return small and _is_built_in(cell) and not (method and method.can(Ability.SAMPLED))
+
+
+def _is_built_in(cell: Cell) -> bool:
+    """Whether its method and families are surely ours. A user's code may not survive a fork."""
+    ours = not cell.method or cell.method.key in METHODS
+    return ours and cell.source.has_closed_form(cell.options)

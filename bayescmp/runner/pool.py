@@ -4,6 +4,7 @@
 worker fails every task.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -23,8 +24,10 @@ type Work[T] = Callable[[T], str | None]  # a task -> why it failed, if it did
 
 
 class _Worker[T]:
-    def __init__(self, work: Work[T], cores: int) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would copy locks that threads hold
+    def __init__(self, work: Work[T], cores: int, fork: bool = False) -> None:
+        context = (
+            multiprocessing.get_context("fork") if fork else multiprocessing.get_context("spawn")
+        )
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(work, theirs, cores), daemon=True)
         self.process.start()
@@ -42,11 +45,12 @@ class _Worker[T]:
 
 
 def run[T](
-    work: Work[T], queues: Sequence[Sequence[T]], jobs: int
+    work: Work[T], queues: Sequence[Sequence[T]], jobs: int, fork: bool = False
 ) -> Iterator[tuple[T, str | None]]:
     """Yield each task as it ends, with what `work` said. An error that `work` raises ends all.
 
-    A task whose worker dies gets one more try on a new worker.
+    A task whose worker dies gets one more try on a new worker. With `fork`, the first workers start
+    with all that this process has imported; `bayescmp.forks` says when that is safe.
     """
     cores = max(threads.count() // jobs, 1)
     unclaimed = deque(deque(queue) for queue in queues)
@@ -61,7 +65,7 @@ def run[T](
 
     try:
         for _ in range(jobs):
-            workers.append(_Worker(work, cores))
+            workers.append(_Worker(work, cores, fork))
             employ(workers[-1])
         while busy := {worker.pipe: worker for worker in workers if worker.queue}:
             worker = busy[wait(list(busy))[0]]  # type: ignore[index]
@@ -97,9 +101,12 @@ def _replace[T](dead: _Worker[T], new: _Worker[T], workers: list[_Worker[T]]) ->
 
 
 def _serve(work: Work[Any], pipe: Connection, cores: int) -> None:
+    from threadpoolctl import threadpool_limits
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     forks.settle()
-    # The libraries read these on import, which `work` leaves until its first task.
+    gc.freeze()  # or collections would visit, and so copy, every object that a fork inherits
+    threadpool_limits(cores)  # for the libraries that are loaded; the rest read these on import
     os.environ.update({f"{name}_NUM_THREADS": str(cores) for name in _THREAD_VARIABLES})
     with suppress(EOFError, ConnectionError):
         while True:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from functools import partial
 from operator import call
 
@@ -29,3 +31,24 @@ def test_workers_divide_the_cores():
 def test_a_workers_failure_to_write_stops_the_run(tmp_path):
     with pytest.raises(FileNotFoundError):
         list(pool.run(call, [[partial(open, tmp_path / "absent" / "cell", "w")]], jobs=1))
+
+
+_FORKING = """
+import sys
+import numpy
+from threadpoolctl import threadpool_info
+from bayescmp.runner import pool
+
+def work(task):
+    return f"{'numpy' in sys.modules} {max(each['num_threads'] for each in threadpool_info())}"
+
+print(*{said for _, said in pool.run(work, [[1, 2], [3]], jobs=2, fork=True)})
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks are for Linux")
+def test_forked_workers_inherit_the_imports_but_divide_the_cores():
+    """In a new interpreter, since this one has other tests' threads."""
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    said = subprocess.check_output([sys.executable, "-c", _FORKING], env=environment, text=True)
+    assert said.split() == ["True", "1"]
