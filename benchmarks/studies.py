@@ -56,7 +56,7 @@ def smoothing_sweep(files: list[Path], scratch: Path, values: int = 20) -> Resul
                 error_score="raise",
             ).fit(X, y)
     work = f"sweep: {values} smoothing values x 10 x 10 folds x {len(files)} UCI sets"
-    return Result(work, "GridSearchCV", ours, time.perf_counter() - start, 20)
+    return Result(work, "GridSearchCV", ours, time.perf_counter() - start, 30)
 
 
 def finished_study(scratch: Path, values: int = 250) -> Result:
