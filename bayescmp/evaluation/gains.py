@@ -1,5 +1,8 @@
 """Where the stack's gain over naive Bayes comes from."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -7,9 +10,13 @@ from bayescmp.analysis.scored import LOG_FLOOR
 from bayescmp.evaluation.tuning import InnerFolds
 from bayescmp.evaluation.validation import Validation
 from bayescmp.models.bayesian import BayesianNB
+from bayescmp.models.design import Design
+from bayescmp.models.fit import Fit
+from bayescmp.models.regrouping import allowing_for_groups
 from bayescmp.models.stack.covariance import CovarianceTerm
 from bayescmp.models.stack.pairs import PairTerms
 from bayescmp.models.stacked import StackedNB
+from bayescmp.models.weighted import WeightedFit
 
 FOLDS = 5
 _PAIRS, _COVARIANCE = PairTerms.kind, CovarianceTerm.kind
@@ -26,14 +33,15 @@ def stack_gains(model: StackedNB, validation: Validation) -> pd.DataFrame:
     fold = InnerFolds(FOLDS, validation.protocol.seed).assign(y, groups)
     if not fold.any():
         return pd.DataFrame()
+    naive = BayesianNB("exact", class_prior=model.class_prior)
+    design = model.prepare(validation.design)
     losses = np.empty((1 + len(_LEFT_OUT), len(y)))
     for each in range(fold.max() + 1):
         train, test = np.flatnonzero(fold != each), np.flatnonzero(fold == each)
-        naive = BayesianNB("exact", class_prior=model.class_prior)
-        design = model.prepare(validation.design)
-        plain, table = model.terms(design.take(train), y[train], None)
-        fits = [(naive.train(validation.design.take(train), y[train]), validation.design)]
-        fits += [(model.weighed(plain, table.weights(kinds)), design) for kinds in _LEFT_OUT]
+        fits: list[tuple[Fit, Design]] = [
+            (naive.train(validation.design.take(train), y[train]), validation.design)
+        ]
+        fits += [(fit, design) for fit in _variants(model, design.take(train), y[train])]
         for loss, (fit, rows) in zip(losses, fits, strict=True):
             log_prob = fit.predictor.predict(rows.following(fit.schema).take(test))[0]
             loss[test] = -np.maximum(log_prob[np.arange(len(test)), y[test]], LOG_FLOOR)
@@ -49,3 +57,11 @@ def stack_gains(model: StackedNB, validation: Validation) -> pd.DataFrame:
     return pd.DataFrame(
         {"source": list(gains), "gain": gain, "se": se, "before": after + gain, "after": after}
     )
+
+
+def _variants(model: StackedNB, design: Design, y: np.ndarray) -> Iterator[WeightedFit]:
+    """One for each of `_LEFT_OUT`. They share the terms, and differ in their weights."""
+    plain, table = model.terms(design, y, None)
+    for kinds in _LEFT_OUT:
+        fit = model.weighed(plain, table.weights(without=kinds))
+        yield allowing_for_groups(fit, partial(model.train_without, kinds), design, y, None)

@@ -88,9 +88,10 @@ class Batch(NamedTuple):
         y = recoded(self.y, self.classes, other.classes)
         weights = [np.ones(len(b.y)) if b.weights is None else b.weights for b in (self, other)]
         table = self.table.joined(other.table, columns)
-        return Batch(
-            table, self.families, other.classes, np.r_[y, other.y], np.concatenate(weights)
-        )
+        grouped = self.groups is not None and other.groups is not None
+        groups = np.r_[self.groups, other.groups] if grouped else None
+        y = np.r_[y, other.y]
+        return Batch(table, self.families, other.classes, y, np.concatenate(weights), groups)
 
 
 def table_of(X: Any) -> Table:

@@ -1,8 +1,8 @@
 """Smoothed naive Bayes with a temperature: what calibrating does, with no Bayes in it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.frequentist import FrequentistNB
 from bayescmp.models.heldout import HeldOutRows, held_out_priors, term_chunks
+from bayescmp.models.regrouping import COLUMNS, allowing_for_groups
 from bayescmp.models.tempering import learn_power
 
 _MOST_HELD = 2**22  # rows x classes; beyond it the temperature comes from a sample of rows
@@ -27,6 +28,9 @@ class CalibratedFit(Fit):
         pairs = zip(scorers, self.schema.blocks, strict=True)
         tempered = [scorer.scaled(np.full(block.terms, self.power)) for scorer, block in pairs]
         return Predictor(log_prior + self.offsets, tempered)
+
+    def rescaled(self, scales: Mapping[str, float], offsets: np.ndarray) -> Self:
+        return replace(self, power=scales[COLUMNS] * self.power, offsets=offsets)
 
 
 class CalibratedNB(FrequentistNB):
@@ -59,6 +63,10 @@ class CalibratedNB(FrequentistNB):
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> CalibratedFit:
+        return allowing_for_groups(self._train(design, y, weights), self._train, design, y, weights)
+
+    def _train(self, design: Design, y: np.ndarray, weights: np.ndarray | None) -> CalibratedFit:
+        """As if the rows were independent."""
         design = self.settled(design, y, weights)
         schema = design.schema
         fit = self.solve(schema, design.statistics(y, weights, len(schema.classes)))

@@ -51,7 +51,12 @@ class Pull(NamedTuple):
 
 
 def learn_weights(
-    terms: np.ndarray, pulls: Sequence[Pull], priors: np.ndarray, y: np.ndarray, counts: np.ndarray
+    terms: np.ndarray,
+    pulls: Sequence[Pull],
+    priors: np.ndarray,
+    y: np.ndarray,
+    counts: np.ndarray,
+    heaviest: float = HEAVIEST,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights and the offsets, from (rows, classes, terms) held-out log-likelihoods.
 
@@ -78,7 +83,7 @@ def learn_weights(
     # One over the root of each parameter's curvature: in these units the search is far shorter.
     units = (curvature + np.r_[penalty.curvature, np.full(classes, 2 * OFFSET_COST)]) ** -0.5
     lower = np.r_[np.zeros(size), np.full(classes, -np.inf)]
-    upper = np.r_[np.full(size, HEAVIEST), np.full(classes, np.inf)]
+    upper = np.r_[np.full(size, heaviest), np.full(classes, np.inf)]
     found = optimize.minimize(
         objective,
         start / units,
@@ -95,12 +100,17 @@ def learn_power(
     likelihoods: np.ndarray, priors: np.ndarray, y: np.ndarray, counts: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """One weight for all the terms, and the offsets, from their (rows, classes) sums."""
-    with np.errstate(invalid="ignore"):
-        gaps = likelihoods - likelihoods[np.arange(len(y)), y, None]
-    gaps[np.isnan(gaps).any(axis=1)] = 0  # lost digits, or a true class that no weight can save
-    terms = gaps.clip(-1e6, 1e6)[..., None]
+    terms = relative(likelihoods[..., None], y)
     weights, offsets = learn_weights(terms, [Pull.of_columns(1)], priors, y, counts)
     return float(weights[0]), offsets
+
+
+def relative(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(rows, classes, terms) less the true class's, and finite."""
+    with np.errstate(invalid="ignore"):
+        gaps = scores - scores[np.arange(len(y)), y, None]
+    gaps[np.isnan(gaps).any(axis=(1, 2))] = 0  # lost digits, or a class that no weight can save
+    return np.ascontiguousarray(gaps.clip(-1e6, 1e6))
 
 
 class _Penalty:

@@ -1,9 +1,10 @@
 """Naive Bayes whose terms each have a learnt weight."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from bayescmp.models.heldout import HeldOutRows
 from bayescmp.models.hypermode import hyper_mode
 from bayescmp.models.labels import fixed_prior
 from bayescmp.models.posterior import ConjugateFit
+from bayescmp.models.regrouping import COLUMNS, allowing_for_groups
 from bayescmp.models.schema import Schema
 from bayescmp.models.stack.base import Learner, Training, Weighed
 from bayescmp.models.stack.coarse import widths
@@ -45,6 +47,11 @@ class WeightedFit(ConjugateFit):
         kinds = groupby(self.across, lambda each: each.terms.kind)
         across = {kind: Sum(list(own)) for kind, own in kinds}
         return Predictor(log_prior + self.offsets, weighed, across)
+
+    def rescaled(self, scales: Mapping[str, float], offsets: np.ndarray) -> Self:
+        weights = [scales[COLUMNS] * each for each in self.weights]
+        across = [each.scaled(np.array(scales[each.terms.kind])) for each in self.across]
+        return replace(self, weights=weights, offsets=offsets, across=across)
 
 
 class WeightedNB(PosteriorNB):
@@ -94,8 +101,15 @@ class WeightedNB(PosteriorNB):
     def train(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None = None, split: int = 0
     ) -> WeightedFit:
+        fit = self.train_without((), design, y, weights)
+        return allowing_for_groups(fit, partial(self.train_without, ()), design, y, weights)
+
+    def train_without(
+        self, kinds: Collection[str], design: Design, y: np.ndarray, weights: np.ndarray | None
+    ) -> WeightedFit:
+        """With none of these kinds of term, and as if the rows were independent."""
         plain, table = self.terms(design, y, weights)
-        return self.weighed(plain, table.weights())
+        return self.weighed(plain, table.weights(without=kinds))
 
     def terms(
         self, design: Design, y: np.ndarray, weights: np.ndarray | None

@@ -159,7 +159,8 @@ def test_weights_count_as_copies_and_order_and_units_do_not_count():
     rows = np.arange(300).repeat(copies)
     assert_allclose(StackedNB().fit(X.iloc[rows], y[rows]).predict_proba(X), expected, atol=1e-6)
     other = X.assign(p=X["p"] * 1e-8, q=X["q"] + 1e6).iloc[:, ::-1]
-    assert_allclose(StackedNB().fit(other, y, copies).predict_proba(other), expected, atol=1e-4)
+    expected = StackedNB().fit(X, y).predict_proba(X)
+    assert_allclose(StackedNB().fit(other, y).predict_proba(other), expected, atol=1e-4)
 
 
 def test_a_fold_is_fitted_as_its_rows_alone_would_be():

@@ -12,7 +12,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
+
+from bayescmp.families.elliptical import cholesky, inverse_of_lower
 
 _SHARED_DOF = 8.0  # a shared covariance meets rare levels, so its tails are heavy
 _TOTAL_SHARE = 0.1  # of the diagonal prior, from the column's whole variance; it keeps that above 0
@@ -96,7 +98,7 @@ class ClassStudents(NamedTuple):
 
 
 def _whitening(scatter: np.ndarray) -> np.ndarray:
-    return linalg.lapack.dtrtri(np.linalg.cholesky(scatter), lower=True)[0]
+    return inverse_of_lower(cholesky(scatter))
 
 
 def _squares(rows: np.ndarray) -> np.ndarray:
