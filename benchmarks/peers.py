@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -29,9 +30,11 @@ def as_codes(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 class MixedNB(ClassifierMixin, BaseEstimator):
     """GaussianNB on the numeric columns, mean-imputed, plus CategoricalNB on the rest."""
 
-    def __init__(self, levels, alpha=1.0):
+    def __init__(self, levels, alpha=1.0, var_smoothing=1e-9, scaled=False):
         self.levels = levels
         self.alpha = alpha
+        self.var_smoothing = var_smoothing
+        self.scaled = scaled
 
     def fit(self, X, y):
         numeric = self.levels == 0
@@ -39,7 +42,8 @@ class MixedNB(ClassifierMixin, BaseEstimator):
         self.log_prior_, self.models_ = np.log(counts / len(y)), []
         if numeric.any():
             self.means_ = np.nanmean(X[:, numeric], axis=0)
-            self.models_.append(GaussianNB())
+            self.scaler_ = StandardScaler().fit(X[:, numeric]) if self.scaled else None
+            self.models_.append(GaussianNB(var_smoothing=self.var_smoothing))
         if not numeric.all():
             self.models_.append(
                 CategoricalNB(alpha=self.alpha, min_categories=self.levels[~numeric])
@@ -51,7 +55,8 @@ class MixedNB(ClassifierMixin, BaseEstimator):
     def _split(self, X):
         numeric = self.levels == 0
         if numeric.any():
-            yield np.where(np.isnan(numbers := X[:, numeric]), self.means_, numbers)
+            numbers = np.where(np.isnan(numbers := X[:, numeric]), self.means_, numbers)
+            yield self.scaler_.transform(numbers) if self.scaled else numbers
         if not numeric.all():
             yield X[:, ~numeric]
 
@@ -74,6 +79,14 @@ def encoded_for(model, levels: np.ndarray):
     return make_pipeline(columns, model)
 
 
-def logistic_regression(levels: np.ndarray):
-    """With every setting at its default."""
-    return encoded_for(LogisticRegression(), levels)
+def tuned_naive_bayes(levels: np.ndarray):
+    """Both kinds of smoothing by cross-validation. Numbers are scaled, so each has its floor."""
+    grid = {"alpha": [0.1, 1] if levels.any() else [1]}
+    grid["var_smoothing"] = [1e-9] if levels.all() else [1e-3, 1e-2, 0.1, 1]
+    return GridSearchCV(MixedNB(levels, scaled=True), grid, scoring=_likelihood, cv=3)
+
+
+def _likelihood(model: MixedNB, X: np.ndarray, y: np.ndarray) -> float:
+    """Defined where a fold lacks a class."""
+    of_truth = (model.predict_proba(X) * (model.classes_ == y[:, None])).sum(axis=1)
+    return np.log(of_truth.clip(1e-15)).mean()
