@@ -4,15 +4,18 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12; do \
 BIN := .venv/bin
 READY := .venv/.ready
 
-STUDIES := textbook small-data coverage prior-sensitivity broken-assumptions
+STUDIES := textbook small-data coverage prior-sensitivity broken-assumptions few-labels \
+	no-gold-standard
 ifdef BAYESCMP_TEST_DATA
-STUDIES += text uci
+STUDIES += text uci against-logistic structure
 endif
 
 .PHONY: demo test lint package bench reports $(STUDIES)
 
+# The schools part where rows are few, and where none has a label.
 demo: $(READY)
-	$(BIN)/bayescmp compare penguins --out results/demo
+	$(BIN)/bayescmp compare wine --set train_size=12 --out results/demo
+	$(BIN)/bayescmp run experiments/no-gold-standard.toml --out results/no-gold-standard
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
@@ -34,15 +37,17 @@ bench: $(READY)
 
 reports: $(STUDIES)
 ifndef BAYESCMP_TEST_DATA
-	@echo "Skipped two studies, text and uci: they need BAYESCMP_TEST_DATA (see reports/README.md)."
+	@echo "Skipped four studies that need BAYESCMP_TEST_DATA (see reports/README.md)."
 endif
 
-# The cells stay in results/, so a study resumes. reports/ gets what renders on a code host.
+# Everything stays in results/, so a study resumes. reports/ gets the page and its pictures alone.
 $(STUDIES): $(READY)
 	$(BIN)/bayescmp run experiments/$@.toml --out results/$@
 	rm -rf reports/$@
-	mkdir -p reports/$@
-	cd results/$@ && cp -R report.md summary.csv manifest.json figures tables ../../reports/$@
+	mkdir -p reports/$@/figures
+	sed -E 's/ ?\(\[(CSV|PDF)\]\([^)]*\)(, \[LaTeX\]\([^)]*\))?\)//g' results/$@/report.md \
+		> reports/$@/report.md
+	cp results/$@/figures/*.svg reports/$@/figures
 
 $(READY): pyproject.toml constraints.txt
 	@test -n "$(PYTHON)" || { echo "Python 3.12 or later is needed: make PYTHON=/path/to/it"; exit 1; }
