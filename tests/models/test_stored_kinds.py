@@ -1,4 +1,4 @@
-"""A stored model of every kind that format 2 holds. Running this file writes those of a new format."""
+"""A stored model of every kind in format 2. Run this file to write those of a new format."""
 
 import json
 import re
