@@ -53,8 +53,13 @@ def _pearson(codes: np.ndarray) -> np.ndarray:
     share = hot.sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None]
     residuals = (hot - share) * known[..., None] / np.sqrt(np.where(share > 0, share, 1))
     residuals = residuals.reshape(rows, width * _BINS)
-    squares = ((residuals.T @ residuals) ** 2).reshape(width, _BINS, width, _BINS).sum(axis=(1, 3))
+    squares = ((residuals.T @ residuals) ** 2).reshape(width, _BINS, width, _BINS)
     both, free = np.maximum(known.T @ known, 1), np.maximum((share > 0).sum(axis=1) - 1, 0)
+    # A cell counts no more than the rows that it expects, or two rare levels that meet once by
+    # chance would pass for a copy.
+    worth = np.minimum(np.multiply.outer(share, share) * both[:, None, :, None], 1)
+    df = np.einsum("iajb,ia,jb->ij", worth, 1 - share, 1 - share) * (both > 1)
     # With n - 1 for n, the mean under independence is the degrees of freedom at any size.
-    chi_square, most = squares * (both - 1) / both**2, (both - 1) * np.minimum.outer(free, free)
-    return np.array([chi_square, np.outer(free, free) * (both > 1), most])
+    chi_square = (worth * squares).sum(axis=(1, 3)) * (both - 1) / both**2
+    most = worth.max(axis=(1, 3)) * (both - 1) * np.minimum.outer(free, free)
+    return np.array([chi_square, df, most])

@@ -38,6 +38,14 @@ def test_independent_columns_with_gaps_have_uniform_p_values():
     assert stats.kstest(table["p_value"], "uniform").pvalue > 0.001
 
 
+def test_rare_levels_that_meet_by_chance_are_not_dependent():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((200, 60)) < 0.02, rng.integers(2, size=200)
+    table = dependence(Dataset.from_arrays(X * 1, y))
+    assert table["strength"].max() < 0.3
+    assert (table["p_value"] < 0.001).mean() < 0.003
+
+
 def test_words_that_travel_together_are_found():
     rng = np.random.default_rng(0)
     documents = [" ".join(rng.choice(["new york", "cat", "dog", "bird"], 2)) for _ in range(200)]
