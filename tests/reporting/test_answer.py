@@ -182,3 +182,11 @@ def test_the_mode_parts_integration_from_the_prior_only_where_smoothing_is_idle(
     invented, mle, credit
 ):
     assert credit in further(invented({"mle": mle, "smoothed": 1.5, "map": 1.7, "exact": 2}))
+
+
+@pytest.mark.parametrize(("r_hat", "stuck"), [(1.05, False), (1.5, True)])
+def test_chains_that_disagree_come_before_any_doubt_about_their_scores(invented, r_hat, stuck):
+    first, second, *_ = answer(invented({"mle": 0, "pymc": 0.01}, tables=fits([1.0, r_hat])))
+    sampler, guessing = (first, second) if stuck else (second, first)
+    assert ("chains disagree" if stuck else "try more draws") in sampler
+    assert "base rate" in guessing

@@ -10,6 +10,7 @@ from bayescmp.reporting.answer.contest import OneDataset
 from bayescmp.reporting.answer.sampler import worst_fits
 from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import counted, joined, number, shortened
+from bayescmp.sampling.diagnostics import MOST_SWAPPED, Diagnostics
 
 _OFTEN = 0.2  # of the predictions, that fell back on the class prior
 _MANY_TWINS = 0.05  # of the test rows
@@ -21,6 +22,7 @@ class Kind(IntEnum):
     """Gravest first."""
 
     INCOMPLETE = auto()
+    STUCK = auto()
     BASE_RATE = auto()
     FELL_BACK = auto()
     UNLIKE = auto()
@@ -44,6 +46,7 @@ IN_GENERAL = {
     Kind.BASE_RATE: f"some methods' probabilities do not clearly beat {_GUESS}",
     Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
     Kind.TWINS: "many test rows have a twin in training, more than chance explains",
+    Kind.STUCK: "the sampler failed a check: its chains disagree",
     Kind.SAMPLER: "the sampler failed a check",
     Kind.CONSTANT: "some methods give every row almost the same probabilities",
     Kind.MISFIT: "the likelihood does not fit some columns (the report names a family to try)",
@@ -105,7 +108,7 @@ def _yet(contest: OneDataset, labels: list[str]) -> str:
     if contest.tests(label, contest.base)["outcome"].iloc[1] != "better":
         return ""
     accuracies = contest.accuracies(label, contest.base)
-    return f", though {shortened(label)} is more accurate ({accuracies})"
+    return f", though {shortened(label)} is more accurate than the base rate ({accuracies})"
 
 
 def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
@@ -186,10 +189,13 @@ def _sampler(case: Case) -> Iterator[Doubt]:
         if len(worst := worst[worst["failed"] > 0]):
             who = joined(map(shortened, worst["method"]), 3)
             many = f"{worst['failed'].sum()} of {counted(worst['fits'].sum(), 'fit')}"
+            each = map(Diagnostics._make, worst[list(Diagnostics._fields)].itertuples(index=False))
+            stuck = any(not x.mixes_badly or x.swapped > MOST_SWAPPED for x in each)
+            advice = "its chains disagree, so try more labelled rows or a stronger prior"
             yield Doubt(
-                Kind.SAMPLER,
-                f"the sampler failed a check in {many} of {who}, whose scores may be off: try "
-                "more draws",
+                Kind.STUCK if stuck else Kind.SAMPLER,
+                f"the sampler failed a check in {many} of {who}, whose scores may be off: "
+                f"{advice if stuck else 'try more draws'}",
                 f"the sampler failed a check for {who}",
             )
 
