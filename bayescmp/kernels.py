@@ -2,6 +2,10 @@
 
 The C library's functions keep LLVM from vectorising a loop. These two are plain arithmetic,
 good to a few units in the last place, and several times faster inside a loop.
+
+A machine's first run compiles each NumPy function that a kernel calls, which for `cumsum`, `max`,
+fancy indexing or arithmetic on arrays takes longer than the kernel's own loops. Leave those to the
+caller.
 """
 
 from collections.abc import Callable

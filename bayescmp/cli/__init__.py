@@ -56,7 +56,7 @@ def _options(
 def main() -> None:
     """Exits with 2 for a mistake in the input, 1 for a failed run, and 130 after Ctrl-C."""
     # Imports make millions of objects that never die. Sweeping them takes a seventh of a small run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 50)
     atexit.register(gc.freeze)
     # A label that the terminal cannot show must not cost the results.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

@@ -76,7 +76,10 @@ class Protocol:
             return fold
         folds = min(int(self.folds), len(y))
         pack = np.tile(np.arange(folds, dtype=np.min_scalar_type(folds)), len(y) // folds + 1)
-        return _dealt(y, pack, rng)
+        sizes, fold = np.zeros(y.max() + 1, np.int64), np.empty(len(y), pack.dtype)
+        np.add.at(sizes, y, 1)  # `bincount` would copy y to eight bytes a row
+        _deal(y, sizes, sizes.cumsum(), pack, rng, fold)
+        return fold
 
     def _assign_groups(
         self, y: np.ndarray, groups: np.ndarray, rng: np.random.Generator
@@ -123,21 +126,23 @@ class Protocol:
 
 
 @kernel
-def _dealt(y: np.ndarray, pack: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _deal(
+    y: np.ndarray,
+    left: np.ndarray,
+    ends: np.ndarray,
+    pack: np.ndarray,
+    rng: np.random.Generator,
+    fold: np.ndarray,
+) -> None:
     """Deal the folds round the classes in turn, which balances both classes and sizes.
 
     Each row then takes a card at random from what is left of its class's hand.
     """
-    left = np.zeros(y.max() + 1, np.int64)
-    for label in y:
-        left[label] += 1
-    ends, fold = left.cumsum(), np.empty(len(y), pack.dtype)
     for i in range(len(y)):
         top = ends[y[i]] - left[y[i]]
         card = top + int(rng.random() * left[y[i]])
         fold[i], pack[card] = pack[card], pack[top]
         left[y[i]] -= 1
-    return fold
 
 
 def _by_class(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -69,28 +69,25 @@ def _add_log_ratios(
 ) -> None:
     """The Dirichlet-multinomial likelihood of each row of counts, over that at the centre."""
     alpha, logs = np.empty(len(grid)), np.empty(len(grid))
-
-    def add(into: np.ndarray, share: float, count: float, sign: float) -> None:
-        for at in range(len(grid)):
-            alpha[at] = grid[at] * share
-        log_risings(alpha, count, logs)
-        at_centre = count * log(share)
-        for at in range(len(grid)):
-            into[at] += sign * (logs[at] - at_centre)
-
     for k in range(counts.shape[0]):
         for given in range(counts.shape[1]):
             start = 0
-            for j, size in enumerate(sizes):
-                total, whole = 0.0, 0.0
-                for level in range(start, start + size):
-                    count = counts[k, given, level]
-                    total, whole = total + count, whole + base[k, level]
+            for j in range(len(sizes)):
+                into, stop, total, whole = out[parent[given], j], start + sizes[j], 0.0, 0.0
+                # Each level multiplies the likelihood, and one more pass divides it by their sum's.
+                for level in range(start, stop + 1):
+                    count, share, sign = total, whole, -1.0
+                    if level < stop:
+                        count, share, sign = counts[k, given, level], base[k, level], 1.0
+                        total, whole = total + count, whole + share
                     if count > 0:
-                        add(out[parent[given], j], base[k, level], count, 1.0)
-                if total > 0:
-                    add(out[parent[given], j], whole, total, -1.0)
-                start += size
+                        for at in range(len(grid)):
+                            alpha[at] = grid[at] * share
+                        log_risings(alpha, count, logs)
+                        at_centre = count * log(share)
+                        for at in range(len(grid)):
+                            into[at] += sign * (logs[at] - at_centre)
+                start = stop
 
 
 def spanning_forest(gains: np.ndarray, observed: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from numba.extending import intrinsic
 from bayescmp.kernels import kernel
 
 _WORD = 64  # rows whose bits share one integer
+_FEW_PAIRS = (
+    2**17
+)  # of cells: counted in so short a time that a second kernel is not worth compiling
 _SCATTER_COST = 3  # of adding to one cell of a table, in counts of a word's bits
 
 
@@ -27,7 +30,7 @@ def count_pairs(
     counts, slots = np.zeros((classes, width, width)), np.ascontiguousarray(slots)
     words = -(-np.bincount(y, minlength=classes) // _WORD)
     few_levels = int(words.sum()) * width**2 < _SCATTER_COST * slots.size * slots.shape[1]
-    if few_levels and (weights == 1).all():
+    if few_levels and slots.size * slots.shape[1] > _FEW_PAIRS and (weights == 1).all():
         _count_by_bits(slots, y, np.r_[0, words.cumsum()], counts)
     else:
         _count_by_rows(slots, y, weights, counts)

@@ -180,14 +180,15 @@ def _mixing(chains: np.ndarray) -> tuple[float, float]:
         for at in range(length):
             chains[chain, at] -= mean
         total, squares = total + mean, squares + mean * mean
-    variance = _covariance(chains, 0)
+    lag = np.int64(0)  # a literal would have `_covariance` compiled once more for its value
+    variance = _covariance(chains, lag)
     within = variance * length / (length - 1)
     overall = variance + (squares - total * total / count) / (count - 1)
     if not overall > 1e-20:
         return 1.0, float(chains.size)
     # Geyer's initial monotone sequence: sum pairs of autocorrelations while they are positive.
-    time, lag, even = -1.0, 0, 1.0
-    pair = least = even + 1 - (within - _covariance(chains, 1)) / overall
+    time, even = -1.0, 1.0
+    pair = least = even + 1 - (within - _covariance(chains, lag + 1)) / overall
     while lag < length - 4 and pair > 0:
         least = min(least, pair)
         time, lag = time + 2 * least, lag + 2

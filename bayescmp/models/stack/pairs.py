@@ -64,8 +64,8 @@ class PairTerms(Across):
         return [Pull.of_dependence(len(self.pairs))]
 
     def _cells(self, blocks: Blocks) -> np.ndarray:
-        slots = self.coarse.slots(self.columns.values(blocks))
-        return _cells(slots, self.coarse.sizes, self.pairs)
+        slots, sizes = self.coarse.slots(self.columns.values(blocks)), self.coarse.sizes
+        return _cells(slots, sizes, sizes.cumsum() - sizes, self.pairs)
 
     def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return held_out_terms(self._cells(blocks), y, self.scores, self.own_scores)
@@ -102,7 +102,6 @@ def _best_pairs(log_bayes_factors: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.argwhere(np.triu(chosen | chosen.T)))
 
 
-@kernel
 def _tables(
     counts: np.ndarray,
     sizes: np.ndarray,
@@ -110,33 +109,51 @@ def _tables(
     strengths: np.ndarray,
     naive: np.ndarray,
     fewer: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """`scores` and `own_scores`. `strengths[i, j]` is that of column j given column i."""
-    starts = np.cumsum(sizes) - sizes
-    shape = len(counts), (sizes[pairs[:, 0]] * sizes[pairs[:, 1]]).sum()
-    other, own = np.ones(shape), np.ones(shape)
+    ratios = np.ones((2, len(counts), sizes[pairs].prod(axis=1).sum()))
+    _multiply_ratios(counts, sizes, sizes.cumsum() - sizes, pairs, strengths, naive, fewer, *ratios)
+    return np.log(ratios) / 2
+
+
+@kernel
+def _multiply_ratios(
+    counts: np.ndarray,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    pairs: np.ndarray,
+    strengths: np.ndarray,
+    naive: np.ndarray,
+    fewer: np.ndarray,
+    other: np.ndarray,
+    own: np.ndarray,
+) -> None:
     for k in range(len(counts)):
         first = 0
-        for i, j in pairs:
+        for at in range(len(pairs)):
+            i, j = pairs[at, 0], pairs[at, 1]
             # A cell is first + a · sizes[j] + b, for level a of column i and level b of column j.
             for parent, child, down, along in (i, j, sizes[j], 1), (j, i, 1, sizes[j]):
                 s = strengths[parent, child]
                 for a in range(sizes[parent]):
-                    given = counts[k, starts[parent] + a, starts[child] :][: sizes[child]]
-                    total = given.sum()
-                    for b, count in enumerate(given):
+                    given, total = starts[parent] + a, 0.0
+                    for b in range(sizes[child]):
+                        total += counts[k, given, starts[child] + b]
+                    for b in range(sizes[child]):
                         cell, level = first + a * down + b * along, starts[child] + b
-                        less = min(count, 1)
+                        count = counts[k, given, level]
+                        less = min(count, 1.0)
                         other[k, cell] *= (count / naive[k, level] + s) / (total + s)
                         own[k, cell] *= ((count - less) / fewer[k, level] + s) / (total - less + s)
             first += sizes[i] * sizes[j]
-    return np.log(other) / 2, np.log(own) / 2
 
 
 @kernel
-def _cells(slots: np.ndarray, sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def _cells(
+    slots: np.ndarray, sizes: np.ndarray, starts: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
     """(rows, pairs) int32, with -1 where either slot is."""
-    starts, cells = np.cumsum(sizes) - sizes, np.empty((len(slots), len(pairs)), np.int32)
+    cells = np.empty((len(slots), len(pairs)), np.int32)
     for row in range(len(slots)):
         first = 0
         for at in range(len(pairs)):
