@@ -1,9 +1,11 @@
 """Whole commands in new processes, beside the scripts that they replace."""
 
+import compileall
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import bayescmp
 from benchmarks import inputs
 from benchmarks.timing import Result, command, python
 
@@ -22,14 +24,7 @@ table = pandas.DataFrame(model.predict_proba(pandas.read_csv(sys.argv[1]).drop(c
 table.insert(0, "prediction", model.classes_[table.to_numpy().argmax(axis=1)])
 table.to_csv(sys.stdout, index=False)
 """
-_PER_ROW = """
-import bayescmp, nutpie, pandas
-from benchmarks.sampling import per_row_model
-penguins = bayescmp.load("penguins")
-X = penguins.X.dropna()
-model = per_row_model(X, pandas.factorize(pandas.Series(penguins.y)[X.index])[0])
-nutpie.sample(nutpie.compile_pymc_model(model), chains=4, progress_bar=False)
-"""
+_IMPORTS = "import pymc, nutpie, arviz, matplotlib.pyplot"
 
 
 def _best(run, *arguments) -> float:
@@ -54,17 +49,21 @@ def run() -> Iterator[Result]:
             )
             yield Result(f"`predict`, {rows:,} x 12", peer, ours, theirs, 1)
 
-        def caches(name: str) -> dict[str, str]:
-            kernels, graphs = folder / name / "numba", folder / name / "pytensor"
-            return {"NUMBA_CACHE_DIR": str(kernels), "PYTENSOR_FLAGS": f"base_compiledir={graphs}"}
+        # An installed package has bytecode, as its libraries do, but a checkout may not.
+        compileall.compile_dir(Path(bayescmp.__file__).parent, quiet=1)
+        caches = {
+            "NUMBA_CACHE_DIR": str(folder / "numba"),
+            "PYTENSOR_FLAGS": f"base_compiledir={folder / 'pytensor'}",
+        }
+        imports = _best(python, "-c", _IMPORTS)
+        outs = [folder / f"penguins-{number}" for number in range(4)]
+        first, *later = (command("compare", "penguins", "--out", out, **caches) for out in outs)
+        peer = "importing PyMC, nutpie, ArviZ and Matplotlib"
+        work = "default `compare penguins` (11 NUTS fits, report)"
+        yield Result(f"{work}, first ever run", peer, first, imports, 1 / 5)
+        yield Result(f"{work}, later runs", peer, min(later), imports, 1 / 1.6)
 
-        for state in "first ever run", "later runs":
-            ours = command("compare", "penguins", "--out", folder / state, **caches("ours"))
-            theirs = python("-c", _PER_ROW, **caches("theirs"))
-            work = f"default `compare penguins` (11 NUTS fits, report), {state}"
-            yield Result(work, "one fit of the per-row PyMC model", ours, theirs)
-
-        drawing = _best(command, "report", folder / state)
+        drawing = _best(command, "report", outs[0])
         computing = _best(python, "-c", "import bayescmp; bayescmp.compare('penguins').results")
         yield Result("`report` of that run", "computing its results", drawing, computing, 1)
         yield Result(

@@ -1,7 +1,9 @@
 """Running cells and storing each as it ends: in this process, in local workers, or on Dask."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -110,15 +112,28 @@ class Executor:
 
     def _run_here(self, cell: Cell) -> str | None:
         self._meter.begin(cell)
+        if forks.is_allowed() and _samples(cell):
+            _import_sampler()
         return self._here(cell)
+
+
+def _import_sampler() -> None:
+    """Ahead of the statistics, whose kernels a fork is compiling meanwhile on a first run."""
+    with suppress(Exception):  # the cell meets the same error, and reports it
+        import_module("arviz_base")  # it inspects the stack, which is slow within nutpie's imports
+        import_module("bayescmp.sampling.conjugate")
+
+
+def _samples(cell: Cell) -> bool:
+    return bool(cell.method and cell.method.can(Ability.SAMPLED))
 
 
 def _suits_fork(cell: Cell) -> bool:
     """Whether its data are small, and it needs neither the sampler's imports nor a user's code."""
-    origins, method = cell.source.origins, cell.method
+    origins = cell.source.origins
     known = all(each.files or each.typed in BUILT_IN for each in origins)
     small = known and sum(each.size for each in origins) <= _MOST_BYTES_TO_FORK
-    return small and _is_built_in(cell) and not (method and method.can(Ability.SAMPLED))
+    return small and _is_built_in(cell) and not _samples(cell)
 
 
 def _is_built_in(cell: Cell) -> bool:

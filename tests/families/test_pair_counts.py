@@ -5,7 +5,7 @@ from bayescmp.families.pair_counts import count_pairs
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("rows", "levels"), [(0, 2), (1, 2), (700, 3), (700, 40)])
+@pytest.mark.parametrize(("rows", "levels"), [(0, 2), (1, 2), (700, 3), (7000, 3), (700, 40)])
 def test_pair_counts_are_products_of_indicators(rows, levels, weighted):
     rng = np.random.default_rng(0)
     slots = (rng.integers(levels, size=(rows, 5)) + levels * np.arange(5)).astype(np.int32)
