@@ -221,7 +221,8 @@ def _column(
     if name in wishes.order:
         return ordering.stated(cells, family, wishes.order[name], keep_case)
     # Among numbers a word such as "5more" is a level, which must not become a missing cell.
-    worded = is_ranked(family) and not role.numeric and len(cells.parsed.strays)
+    worded = is_ranked(family) and not role.numeric
+    worded = worded and bool(len(cells.parsed.strays) or roles.are_grades(cells))
     if worded or (is_ranked(family) and cells.declared is not None):
         return ordering.declared(cells, family, name in table.merely_sorted, keep_case)
     if family == "text":

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234,5 and $12 and 5%."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234,5 and $12 and 5% and 12-."""
 
 import re
 from collections import Counter
@@ -20,6 +20,7 @@ _DASHES = r"[-–—.?*]*"
 _BLANKS = rf"(?i)^({_DASHES}|n\.?/?[ad]\.?|nan|none|null|nil|missing|unknown|#\S+[!?]|#n/?[bdv])$"
 _MEASURE = re.compile(r"[+-]?[\d.,]*\d ?((?:[^\W\d_]|[°/]){1,7}[23²³.]?)")
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|(USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|AUD|CAD)\s"
+_TRAILING_MINUS = r"^([\d.,' ]*\d)-$"  # as ledgers write it
 _ORNAMENTS = rf"^({_CURRENCY}|\s)+|[\p{{Sc}}%\s\x00]+$"
 
 
@@ -105,6 +106,8 @@ def _bare(strings: pa.ChunkedArray) -> pa.ChunkedArray:
         strings = pc.replace_substring_regex(strings, _ORNAMENTS, "")
     if suffix := unit(strings):
         strings = pc.utf8_rtrim_whitespace(pc.replace_substring(strings, suffix, ""))
+    if pc.any(pc.ends_with(strings, "-")).as_py():
+        strings = pc.replace_substring_regex(strings, _TRAILING_MINUS, r"-\1")
     return strings
 
 

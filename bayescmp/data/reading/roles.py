@@ -28,6 +28,7 @@ _DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|datum|timestamp)($|[ _.-]))|[a-z]D
 UNNAMED = re.compile(r"column\d+|Unnamed: \d+")
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _PADDED = re.compile(r"0\d+")
+_GRADE = re.compile(r"\d+-")
 _NUMERAL = re.compile(r"[A-Z]{0,3}\W*\d")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _MONTH_ALONE = (  # with no day beside it, "marathon 2021" must not pass
@@ -118,6 +119,8 @@ def _is_numeric(cells: RawColumn) -> bool:
         return True
     if not _PLAIN.fullmatch(str(cells.column[0].as_py())) and not _sample_is_numeric(cells):
         return False
+    if are_grades(cells):
+        return False
     count, strays = len(cells.finite), len(cells.parsed.strays)
     if not strays:
         return True
@@ -125,6 +128,14 @@ def _is_numeric(cells: RawColumn) -> bool:
         return count >= 3
     few_words = len(cells.parsed.strays.unique()) <= 3
     return len(np.unique(cells.finite)) > 10 and strays <= count * (1 if few_words else 0.1)
+
+
+def are_grades(cells: RawColumn) -> bool:
+    """Among a few values such as 1, 2- and 2, the minus is no sign."""
+    if numbers.is_typed(cells.column) or not (cells.finite < 0).any():
+        return False
+    distinct = cells.sample.unique().to_pylist()
+    return len(distinct) <= FEW and any(map(_GRADE.fullmatch, distinct))
 
 
 def _sample_is_numeric(cells: RawColumn) -> bool:
