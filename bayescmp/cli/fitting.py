@@ -1,5 +1,6 @@
 """The command that fits one method, and saves the model or shows its parameters."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from bayescmp.models.base import NaiveBayes
 
 _DEFAULT = "Default: exact, or pymc where there is no closed form."
+_NAME_THEM = "name the classes in a prior: --prior FILE, or --set prior.class_alpha=sick=1,well=1"
 _HEADINGS = ("column", "family", "parameter")
 
 
@@ -119,11 +121,15 @@ def _refuse_idle(method: str, settings: Settings) -> None:
 def _fitted(
     model: "NaiveBayes", data: str, options: ReadOptions, settings: Settings
 ) -> "NaiveBayes":
+    from sklearn.exceptions import ConvergenceWarning
+
     from bayescmp.cli.tables import warnings_as
     from bayescmp.data.large import Stream, is_large
     from bayescmp.data.loading import load
     from bayescmp.evaluation.streaming import fit_in_chunks, rows_refusal
     from bayescmp.methods.importing import imported_likelihood
+    from bayescmp.models.labels import UnnamedClasses, lack_of_labels
+    from bayescmp.models.latent.identification import NotIdentified
     from bayescmp.models.named_priors import class_names
 
     paths = {column: str(each) for column, each in options.families.items() if is_path(each)}
@@ -135,27 +141,22 @@ def _fitted(
         model.set_params(classes=list(class_names(changed(Prior(), keys)).values()))
         notes.append("A frequentist method takes nothing from the prior but the classes' names.")
     with warnings_as(notes):
+        for said_later in NotIdentified, ConvergenceWarning:  # by `warn_of_fit`
+            warnings.simplefilter("ignore", said_later)
         if not is_large(data, options):
             dataset = load(data, **vars(options))
             show_notes(dataset.notes)
-            if dataset.recipe and not dataset.recipe.target.levels and not keys:
-                _check_named(settings)
-            model.fit(dataset)
+            try:
+                model.fit(dataset)
+            except UnnamedClasses:
+                raise UserError(f"{lack_of_labels(len(dataset.y))}, so {_NAME_THEM}.") from None
         elif reason := rows_refusal(model):
             raise UserError(reason)
         else:
             notes += fit_in_chunks(model, Stream.of(data, options))
     notes += model.notes_
-    show_notes(text for text in dict.fromkeys(notes) if text != model.identification_)
+    show_notes(dict.fromkeys(notes))
     return model
-
-
-def _check_named(settings: Settings) -> None:
-    if not isinstance(settings.get("class_prior"), dict):
-        raise UserError(
-            "No row has a label, so name the classes in a prior: --prior FILE, or "
-            "--set prior.class_alpha=sick=1,well=1."
-        )
 
 
 def _say_families(chosen: dict[str, str]) -> None:

@@ -16,7 +16,8 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.text import Text, count_words
 from bayescmp.errors import UserError
 
-OUTCOMES = {"absent": 0, "present": 1, "0": 0, "1": 1, "False": 0, "True": 1}  # of `Presence`
+# Of `Presence`. TOML writes the last two in lower case.
+OUTCOMES = {"absent": 0, "present": 1, "0": 0, "1": 1, "False": 0, "True": 1, "false": 0, "true": 1}
 
 
 class Positions(Sequence[str]):

@@ -14,7 +14,7 @@ from bayescmp.kernels import kernel
 
 MISSING, UNKNOWN = -1, -2  # in place of a slot: an empty cell, and a level that has none
 _SMALL = 256  # arrays of whole numbers below this are encoded by look-up, with no hashing
-_SAME = {"True": "1", "False": "0", "1": "True", "0": "False"}
+_SYNONYMS = ("False", "false", "0"), ("True", "true", "1")
 
 type Factors = list[tuple[np.ndarray, list[str]]]  # per column: codes, and what each stands for
 
@@ -87,8 +87,9 @@ class Levels(Numbers):
             {name: slot for slot, name in enumerate(names, start)}
             for names, start in zip(self.levels, starts, strict=True)
         ]
+        pairs = [(name, other) for same in _SYNONYMS for name in same for other in same]
         return [
-            {_SAME[name]: each[name] for name in _SAME if name in each} | each for each in slots
+            {other: each[name] for name, other in pairs if name in each} | each for each in slots
         ]
 
     @cached_property

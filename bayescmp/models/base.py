@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from bayescmp.data.columns import Documents, Table, as_table
 from bayescmp.data.dataset import Dataset, Families, text_families
@@ -21,11 +21,14 @@ from bayescmp.models.fit import Fit
 from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.labels import (
     UNLABELLED,
+    UnnamedClasses,
     all_classes,
     check_weights,
     encode_labels,
     fixed_prior,
+    lack_of_labels,
     recoded,
+    warn_of_minus_one,
 )
 from bayescmp.models.latent.fits import EMFit, IncompleteFit
 from bayescmp.models.latent.identification import NotIdentified
@@ -250,8 +253,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def _fit(self, batch: Batch, complete: bool = True) -> Self:
         self.rules()
         batch = batch.with_classes(self.more_classes(batch.classes))
-        if len(batch.classes) < 2 and (batch.y == UNLABELLED).all():
-            raise UserError(f"No row has a label, so name two classes or more {self._naming}.")
+        if self.uses_unlabelled:
+            self._check_classes(batch, complete)
         design = self.prepare(batch.design(partial(self.declared, complete=complete)))
         if reason := self.refusal(design.schema):
             raise UserError(reason)
@@ -260,9 +263,21 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             self._rows = batch
         if self.identified_ is False:
             warnings.warn(self.identification_, NotIdentified, stacklevel=3)
+        if self.unlabelled_rows_ and (checks := self.fit_.diagnostics) and checks.problems:
+            message = " ".join(["The sampler failed its checks.", *checks.problems])
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         for note in self.notes_:
             warnings.warn(note, LeftNaive, stacklevel=3)
         return self
+
+    def _check_classes(self, batch: Batch, complete: bool) -> None:
+        """With one class, every unlabelled row would be put in it. Later rows may show another."""
+        hidden = batch.y == UNLABELLED
+        if not hidden.any():
+            warn_of_minus_one(batch.classes)
+        elif len(batch.classes) < 2 and (complete or hidden.all()):
+            lack = lack_of_labels((~hidden).sum())
+            raise UnnamedClasses(f"{lack}, so name two classes or more {self._naming}.")
 
     def adopt(self, fit: Fit) -> Self:
         """Become a fitted estimator."""
@@ -301,12 +316,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     @property
     def identified_(self) -> bool | None:
-        """Whether EM found the only maximum. None where that could not be tested."""
-        return self.fitted.identification.identified if isinstance(self.fitted, EMFit) else True
+        """Whether EM found the only maximum. None where that was not tested, as in sampling."""
+        if isinstance(self.fitted, EMFit):
+            return self.fitted.identification.identified
+        return None if self.unlabelled_rows_ else True
 
     @property
     def identification_(self) -> str:
-        """Why `identified_` is not True."""
+        """Why EM's `identified_` is not True."""
         return self.fitted.identification.reason if isinstance(self.fitted, EMFit) else ""
 
     @property
@@ -361,6 +378,18 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
         return self.fitted.schema.classes[self.fitted.predictor.decide(self.encode(X))]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. Under `unlabelled="use"`, it is that on the rows which have a label."""
+        if not self.uses_unlabelled:
+            return float(super().score(X, y, sample_weight))
+        predicted = self.predict(X)
+        classes, codes = encode_labels(y, len(predicted), self.classes_, unlabelled=True)
+        weights = check_weights(sample_weight, len(codes))
+        weights = (codes != UNLABELLED) * (1.0 if weights is None else weights)
+        if not weights.any():
+            raise UserError("No row has a label, so there is no accuracy.")
+        return float(np.average(classes[codes] == predicted, weights=weights))
 
     def __getstate__(self) -> dict[str, Any]:
         """Training rows never travel with a model."""

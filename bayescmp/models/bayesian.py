@@ -192,9 +192,11 @@ class BayesianNB(PosteriorNB):
 
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         prior = self.prior
+        if self.uses_unlabelled and len(fixed := prior_names(self.class_prior)) > len(classes):
+            return named_classes(fixed, classes)
         if self.uses_unlabelled and len(classes) < 2:
             names = class_names(prior).values() if isinstance(prior, Prior) else ()
-            return named_classes(prior_names(self.class_prior) or names, classes)
+            return named_classes(names, classes)
         return new_classes(prior, classes) if prior and prior.allow_new else classes[:0]
 
     def declared(self, schema: Schema, complete: bool = True) -> Schema:

@@ -95,8 +95,8 @@ class FrequentistNB(PointNB):
 
     def more_classes(self, classes: np.ndarray) -> np.ndarray:
         if self.classes is None:
-            lacking = self.uses_unlabelled and len(classes) < 2
-            return named_classes(prior_names(self.class_prior) if lacking else (), classes)
+            names = prior_names(self.class_prior) if self.uses_unlabelled else []
+            return named_classes(names if len(names) > len(classes) else (), classes)
         if np.ndim(self.classes) != 1:
             raise UserError(f"classes must be a list of names, not {self.classes!r}.")
         return named_classes(self.classes, classes)

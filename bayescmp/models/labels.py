@@ -12,6 +12,11 @@ from bayescmp.errors import UserError, listing
 from bayescmp.families.prior import name_of
 
 UNLABELLED = -1  # the code of a row with no label
+_BLANKS = ("", b"", "nan")  # the last is what NumPy makes of a NaN among strings
+
+
+class UnnamedClasses(UserError):
+    """Rows have no label, and neither the labels nor the settings name two classes for them."""
 
 
 def encode_labels(
@@ -25,9 +30,7 @@ def encode_labels(
         y = np.full(rows, np.nan)
     if y is None:
         raise UserError("Fitting requires y to be passed, but the target y is None.")
-    values = y.array if isinstance(y, pd.Series) else np.asarray(y)
-    if values.dtype.kind == "U" and isinstance(y, list | tuple) and set(map(type, y)) != {str}:
-        values = np.array(y, object)  # or a NaN among strings would be the class "nan"
+    values = _with_gaps(y)
     if values.ndim == 2 and values.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -40,7 +43,7 @@ def encode_labels(
             'y contains NaN or None. Drop the rows that have no label, or set unlabelled="use".'
         )
     found = np.asarray(found)
-    real = np.array([not (unlabelled and str(label).strip() == "") for label in found], bool)
+    real = np.array([not (unlabelled and _is_blank(label)) for label in found], bool)
     places = np.full(len(found) + 1, UNLABELLED, np.int32)  # the last is for pandas' own -1
     found = found[real]
     if found.dtype == object and len(found) and not isinstance(found[0], str):
@@ -50,6 +53,41 @@ def encode_labels(
     classes = all_classes(found, known)
     places[:-1][real] = np.searchsorted(classes, found.astype(classes.dtype))
     return classes, places.take(codes)
+
+
+def _with_gaps(y: Any) -> Any:
+    """As an array in which a missing label is still missing, and the others keep their type."""
+    if isinstance(y, pd.Series | pd.Index):
+        return y.array
+    if isinstance(y, pd.api.extensions.ExtensionArray):
+        return y
+    if np.ma.is_masked(y):
+        return np.array(y.tolist(), object)
+    values = np.asarray(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple) and set(map(type, y)) != {str}:
+        return np.array(y, object)
+    if values.dtype.kind == "f" and hasattr(y, "to_list") and np.isnan(values).any():
+        return np.array(y.to_list(), object)  # polars, whose integers a null turns into floats
+    return values
+
+
+def _is_blank(label: object) -> bool:
+    return isinstance(label, str | bytes) and label.strip() in _BLANKS
+
+
+def lack_of_labels(labelled_rows: float) -> str:
+    """The clause for labels that show fewer than two classes."""
+    return "The labels show only one class" if labelled_rows else "No row has a label"
+
+
+def warn_of_minus_one(classes: np.ndarray) -> None:
+    """It marks a row with no label in scikit-learn, but is also a usual name for a class."""
+    if len(classes) > 2 and classes.dtype.kind in "if" and classes[0] == -1:
+        warnings.warn(
+            "Every row has a label, and -1 is taken as a class. If it marks the rows that have "
+            "none, make it None, NaN or blank.",
+            stacklevel=4,
+        )
 
 
 def recoded(y: np.ndarray, classes: np.ndarray, wider: np.ndarray) -> np.ndarray:

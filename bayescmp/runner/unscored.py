@@ -5,6 +5,7 @@ from bayescmp.errors import UserError
 from bayescmp.methods.base import Tuned
 from bayescmp.methods.unlabelled import uses_unlabelled
 from bayescmp.models.base import Batch, NaiveBayes
+from bayescmp.models.labels import lack_of_labels
 from bayescmp.runner.analyses.base import Context
 
 ANALYSED = ("data", "unlabelled", "sampler")
@@ -23,11 +24,8 @@ def is_unscored(dataset: Dataset, test: Dataset | None) -> bool:
 
 
 def why_no_scores(dataset: Dataset) -> str:
-    return f"{_lack(dataset)}, so there are no scores, and only the parameters are reported."
-
-
-def _lack(dataset: Dataset) -> str:
-    return "The labels show only one class" if len(dataset.y) else "No row has a label"
+    lack = lack_of_labels(len(dataset.y))
+    return f"{lack}, so there are no scores, and only the parameters are reported."
 
 
 def refusal(context: Context) -> str | None:
@@ -46,8 +44,8 @@ def check_names(context: Context) -> None:
     batch = Batch.of(dataset, None, model.families, unlabelled=True)
     if len((batch := batch.with_classes(model.more_classes(batch.classes))).classes) < 2:
         raise UserError(
-            f"{_lack(dataset)}, so the study's prior must name the classes, as in --set "
-            "'prior.class_alpha={sick=1, well=1}'. If a column holds the labels, name it with "
-            "--target."
+            f"{lack_of_labels(len(dataset.y))}, so the study's prior must name the classes, as in "
+            "--set 'prior.class_alpha={sick=1, well=1}'. If a column holds the labels, name it "
+            "with --target."
         )
     batch.design(model.declared)

@@ -123,7 +123,7 @@ def test_an_mle_that_is_not_identified_is_not_printed(run):
 
 def test_swapped_labels_fail_the_checks(run):
     line = "fit tests.csv --target none --unlabelled use --set prior.class_alpha=a=1,b=1"
-    assert "failed its checks" in run(f"{line} --set draws=100").err
+    assert run(f"{line} --set draws=100").err.count("failed its checks") == 1
     assert "Choose from: mle" in run(f"{line} --method exact", 2).err
 
 
@@ -131,3 +131,11 @@ def test_without_a_model_file_the_parameters_and_notes_are_printed(run):
     assert "parent_level" in run("fit li-hang --family categorical --set structure=tan").out
     printed = run("fit li-hang --family categorical --set structure=lda")
     assert printed.err.count("so the model is naive Bayes") == 1
+
+
+def test_one_labelled_class_needs_the_others_named(run):
+    table = rows(30, 30)
+    table.assign(label=table["label"].where(table.index < 9)).to_csv("one.csv", index=False)
+    line = "fit one.csv --target label --unlabelled use --method mle"
+    assert "only one class, so name the classes" in run(line, 2).err
+    assert "classes a, b." in run(f"{line} --set prior.class_alpha=a=1,b=1").out

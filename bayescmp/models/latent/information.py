@@ -158,7 +158,7 @@ def _missing(
         for k, chance in enumerate(chances.T[..., None]):
             label = LevelCounts(np.eye(model.classes)[np.full(len(counts), k)])
             own = [(label, 0)] * learnt + [(each, k) for each in rows]
-            with np.errstate(divide="ignore", invalid="ignore"):
+            with np.errstate(all="ignore"):  # of parameters on the boundary, which are left out
                 slopes = [it.slopes(*each) for it, each in zip(scores, own, strict=True)]
             at = np.concatenate([it[:, j].ravel() for it, (_, j) in zip(places, own, strict=True)])
             score = np.hstack([field for each in slopes for field in each])[:, at >= 0]

@@ -1,5 +1,6 @@
 """The maximum-likelihood shares, with confidence intervals."""
 
+import warnings
 from dataclasses import fields
 
 import numpy as np
@@ -9,11 +10,17 @@ from bayescmp.families.prior import Prior
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 from bayescmp.models.latent.fits import EMFit
+from bayescmp.models.latent.identification import NotIdentified
 from bayescmp.models.posterior import BayesianFit, ConjugateFit
 from bayescmp.models.prevalence.likelihood import profile_interval
 from bayescmp.models.prevalence.new_rows import NewRows
 from bayescmp.models.summaries import tails
 from bayescmp.sampling.sample import Sampling
+
+_FLAT = (
+    "These rows cannot tell every class from a mixture of the others, so other shares may fit them "
+    "just as well. Read the intervals, and not the estimates."
+)
 
 
 def confidence_intervals(
@@ -28,6 +35,8 @@ def confidence_intervals(
     known = fit.statistics.rows > 0
     new, ends = NewRows(fit, design, known, rng), np.array([[0.0], [1.0]])
     if known.sum() > 1 and len(new.table):
+        if np.linalg.matrix_rank(new.table) < min(known.sum(), new.rows.counts.sum()):
+            warnings.warn(_FLAT, NotIdentified, stacklevel=3)
         sampling = profile_interval(new.table, new.rows.counts, new.best, level) - new.best
         if isinstance(fit, BayesianFit) and fit.lacks_draws:
             tables = new.fitted_tables()

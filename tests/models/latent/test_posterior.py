@@ -15,6 +15,9 @@ from bayescmp.errors import UserError
 from bayescmp.models.latent import chains, gibbs
 from bayescmp.sampling.halving import halved
 
+# Runs are short here, and the tests read the checks themselves.
+pytestmark = pytest.mark.filterwarnings("ignore:The sampler failed its checks")
+
 
 def using(*settings, **more):
     return BayesianNB(*settings, **{"unlabelled": "use", "random_state": 0} | more)
