@@ -29,13 +29,14 @@ def is_large(source: sources.DataSource, options: ReadOptions) -> bool:
         if options.stream:
             raise UserError("Rows without a label are used only from memory. Drop --stream.")
         return False
-    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
-    form = path and path.exists() and options.stream is not False and _form(path, options)
-    if not path or form not in ("delimited", "parquet"):
-        if options.stream:
-            raise UserError("Only CSV and Parquet files can be read in chunks. Drop --stream.")
+    if options.stream is False:
         return False
-    return options.stream or sum(_unpacked_size(f, form) for f in parquet_files(path)) > LARGE
+    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    if path and path.exists() and (form := _form(path, options)) in ("delimited", "parquet"):
+        return options.stream or sum(_unpacked_size(f, form) for f in parquet_files(path)) > LARGE
+    if options.stream:
+        raise UserError("Only CSV and Parquet files can be read in chunks. Drop --stream.")
+    return False
 
 
 def _form(path: Path, options: ReadOptions) -> str | None:
@@ -45,7 +46,7 @@ def _form(path: Path, options: ReadOptions) -> str | None:
         return None
 
 
-def _unpacked_size(path: Path, form: object) -> int:
+def _unpacked_size(path: Path, form: str | None) -> int:
     size = path.stat().st_size
     if form != "parquet":
         return size * (_USUAL_EXPANSION if path.suffix.lower() in COMPRESSED else 1)
@@ -65,7 +66,7 @@ class Stream:
     source: sources.DataSource
     options: ReadOptions
     recipe: Recipe
-    notes: tuple[str, ...]  # on what was decided; each chunk has its own, on its cells
+    notes: tuple[str, ...]  # on the file and what was decided; a chunk's own are on its cells
 
     @classmethod
     def of(cls, source: sources.DataSource, options: ReadOptions) -> Self:
@@ -74,7 +75,9 @@ class Stream:
         return cls(source, options, recipe, notes)
 
     def __iter__(self) -> Iterator[Dataset]:
-        return chunks(self.source, self.recipe, self.options)
+        for chunk in chunks(self.source, self.recipe, self.options):
+            # Or what the survey has counted, such as skipped rows, would be counted again.
+            yield replace(chunk, notes=tuple(x for x in chunk.notes if x not in self.notes))
 
     def labels(self) -> Self:
         """The same rows without their features, which are then not converted."""
@@ -87,13 +90,18 @@ def merged_notes(notes: Iterable[str]) -> list[str]:
     >>> merged_notes(["Dropped 1 row.", "Read as tabs.", "Dropped 1,200 rows.", "Read as tabs."])
     ['Dropped 1,201 rows.', 'Read as tabs.']
     """
-    merged: dict[str, tuple[str, int]] = {}
+    merged: dict[tuple[str, ...], tuple[str, int]] = {}
     for note in notes:
-        count = _COUNT.search(note)
-        opening = note[: count.start()] if count else note
-        first, total = merged.get(opening, (note, 0))
-        merged[opening] = first, total + (int(count[1].replace(",", "")) if count else 0)
-    return [
-        _COUNT.sub(lambda found, total=total: counted(total, found[2]), note, count=1)  # type: ignore[misc]
-        for note, total in merged.values()
-    ]
+        kind: tuple[str, ...] = (note,)
+        count = 0
+        if found := _COUNT.search(note):
+            # After a colon come examples, which differ from chunk to chunk.
+            kind = note[: found.start()], note[found.end() :].partition(":")[0]
+            count = int(found[1].replace(",", ""))
+        first, total = merged.get(kind, (note, 0))
+        merged[kind] = first, total + count
+    return [_with_count(note, total) for note, total in merged.values()]
+
+
+def _with_count(note: str, count: int) -> str:
+    return _COUNT.sub(lambda found: counted(count, found[2]), note, count=1)
