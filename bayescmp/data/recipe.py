@@ -1,11 +1,9 @@
 """What was decided about a source, as plain data, so that another can be read the same way."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
 
-from bayescmp.data.kinds import FamilyChoice, kind_name
+from bayescmp.data.kinds import FamilyChoice
 from bayescmp.data.text import Text
 
 
@@ -44,31 +42,5 @@ class Recipe:
     @property
     def classes(self) -> list[int] | list[str]:
         """The labels as a Dataset holds them, sorted."""
-        return (
-            sorted(map(int, self.target.levels))
-            if self.whole_labels
-            else sorted(self.target.levels)
-        )
-
-    def to_json(self) -> str:
-        """A likelihood of the user's own is written as its name."""
-        columns = tuple(replace(each, family=kind_name(each.family)) for each in self.columns)
-        sparse_family = self.sparse_family and kind_name(self.sparse_family)
-        return json.dumps(asdict(replace(self, columns=columns, sparse_family=sparse_family)))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        saved = json.loads(text)
-        rebuilt = {
-            "names": tuple(saved["names"]),
-            "missing": tuple(saved["missing"]),
-            "column_missing": {k: tuple(v) for k, v in saved.get("column_missing", {}).items()},
-            "target": _column(saved["target"]),
-            "columns": tuple(map(_column, saved["columns"])),
-            "text": Text(**saved["text"]),
-        }
-        return cls(**(saved | rebuilt))
-
-
-def _column(saved: dict[str, Any]) -> Column:
-    return replace(Column(**saved), levels=tuple(saved["levels"]))
+        levels = self.target.levels
+        return sorted(map(int, levels)) if self.whole_labels else sorted(levels)

@@ -21,7 +21,6 @@ from bayescmp import (
     load_model,
     save_model,
 )
-from bayescmp.data.recipe import Recipe
 from bayescmp.data.text import count_words
 from bayescmp.runner.config import read_study
 
@@ -55,7 +54,7 @@ def test_a_model_and_its_recipe_keep_a_files_words(tmp_path):
     path.unlink()
     model = load_model(tmp_path / "model.nc")
     assert model.recipe_.text.stop_words == ("my", "the", "you")
-    assert Recipe.from_json(data.recipe.to_json()) == data.recipe
+    assert model.recipe_ == data.recipe
     expected = reference(stop_words=["my", "the", "you"]).fit(TEXTS * 2, Y * 2).predict_proba(TEXTS)
     assert_allclose(model.partial_fit(TEXTS, Y).predict_proba(TEXTS), expected)
 

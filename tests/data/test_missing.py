@@ -7,7 +7,6 @@ from bayescmp.data.formats import delimited
 from bayescmp.data.large import Stream
 from bayescmp.data.loading import load_like
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.recipe import Recipe
 from bayescmp.runner.config import make_study
 
 REGIONS = pd.DataFrame({"region": ["NA", "EU", "null"] * 4, "class": ["NA", "b"] * 6})
@@ -66,9 +65,9 @@ def test_marks_for_some_columns_only(missing, large, write, monkeypatch):
 
 def test_a_saved_model_keeps_each_columns_marks(write, tmp_path):
     dataset = load(write(PATIENTS), missing={"chol": 0})
-    assert Recipe.from_json(dataset.recipe.to_json()) == dataset.recipe
     save_model(BayesianNB("exact").fit(dataset), tmp_path / "model.nc")
     recipe = load_model(tmp_path / "model.nc").recipe_
+    assert recipe == dataset.recipe
     X = load_like(write("births,CHOL,region\n0,0,EU\n"), recipe, labelled=False).X
     np.testing.assert_array_equal(X[["chol", "births"]], [[np.nan, 0]])
 

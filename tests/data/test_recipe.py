@@ -2,23 +2,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayescmp import UserError, load
+from bayescmp import FrequentistNB, UserError, load, load_model, save_model
 from bayescmp.data import survey
 from bayescmp.data.formats import delimited, parquet
 from bayescmp.data.loading import chunks, load_like
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.recipe import Recipe
 
 
 @pytest.fixture
 def recipe(frame):
-    return Recipe.from_json(load(frame, "kind").recipe.to_json())
+    return load(frame, "kind").recipe
 
 
 @pytest.mark.parametrize("name", ["penguins", "abusive-words", "sim-mixed", "li-hang"])
-def test_a_recipe_survives_json_and_reproduces_its_dataset(name):
+def test_a_recipe_survives_saving_and_reproduces_its_dataset(name, tmp_path):
     dataset = load(name)
-    recipe = Recipe.from_json(dataset.recipe.to_json())
+    save_model(FrequentistNB().fit(dataset), tmp_path / "model.nc")
+    recipe = load_model(tmp_path / "model.nc").recipe_
     assert recipe == dataset.recipe
     assert load_like(name, recipe).digest == dataset.digest
 
