@@ -1,6 +1,7 @@
 """The commands that look at data: `inspect` and `datasets`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Annotated
 
@@ -56,7 +57,7 @@ def inspect(
     _print_head(("column", "family", "levels", "missing", "set aside as"), cells)
 
 
-def _print_head(header: tuple[str, ...], rows: list) -> None:
+def _print_head(header: tuple[str, ...], rows: Sequence[Sequence[object]]) -> None:
     console.print_table(header, rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         console.say(f"... and {len(rows) - _MOST_ROWS:,} more, which --json lists.")

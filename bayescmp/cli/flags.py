@@ -2,13 +2,12 @@
 
 import inspect
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from bayescmp.cli.options import Command
+from bayescmp.cli.options import with_flags
 from bayescmp.methods.table import DEFAULT_METHODS, METHODS
 from bayescmp.runner.analyses import ANALYSES
 
@@ -31,7 +30,8 @@ GroupCopies = Annotated[
 ]
 Reference = Annotated[str | None, _flag("METHOD", "What gaps are measured against. Default: mle.")]
 Set = Annotated[
-    list[str] | None, _flag("KEY=VALUE", "Any setting, as in prior.alpha=0.5. Repeatable.", "--set")
+    list[str] | None,
+    _flag("KEY=VALUE", "Any setting, as in structure=tan or prior.alpha=0.5. Repeatable.", "--set"),
 ]
 Out = Annotated[Path | None, _flag("DIR", "Folder for the results. Default: results/NAME.")]
 Jobs = Annotated[int | None, _flag("N", "Processes. Default: one per core and dataset.", min=1)]
@@ -58,17 +58,8 @@ class StudyFlags:
     out: Out = None
 
 
-def with_study_flags(command: Command) -> Command:
-    """Shows typer the fields of `StudyFlags` in place of a command's `flags` parameter."""
-    shared = inspect.signature(StudyFlags).parameters
-
-    @wraps(command)
-    def run(**arguments: Any) -> Any:
-        flags = StudyFlags(**{name: arguments.pop(name) for name in shared})
-        return command(**arguments, flags=flags)
-
-    own = list(inspect.signature(command).parameters.values())
-    at = [parameter.name for parameter in own].index("flags")
-    own[at : at + 1] = shared.values()
-    run.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-    return run
+with_study_flags = with_flags(
+    "flags",
+    list(inspect.signature(StudyFlags).parameters.values()),
+    lambda given: StudyFlags(**given),
+)

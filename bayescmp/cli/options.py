@@ -1,7 +1,7 @@
 """The options that say how data are read, declared once for every command."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ Data = Annotated[
     ),
 ]
 
-type Command = Callable[..., Any]
+type Command = Callable[..., None]
 
 _COLUMNS, _FILE, _TEXT = "Columns", "File format", "Text"
 
@@ -52,7 +52,8 @@ _READ_FLAGS = [
         str,
         "--target",
         _COLUMNS,
-        "What to predict: a name, a position from 1, 'first' or 'last'.",
+        "What to predict: a name, a position from 1, 'first' or 'last'. With --unlabelled use,"
+        " 'none' says that no column has labels.",
         "COL",
     ),
     _flag(
@@ -127,6 +128,7 @@ def pairs(given: Iterable[str], flag: str) -> dict[str, str]:
 
 
 def _read_options(given: dict[str, Any]) -> ReadOptions:
+    given = {name: value for name, value in given.items() if value is not None}
     # A column's name may hold "=", but a family's never does. A bare family is for all columns.
     families = (text.rpartition("=") for text in given.pop("families", ()))
     knobs = pairs(given.pop("knobs", ()), "--knob")
@@ -139,18 +141,25 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
     )
 
 
-def _with_flags(flags: list[inspect.Parameter]) -> Callable[[Command], Command]:
-    """A decorator that shows typer these flags in place of a command's `options` parameter."""
+def with_flags(
+    name: str, flags: Sequence[inspect.Parameter], gather: Callable[[dict[str, Any]], object]
+) -> Callable[[Command], Command]:
+    """A decorator that shows typer `flags` in place of a command's parameter `name`.
+
+    The command gets what `gather` makes of their values.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def run(**arguments: Any) -> Any:
-            given = {flag.name: arguments.pop(flag.name) for flag in flags}
-            options = _read_options({name: v for name, v in given.items() if v is not None})
-            return command(**arguments, options=options)
+        def run(**arguments: object) -> None:
+            arguments[name] = gather({flag.name: arguments.pop(flag.name) for flag in flags})
+            command(**arguments)
 
-        own = inspect.signature(command).parameters
-        parameters = [*(each for name, each in own.items() if name != "options"), *flags]
+        parameters = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for own in inspect.signature(command).parameters.values()
+            for each in (flags if own.name == name else [own])
+        ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -158,5 +167,5 @@ def _with_flags(flags: list[inspect.Parameter]) -> Callable[[Command], Command]:
     return decorate
 
 
-with_read_options = _with_flags(_READ_FLAGS)
-with_file_options = _with_flags(_FILE_FLAGS)
+with_read_options = with_flags("options", _READ_FLAGS, _read_options)
+with_file_options = with_flags("options", _FILE_FLAGS, _read_options)

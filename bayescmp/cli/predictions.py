@@ -1,6 +1,5 @@
 """What `predict` prints, a chunk of rows at a time, so that a file of any size fits in memory."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -10,9 +9,9 @@ import pandas as pd
 
 from bayescmp import threads
 from bayescmp.analysis.costs import cost_matrix, decide
-from bayescmp.cli.rows import csv_header, csv_rows
+from bayescmp.cli.rows import csv_rows, csv_text
 from bayescmp.data.columns import chunks as slices
-from bayescmp.data.dataset import Dataset
+from bayescmp.data.dataset import Dataset, take_rows
 from bayescmp.data.labels import counted
 from bayescmp.data.large import merged_notes
 from bayescmp.data.loading import chunks
@@ -24,7 +23,6 @@ from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
 from bayescmp.models.reading import recipe_of, silence_notes
 from bayescmp.models.working import explain as explain_row
-from bayescmp.reporting.escape import write_csv
 
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together
 
@@ -41,24 +39,26 @@ class PredictionTable:
 
     def write(self, source: str, options: ReadOptions, out: BinaryIO) -> list[str]:
         """Returns the notes."""
-        model, started = self._model, False
         notes: list[str] = []
-        step = max(_MOST_CELLS // len(model.classes_), 1)
-        for chunk in new_rows(model, source, options, notes):
-            rows, design = chunk.X.shape[0], model.encode(chunk)
-            for start in range(0, rows, step):
-                some = (
-                    design.take(np.arange(start, min(start + step, rows)))
-                    if rows > step
-                    else design
-                )
-                table = self._table(some, notes)
-                out.write(b"" if started else csv_header(table))
-                pieces = [table.iloc[each] for each in slices(*table.shape)]
-                out.writelines(threads.spread(csv_rows, pieces))
-                started = True
+        for number, design in enumerate(self._designs(source, options, notes)):
+            table = self._table(design, notes)
+            if number == 0:
+                out.write(csv_text(table.head(0), header=True).encode())
+            pieces = [table.iloc[each] for each in slices(*table.shape)]
+            out.writelines(threads.spread(csv_rows, pieces))
         out.flush()
         return merged_notes(notes)
+
+    def _designs(self, source: str, options: ReadOptions, notes: list[str]) -> Iterator[Design]:
+        """Each chunk, in pieces where there are too many classes for all its rows at once."""
+        step = max(_MOST_CELLS // len(self._model.classes_), 1)
+        for chunk in new_rows(self._model, source, options, notes):
+            rows, design = chunk.X.shape[0], self._model.encode(chunk)
+            if rows <= step:
+                yield design
+                continue
+            for start in range(0, rows, step):
+                yield design.take(np.arange(start, min(start + step, rows)))
 
     def _table(self, design: Design, notes: list[str]) -> pd.DataFrame:
         classes = self._model.classes_
@@ -88,11 +88,10 @@ def write_explanations(
     number = 0
     for chunk in new_rows(model, source, options, notes):
         for at in range(chunk.X.shape[0]):
-            X = chunk.X.iloc[[at]] if isinstance(chunk.X, pd.DataFrame) else chunk.X[[at]]
-            table = explain_row(model, replace(chunk, X=X))
-            table.insert(0, "row", number := number + 1)
-            write_csv(table, text := io.StringIO(), header=number == 1)
-            out.write(text.getvalue().encode())
+            number += 1
+            table = explain_row(model, replace(chunk, X=take_rows(chunk.X, np.array([at]))))
+            table.insert(0, "row", number)
+            out.write(csv_text(table, header=number == 1).encode())
     out.flush()
     return merged_notes(notes)
 

@@ -2,7 +2,6 @@
 
 import io
 from functools import cache
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -11,8 +10,10 @@ import pyarrow.compute as pc
 from bayescmp.reporting.escape import write_csv
 
 
-def csv_header(table: pd.DataFrame) -> bytes:
-    return _written(table.head(0), header=True).encode()
+def csv_text(table: pd.DataFrame, header: bool) -> str:
+    text = io.StringIO()
+    write_csv(table, text, header)
+    return text.getvalue()
 
 
 def csv_rows(table: pd.DataFrame) -> memoryview:
@@ -24,6 +25,7 @@ def csv_rows(table: pd.DataFrame) -> memoryview:
     cells = [_cells(column) for _, column in table.items()]
     lines = pc.binary_join_element_wise(*cells, _text(","))
     lines = pc.binary_join_element_wise(lines, _text(""), _text("\n"))
+    # An array of strings holds them end to end in its last buffer.
     return memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()]
 
 
@@ -34,15 +36,10 @@ def _cells(column: pd.Series) -> pa.Array:
     return pa.array([_cell(str(label)) for label in labels], pa.large_string()).take(codes)
 
 
-def _text(text: str) -> Any:
+def _text(text: str) -> pa.Scalar:
     return pa.scalar(text, pa.large_string())
 
 
 @cache
 def _cell(label: str) -> str:
-    return _written(pd.DataFrame({"label": [label]}), header=False).removesuffix("\n")
-
-
-def _written(table: pd.DataFrame, header: bool) -> str:
-    write_csv(table, text := io.StringIO(), header)
-    return text.getvalue()
+    return csv_text(pd.DataFrame({"label": [label]}), header=False).removesuffix("\n")

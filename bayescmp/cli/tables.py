@@ -31,7 +31,9 @@ def print_parameters(table: pd.DataFrame) -> None:
     """The first rows, with a dash for a number that is not known."""
 
     def text(cell: object) -> object:
-        return "-" if pd.isna(cell) else f"{cell:.4g}" if isinstance(cell, float) else cell
+        if pd.isna(cell):
+            return "-"
+        return f"{cell:.4g}" if isinstance(cell, float) else cell
 
     shown = table.head(_MOST_ROWS).drop(columns=["family", "count", "degenerate"], errors="ignore")
     print_table(list(shown), (list(map(text, row)) for row in shown.itertuples(index=False)))

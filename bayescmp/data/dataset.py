@@ -1,8 +1,7 @@
 """The rows that every model and command works on."""
 
 import hashlib
-import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -13,6 +12,7 @@ from scipy import sparse
 
 from bayescmp.data import labels
 from bayescmp.data.columns import Table, as_documents, as_table, from_polars
+from bayescmp.data.hashing import buffers_of
 from bayescmp.data.kinds import FamilyChoice, kind_name
 from bayescmp.data.options import check_unlabelled
 from bayescmp.data.text import Text
@@ -81,8 +81,9 @@ class Dataset:
         check_unlabelled(unlabelled)
         X, use = _features(X), unlabelled == "use"
         y = _vector(np.full(X.shape[0], None) if use and y is None else y, "y")
-        if use and y.dtype.kind in "OUT" and (blank := pd.Series(y).isin([""]).to_numpy()).any():
-            y = pd.Series(y).mask(blank)
+        if use and y.dtype.kind in "OUT":
+            blank = pd.Series(y).isin([""]).to_numpy()
+            y = pd.Series(y).mask(blank) if blank.any() else y
         if groups is not None:
             groups = np.asarray(_vector(groups, "groups"))
         for what, vector in ("y", y), ("groups", groups):
@@ -112,10 +113,10 @@ class Dataset:
         if self.unlabelled is None:
             return self
         X, groups, places = self.unlabelled
-        order = places.argsort(kind="stable").argsort()
+        order = places.argsort(kind="stable").argsort()  # undoes putting the labelled rows first
         y = pd.Series(self.y).set_axis(np.flatnonzero(~places))
         y = y.convert_dtypes() if y.dtype.kind in "biu" else y  # or a gap would make them floats
-        X, y = _rows(_stacked(self.X, X), order), y.reindex(range(len(places)))
+        X, y = take_rows(_stacked(self.X, X), order), y.reindex(range(len(places)))
         if isinstance(X, pd.DataFrame):
             X = X.reset_index(drop=True) if self.recipe else X
             y.index = X.index
@@ -165,15 +166,15 @@ class Dataset:
         )
         index = self.as_given and getattr(self.as_given.X, "index", None)
         for values in self.X, self.y, self.groups, index, *(self.unlabelled or ()):
-            for piece in _pieces(values):
-                digest.update(piece)
+            for buffer in buffers_of(values):
+                digest.update(buffer)
         if self.as_given:
             digest.update(self.as_given.digest.encode())
         return digest.hexdigest()
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows alone, with none set aside."""
-        X, y = _rows(self.X, rows), self.y.take(rows)
+        X, y = take_rows(self.X, rows), self.y.take(rows)
         groups = None if self.groups is None else self.groups[rows]
         as_given = self.as_given and self.as_given.take(rows)
         return replace(self, X=X, y=y, groups=groups, as_given=as_given, unlabelled=None)
@@ -214,7 +215,7 @@ class Dataset:
         missing = gaps.sum(axis=0).tolist()
         for index, family in enumerate(self.column_families()):
             name = "text" if isinstance(family, Text) else kind_name(family)
-            levels = _levels(X, index) if name in ("categorical", "ordinal") else None
+            levels = _level_count(X, index) if name in ("categorical", "ordinal") else None
             rows.append((source.name(index), name, levels, missing[index], ""))
         rows += [(name, "ignored", None, None, reason) for name, reason in self.ignored.items()]
         if self.recipe:
@@ -226,7 +227,8 @@ class Dataset:
 
 def usual_families(table: Table) -> np.ndarray:
     """(width,) each column's family where none is given, as a position in `USUAL_FAMILIES`."""
-    return table.holds_numbers() * (2 if table.is_sparse else 1)
+    numeric = USUAL_FAMILIES.index("multinomial" if table.is_sparse else "gaussian")
+    return np.where(table.holds_numbers(), numeric, USUAL_FAMILIES.index("categorical"))
 
 
 def under_auto[F](family: F) -> F | str:
@@ -241,17 +243,20 @@ def text_families(families: Families) -> Families:
     return Text("bernoulli") if families == "bernoulli" else families
 
 
-def _rows(X: Features, rows: np.ndarray) -> Features:
+def take_rows(X: Features, rows: np.ndarray) -> Features:
+    """By position or by mask, whatever holds them."""
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
 def _stacked(upper: Features, lower: Features) -> Features:
     if isinstance(upper, pd.DataFrame):
         return pd.concat([upper, lower])
-    return (sparse.vstack if sparse.issparse(upper) else np.concatenate)([upper, lower])
+    if sparse.issparse(upper):
+        return sparse.vstack([upper, lower])
+    return np.concatenate([upper, lower])
 
 
-def _levels(X: Features, index: int) -> int:
+def _level_count(X: Features, index: int) -> int:
     if not isinstance(X, pd.DataFrame):
         values = X[:, index] if isinstance(X, np.ndarray) else X[:, [index]].toarray()
         return int(pd.Series(values.ravel()).nunique())
@@ -289,31 +294,3 @@ def _vector(values: Any, what: str) -> np.ndarray | pd.Series:
     if array.ndim == 1 or array.shape[1:] == (1,):
         return array.ravel()
     raise UserError(f"{what} must have one value for each row, but its shape is {array.shape}.")
-
-
-def _pieces(values: Any) -> Iterator[Any]:
-    """Buffers that together identify `values`, whatever their layout in memory."""
-    if values is None:
-        return
-    if sparse.issparse(values):
-        for part in values.indptr, values.indices, values.data:
-            yield from _pieces(part)
-    elif isinstance(values, pd.DataFrame):
-        yield repr(list(values.columns)).encode()
-        for _, column in values.items():
-            yield from _pieces(column)
-    elif isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
-        yield values.dtype.str.encode()
-        yield np.ascontiguousarray(values)
-    elif values.ndim == 2:
-        yield from _pieces(pd.DataFrame(values))
-    else:
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            yield repr(list(values.dtype.categories)).encode()
-        try:
-            codes, distinct = pd.factorize(values)
-        except TypeError:  # cells such as lists, which only a user's own classifier reads
-            yield pickle.dumps(values.tolist())
-            return
-        yield codes
-        yield repr(distinct.tolist()).encode()

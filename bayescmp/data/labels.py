@@ -30,7 +30,10 @@ def objection(classes: np.ndarray, rows: int) -> str | None:
 def check_count(classes: np.ndarray, target: str, partial: bool = False) -> None:
     """Refuse more classes than the limit, or too few unless the labels may be `partial`."""
     if len(classes) == 0 and not partial:
-        raise UserError(f"No row has a label in {target!r}. {HOW_TO_USE.replace(' too', '')}")
+        raise UserError(
+            f"No row has a label in {target!r}. To learn from the rows without a label, pass"
+            " --unlabelled use."
+        )
     if len(classes) == 1 and not partial:
         raise UserError(
             f"The target {target!r} has only one class, {str(classes[0])!r}; two are needed."
@@ -42,7 +45,8 @@ def check_repeated(y: np.ndarray | pd.Series, target: str) -> None:
     """Refuse to hold rows out where most would take their whole class with them."""
     if len(y) > 2 * limits.CLASSES:  # too many rows for that, so they need not be counted
         return
-    if 2 * (alone := int((pd.Series(y).value_counts() == 1).sum())) > len(y):
+    alone = int((pd.Series(y).value_counts() == 1).sum())
+    if 2 * alone > len(y):
         raise UserError(
             f"Nothing can be validated: {alone:,} of the {len(y):,} rows are the only row of their"
             f" class in {target!r}, which a model that holds them out has never seen. Choose"
@@ -55,7 +59,8 @@ def unlabelled_note(rows: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """A number and its noun, for a message.
+
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """

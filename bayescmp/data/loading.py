@@ -1,4 +1,4 @@
-"""Reading a source whole."""
+"""Reading a source: whole and for the first time, or by the recipe of another."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
@@ -71,10 +71,11 @@ def load_frame(source: DataSource, **options: Any) -> pd.DataFrame:
     table = _whole(sources.tables(source, settings))
     table = table.densified(table.matrix_names)
     marks = numbers.decimal_marks(table, settings.decimal)
-    missing = settings.missing.get("*", ()), naming.by_column(settings.missing, table.names)
+    missing = settings.missing.get("*", ())
+    column_missing = naming.by_column(settings.missing, table.names)
     columns = {
         name: cells.text.to_pandas() if len(cells.parsed.strays) else cells.parsed.values
-        for name, cells in cells_of(table, marks, *missing).items()
+        for name, cells in cells_of(table, marks, missing, column_missing).items()
     }
     return pd.DataFrame(columns).dropna(how="all", ignore_index=True)
 
@@ -83,7 +84,8 @@ def _whole(tables: Iterable[RawTable]) -> RawTable:
     held, rows = [], 0
     for table in tables:
         held.append(table)
-        limits.check_shape(rows := rows + table.rows, len(table.cells))
+        rows += table.rows
+        limits.check_shape(rows, len(table.cells))
     if not held:
         raise UserError("There are no rows of data.")
     return concatenate(held)
@@ -103,8 +105,8 @@ def _followed(
 ) -> Iterator[Dataset]:
     marks: Mapping[str, numbers.Marks] | None = None
     above = 0
+    positional = options.header is False or not recipe.named
     for table in tables:
-        positional = options.header is False or not recipe.named
         table = naming.align(table, recipe, labelled, positional)
         dense = [recipe.target.name, recipe.groups] if recipe.sparse_family else recipe.names
         table = table.densified(dense)

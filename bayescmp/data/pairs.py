@@ -40,8 +40,8 @@ def load_pair(given: Dataset, unlabelled: str = "drop", **options: Any) -> Datas
     if len(dataset.y) != len(given.y) and unlabelled == "use":  # empty rows were left out
         given = given.take(_rows_read(joined, dataset))
     y = dataset.y if _is_worded(given.y) or len(dataset.y) != len(given.y) else given.y
-    dataset = replace(dataset, y=y, families=settled, notes=given.notes + dataset.notes)
-    dataset = replace(dataset, documents=given.documents)
+    notes = given.notes + dataset.notes
+    dataset = replace(dataset, y=y, families=settled, notes=notes, documents=given.documents)
     # What was asked for, such as dropping a column, holds for every method.
     return dataset if options else _with_given(dataset, given)
 
@@ -102,10 +102,11 @@ def _joined(frame: pd.DataFrame, extra: list[Any], names: list[str]) -> pd.DataF
 
 def _name(column: str | int, names: list[str]) -> str:
     """The estimators count columns from 0, where `load` counts from 1."""
-    placed = not isinstance(column, str) and str(column) not in names
-    if placed and not -len(names) <= int(column) < len(names):
+    if isinstance(column, str) or str(column) in names:
+        return str(column)
+    if not -len(names) <= int(column) < len(names):
         raise UserError(f"There is no column {column}: X has {len(names)}, counted from 0.")
-    return names[int(column)] if placed else str(column)
+    return names[int(column)]
 
 
 def _is_worded(y: np.ndarray | pd.Series) -> bool:

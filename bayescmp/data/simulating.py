@@ -7,7 +7,7 @@ are overdispersed around their stated means.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,27 +57,29 @@ class _Draw(NamedTuple):
 
 
 type _Truth = dict[tuple[str, str | None], np.ndarray]  # (parameter, level) -> value by class
+type _Simulated = tuple[np.ndarray | pd.Categorical, _Truth]  # one column
 
 
-def _gaussian(draw: _Draw) -> tuple[Any, _Truth]:
+def _gaussian(draw: _Draw) -> _Simulated:
     mean, variance = draw.effects(), np.exp(draw.effects() / 2)
     values = mean[draw.y] + draw.noise * np.sqrt(variance[draw.y] / draw.bursts())
     return values, {("mean", None): mean, ("variance", None): variance}
 
 
-def _categorical(draw: _Draw) -> tuple[Any, _Truth]:
+def _categorical(draw: _Draw) -> _Simulated:
     shares = special.softmax(draw.effects(draw.knobs.levels), axis=1)
     levels = _names("v", draw.knobs.levels)
     values = pd.Categorical.from_codes(draw.invert(shares.cumsum(axis=1)), levels)
     return values, {("probability", name): s for name, s in zip(levels, shares.T, strict=True)}
 
 
-def _bernoulli(draw: _Draw) -> tuple[Any, _Truth]:
+def _bernoulli(draw: _Draw) -> _Simulated:
     share = special.expit(1.5 * draw.effects())
-    return (special.ndtr(-draw.noise) < share[draw.y]) * 1.0, {("probability", None): share}
+    present = special.ndtr(-draw.noise) < share[draw.y]
+    return present.astype(float), {("probability", None): share}
 
 
-def _poisson(draw: _Draw) -> tuple[Any, _Truth]:
+def _poisson(draw: _Draw) -> _Simulated:
     rate = 3 * np.exp(draw.effects() / 2)
     counts = np.arange(int(rate.max() + 10 * np.sqrt(rate.max()) + 10))
     if draw.knobs.tails:  # a Gamma mixture of Poissons
@@ -86,10 +88,10 @@ def _poisson(draw: _Draw) -> tuple[Any, _Truth]:
         cumulative = special.betainc(shape, np.arange(1, 5 * len(counts)), success)
     else:
         cumulative = special.pdtr(counts, rate[:, None])
-    return draw.invert(cumulative) * 1.0, {("rate", None): rate}
+    return draw.invert(cumulative).astype(float), {("rate", None): rate}
 
 
-_COLUMNS: dict[str, Callable[[_Draw], tuple[Any, _Truth]]] = {
+_COLUMNS: dict[str, Callable[[_Draw], _Simulated]] = {
     "gaussian": _gaussian,
     "categorical": _categorical,
     "bernoulli": _bernoulli,
@@ -97,7 +99,7 @@ _COLUMNS: dict[str, Callable[[_Draw], tuple[Any, _Truth]]] = {
 }
 
 
-def _multinomial(draw: _Draw) -> list[tuple[Any, _Truth]]:
+def _multinomial(draw: _Draw) -> list[_Simulated]:
     """Correlated words come from a Dirichlet for each document, and tails from its length."""
     shares = special.softmax(draw.effects(draw.knobs.columns), axis=1)
     own = shares[draw.y]
@@ -106,7 +108,7 @@ def _multinomial(draw: _Draw) -> list[tuple[Any, _Truth]]:
         own /= own.sum(axis=1, keepdims=True)
     counts = draw.rows.multinomial(draw.rows.poisson(_WORDS * draw.bursts()), own)
     pairs = zip(counts.T, shares.T, strict=True)
-    return [(values * 1.0, {("probability", None): share}) for values, share in pairs]
+    return [(values.astype(float), {("probability", None): share}) for values, share in pairs]
 
 
 def simulate(kind: str, knobs: Knobs) -> Simulation:
@@ -121,7 +123,7 @@ def simulate(kind: str, knobs: Knobs) -> Simulation:
     }
     shared = _Draw(knobs, parameters, rng, y, rng.standard_normal(knobs.rows))
 
-    def column(family: str) -> tuple[Any, _Truth]:
+    def column(family: str) -> _Simulated:
         own = np.sqrt(1 - knobs.correlation) * rng.standard_normal(knobs.rows)
         noise = np.sqrt(knobs.correlation) * shared.noise + own
         return _COLUMNS[family](shared._replace(noise=noise))

@@ -40,9 +40,7 @@ def survey(source: sources.DataSource, options: ReadOptions) -> Survey:
         lots = rng.random(table.rows)
         lots[_firsts(table, seen)] = 0
         held.append(_thinned(table, lots, share))
-        while (
-            len(held) > 1 and share > 1e-9 and sum(_size(each) for each, _ in held) > SAMPLE_BYTES
-        ):
+        while len(held) > 1 and share > 1e-9 and _size(held) > SAMPLE_BYTES:
             share /= 2
             held = [_thinned(each, drawn, share) for each, drawn in held]
     if not held:
@@ -75,5 +73,5 @@ def _thinned(table: RawTable, lots: np.ndarray, share: float) -> tuple[RawTable,
     return (table, lots) if len(kept) == len(lots) else (table.take(kept), lots[kept])
 
 
-def _size(table: RawTable) -> int:
-    return sum(column.nbytes for column in table.cells.values())
+def _size(held: list[tuple[RawTable, np.ndarray]]) -> int:
+    return sum(column.nbytes for table, _ in held for column in table.cells.values())

@@ -99,10 +99,10 @@ def _read_head(
     at = rows.index(header) if header in rows else 0  # a joined header is no row of the file
     line = lines[starts[at]].rstrip("\n").encode() if header else None
     pointed = options.decimal == "." or not (options.decimal or dialect.sep == ";")
-    plain = (
-        _floats(names, rows[start:], options.missing_marks) if large and pointed else (set(), set())
-    )
-    return _Form(dialect, names, line, *plain), place._replace(start=starts[start])
+    floats, nulls = set[str](), set[str]()
+    if large and pointed:
+        floats, nulls = _floats(names, rows[start:], options.missing_marks)
+    return _Form(dialect, names, line, floats, nulls), place._replace(start=starts[start])
 
 
 def _names(header: layout.Row | None, body: list[list[str]]) -> list[str]:
@@ -153,20 +153,18 @@ def _parse(data: bytes, rest: Iterator[bytes], form: _Form, line: int) -> _Block
         data, repeats = re.subn(rb"(?m)^(\xef\xbb\xbf)?%b\r?$" % re.escape(form.header), b"", data)
     block = _regular(data, form._replace(floats=set(), nulls=set()))
     block = block or _irregular(_text(data), rest, form, line)
-    return (
-        block._replace(notes=(*block.notes, "Skipped repeats of the header.")) if repeats else block
-    )
+    if repeats:
+        return block._replace(notes=(*block.notes, "Skipped repeats of the header."))
+    return block
 
 
 def _regular(data: bytes, form: _Form) -> _Block | None:
+    """By Arrow, or None where it would fail or go wrong."""
     sep, names = form.dialect.sep, form.names
     quote = form.dialect.quote.encode()
     quoted = bool(quote) and quote in data
-    if (
-        sep == " "
-        or form.dialect.escape
-        or (quoted and b" " in data and f"{sep} ".encode() + quote in data)
-    ):
+    space_before_quote = quoted and b" " in data and f"{sep} ".encode() + quote in data
+    if sep == " " or form.dialect.escape or space_before_quote:
         return None
     marked = any(form.nulls)  # Arrow would apply the numbers' marks to words too
     try:
@@ -177,7 +175,7 @@ def _regular(data: bytes, form: _Form) -> _Block | None:
                 block_size=max(2**21, _PER_COLUMN * len(names)),
                 use_threads=threads.count() > 1,
             ),
-            pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quoted and quote.decode()),
+            pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quote.decode() if quoted else False),
             pyarrow.csv.ConvertOptions(
                 column_types={n: pa.float64() if n in form.floats else pa.string() for n in names},
                 null_values=["", *form.nulls],
@@ -211,7 +209,7 @@ def _irregular(text: IO[str], rest: Iterator[bytes], form: _Form, first: int) ->
     try:
         for row in dialect.reader(feed()):
             if len(record) > 1 or (row and row[-1].endswith("\n")):
-                list(dialect.reader(record, strict=True))
+                list(dialect.reader(record, strict=True))  # raises if its quote is not closed
             if len(row) > width and "".join(row[width:]).strip():
                 raise UserError(
                     f"Line {line + 1:,} has {len(row)} cells, but the table has {width} columns."

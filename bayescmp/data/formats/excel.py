@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from bayescmp.data import limits
 from bayescmp.data.formats import layout
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.reading.raw import RawTable, column_of, shown, unique_names
+from bayescmp.data.reading.raw import RawTable, cell_text, column_of, unique_names
 from bayescmp.errors import UserError, listing, unknown
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -42,9 +42,9 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
             row[left : left + 1] = rows[top][left : left + 1]
     margin = (sheet.start or (0, 0))[1]
     rows = [row[margin:] for row in rows[options.skip or 0 :]]
-    place = layout.locate(_shown(rows[: layout.HEAD]), options, known)
+    place = layout.locate(_as_text(rows[: layout.HEAD]), options, known)
     header, start = place.header, place.start
-    count, below = layout.footer(_shown(rows[start:][-layout.TAIL :]))
+    count, below = layout.footer(_as_text(rows[start:][-layout.TAIL :]))
     body = [row for row in rows[start : len(rows) - count] if row.count("") < len(row)]
     names = unique_names(header or [""] * len(rows[0]))
     cells = {
@@ -68,7 +68,7 @@ def _check_size(archive: zipfile.ZipFile, packed: int) -> None:
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
     """Of the rectangle from A1 that holds these cells, each given as letters and digits."""
     last = max((letters for letters, _ in cells), key=lambda each: (len(each), each), default=b"")
-    width: int = sum((letter - 64) * 26**i for i, letter in enumerate(last[::-1]))
+    width: int = sum((letter - ord("A") + 1) * 26**i for i, letter in enumerate(last[::-1]))
     return width * max((int(digits) for _, digits in cells), default=0)
 
 
@@ -97,9 +97,8 @@ def _sheet_name(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[
         if wanted.casefold() not in choices:
             raise unknown("sheet", wanted, names)
         return choices[wanted.casefold()], ()
-    visible = [
-        s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible
-    ] or names
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    visible = visible or names
     if len(visible) == 1:
         return visible[0], ()
     sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
@@ -108,5 +107,5 @@ def _sheet_name(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[
     return chosen, (f"Read the sheet {chosen!r}; --sheet picks from: {others}.",)
 
 
-def _shown(rows: list[list[Any]]) -> list[list[str]]:
-    return [list(map(shown, row)) for row in rows]
+def _as_text(rows: list[list[Any]]) -> list[list[str]]:
+    return [list(map(cell_text, row)) for row in rows]

@@ -54,8 +54,7 @@ def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
         elif isinstance(value, list) and all(isinstance(word, str) for word in value):
             yield prefix + name, " ".join(value)
         elif isinstance(value, list):
-            yield from _flat(
-                dict(zip(map(str, range(len(value))), value, strict=True)), f"{prefix}{name}."
-            )
+            numbered = {str(at): each for at, each in enumerate(value)}
+            yield from _flat(numbered, f"{prefix}{name}.")
         else:
             yield prefix + name, value

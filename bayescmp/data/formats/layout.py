@@ -50,7 +50,7 @@ class _Votes(NamedTuple):
     seen: int
 
     @property
-    def data(self) -> bool:
+    def is_data(self) -> bool:
         if self.words != len(self.numbers):
             return self.words + self.novel < len(self.numbers) + self.seen or not self.words
         return self.seen > self.novel
@@ -62,8 +62,8 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
     used = [index for index, count in enumerate(filled) if count]
     if not used:
         raise UserError("--skip leaves no lines." if options.skip else "The file is empty.")
-    if options.header is not False and (survey := _survey(rows)):
-        return survey
+    if options.header is not False and (exported := _questionnaire(rows)):
+        return exported
     if options.header is not False and len(rows) > 2 and orange.is_header(*rows[:3]):
         return Layout(rows[0], 3, ("Read Orange's three header rows.",), rows[1], rows[2])
     votes = dict(zip(used, _vote([rows[index] for index in used]), strict=False))
@@ -80,11 +80,11 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
         if at is None and not known:
             notes.append("Found no header row; if there is one, pass --header.")
     if at is None:
-        titles = {i for i in votes if filled[i] == 1 < typical and not votes[i].data}
+        titles = {i for i in votes if filled[i] == 1 < typical and not votes[i].is_data}
         first = start = next(index for index in used if index not in titles)
     else:
         first, start = at, at + 1
-        if start in votes and _units(rows[start], votes[start]):
+        if start in votes and _is_units(rows[start], votes[start]):
             start += 1
             notes.append("Skipped a row of units below the header.")
     if above := used.index(first):
@@ -92,7 +92,7 @@ def locate(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) ->
     return Layout(None if at is None else rows[at], start, tuple(notes))
 
 
-def _survey(rows: Sequence[Row]) -> Layout | None:
+def _questionnaire(rows: Sequence[Row]) -> Layout | None:
     """The headers of several rows that Qualtrics and SurveyMonkey export."""
     for index, row in enumerate(rows[1:3], 1):
         if row and row[0].startswith('{"ImportId"'):
@@ -130,7 +130,7 @@ def _by_looks(
     ranks: dict[int, tuple[int, ...]] = {}
     for index, vote in lead.items():
         row = rows[index]
-        data = vote.data and not (
+        data = vote.is_data and not (
             _is_scale(vote, unique=rows.count(row) == 1)
             or (not (ranks or vote.numbers) and LABEL_NAMES.intersection(map(name_key, row)))
         )
@@ -162,7 +162,7 @@ def _is_scale(vote: _Votes, unique: bool) -> bool:
     return steady or (counting and (len(values) > 2 or not 0 < values[0] < 1_000))
 
 
-def _units(row: Row, vote: _Votes) -> bool:
+def _is_units(row: Row, vote: _Votes) -> bool:
     bracketed = all(cell.strip()[:1] in "([" for cell in row)
     return not (vote.numbers or vote.seen) and (vote.words > 1 or (vote.words == 1 and bracketed))
 
@@ -210,6 +210,7 @@ def footer(rows: Sequence[Row]) -> tuple[int, tuple[str, ...]]:
         if not (remark or total):
             break
         end = index
-    skipped = [row[0] for row in cells[end:] if row]
-    note = f"Skipped {counted(len(skipped), 'row')} below the table, from {''.join(skipped[:1])!r}."
-    return len(rows) - end, (note,) if skipped else ()
+    if not (skipped := [row[0] for row in cells[end:] if row]):
+        return 0, ()
+    note = f"Skipped {counted(len(skipped), 'row')} below the table, from {skipped[0]!r}."
+    return len(rows) - end, (note,)

@@ -23,7 +23,8 @@ def read(path: Path, options: ReadOptions, known: Collection[str]) -> Iterator[R
     try:
         for part, keys in _parts(path):
             for table in _batches(part, keys):
-                if odd := (names := names or set(table.cells)) ^ set(table.cells):
+                names = names or set(table.cells)
+                if odd := names.symmetric_difference(table.cells):
                     raise UserError(
                         f"The folder's files are not parts of one table: {part.name} differs in"
                         f" the columns {listing(sorted(odd))}. Give one file."

@@ -23,6 +23,7 @@ _OPENERS: dict[tuple[bytes, ...], Any] = {
     tuple(b"BZh%d1AY" % level for level in range(10)): bz2.open,
     (b"\xfd7zXZ",): lzma.open,
 }
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile)
 _PIECE = 2**17
 
 
@@ -64,13 +65,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                 archive = stack.enter_context(zipfile.ZipFile(packed))
                 stream = stack.enter_context(archive.open(_only_member(archive)))  # type: ignore[arg-type]
             yield packed if stream is packed else _bounded(stream, packed)
-        except (
-            EOFError,
-            zlib.error,
-            lzma.LZMAError,
-            gzip.BadGzipFile,
-            zipfile.BadZipFile,
-        ) as error:
+        except _DAMAGE as error:
             raise UserError(f"The compressed file is damaged or cut short ({error}).") from None
 
 

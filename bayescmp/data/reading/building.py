@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from bayescmp.data import labels, limits
-from bayescmp.data.dataset import Dataset, Families, Features, UnlabelledRows
+from bayescmp.data.dataset import Dataset, Families, Features, UnlabelledRows, take_rows
 from bayescmp.data.kinds import is_ranked
 from bayescmp.data.reading.cells import RawColumn, each_column
 from bayescmp.data.reading.numbers import is_dash, is_typed
@@ -35,10 +35,11 @@ def build(
 
     `above` counts the source's rows before this table.
     """
-    X, notes = (
-        _matrix(recipe, table, cells) if recipe.sparse_family else _frame(recipe, table, cells)
-    )
-    y: Any = np.empty(0, np.int64)
+    if recipe.sparse_family:
+        X, notes = _matrix(recipe, table, cells), list[str]()
+    else:
+        X, notes = _frame(recipe, table, cells)
+    y: np.ndarray | pd.Series = np.empty(0, np.int64)
     groups = unlabelled = None
     if labelled:
         _check_magnitudes(X, recipe, cells, above)
@@ -52,25 +53,35 @@ def build(
             if aside.any():
                 notes += labels.unlabelled_note(int(aside.sum())), labels.HOW_TO_USE
                 own = None if named is None else named[aside]
-                unlabelled = UnlabelledRows(_rows(X, aside), own, aside[kept | aside])
-            X = _rows(X, kept)
+                unlabelled = UnlabelledRows(_renumbered(X, aside), own, aside[kept | aside])
+            X = _renumbered(X, kept)
         groups = None if named is None else named[kept]
-        y = found.drop_null()
-        y = (
-            np.array(y)
-            if recipe.whole_labels
-            else pd.Series(y, dtype="str", name=recipe.target.name)
-        )
+        if recipe.whole_labels:
+            y = np.array(found.drop_null())
+        else:
+            y = pd.Series(found.drop_null(), dtype="str", name=recipe.target.name)
     families: Families = recipe.sparse_family or {
         each.name: recipe.text if each.family == "text" else each.family for each in recipe.columns
     }
-    columns = recipe.features if recipe.sparse_family else None
-    described = name, recipe.target.name, families, columns, groups, recipe.ignored, tuple(notes)
-    return Dataset(X, y, *described, recipe, unlabelled=unlabelled)
+    return Dataset(
+        X,
+        y,
+        name=name,
+        target=recipe.target.name,
+        families=families,
+        columns=recipe.features if recipe.sparse_family else None,
+        groups=groups,
+        ignored=recipe.ignored,
+        notes=tuple(notes),
+        recipe=recipe,
+        unlabelled=unlabelled,
+    )
 
 
-def _rows(X: Features, mask: np.ndarray) -> Features:
-    return X[mask].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[mask]
+def _renumbered(X: Features, mask: np.ndarray) -> Features:
+    """These rows, counted from 0 again."""
+    X = take_rows(X, mask)
+    return X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
 
 
 def _labels(
@@ -94,24 +105,21 @@ def _frame(
     return pd.DataFrame(columns, index=pd.RangeIndex(table.rows), copy=not long_and_mixed), notes
 
 
-def _matrix(
-    recipe: Recipe, table: RawTable, cells: Mapping[str, RawColumn]
-) -> tuple[Features, list[str]]:
+def _matrix(recipe: Recipe, table: RawTable, cells: Mapping[str, RawColumn]) -> Features:
     """The features as a sparse matrix, though this table may hold some or all of them densely."""
     features = recipe.features
     dense = [name for name in features if name in cells]
     parts = [] if table.matrix is None else [table.matrix]
     if dense:
-        parts.append(
-            sparse.csr_array(np.column_stack([cells[name].parsed.values for name in dense]))
-        )
+        values = np.column_stack([cells[name].parsed.values for name in dense])
+        parts.append(sparse.csr_array(values))
     matrix, names = sparse.hstack(parts, format="csr"), (*table.matrix_names, *dense)
     if names != features:
         matrix = matrix[:, pd.Index(names).get_indexer(features)]
     matrix.data[np.isinf(matrix.data)] = np.nan
     matrix.eliminate_zeros()
     matrix.sort_indices()
-    return matrix, []
+    return matrix
 
 
 def _check_magnitudes(
@@ -165,9 +173,8 @@ def _values(cells: RawColumn, column: Column) -> tuple[Any, list[str]]:
             return np.asarray(cells.lookup([*map(truths.get, cells.spellings)], pa.float64())), []
     examples = listing((repr(stray[:30]) for stray in strays[:100].unique().to_pylist()), 3)
     count = labels.counted(len(strays), "cell")
-    return values, [
-        f"In {column.name!r}, took as missing {count} with no finite number: {examples}."
-    ]
+    note = f"In {column.name!r}, took as missing {count} with no finite number: {examples}."
+    return values, [note]
 
 
 def _unranked(cells: RawColumn, column: Column) -> list[str]:
@@ -210,9 +217,8 @@ def filled(cells: Mapping[str, RawColumn], among: np.ndarray) -> np.ndarray:
     empty = among.copy()
     for each in cells.values():
         if empty.any():
-            empty[empty] = np.asarray(
-                replace(each, column=each.column.filter(empty)).text.is_null()
-            )
+            doubtful = replace(each, column=each.column.filter(empty))
+            empty[empty] = np.asarray(doubtful.text.is_null())
     return among & ~empty
 
 

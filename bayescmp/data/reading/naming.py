@@ -20,8 +20,9 @@ def find(given: str, names: Sequence[str]) -> str:
         return given
     wanted = name_key(given)
     alike = [name for name in names if name_key(name) == wanted]
-    if 0 < abs(index := position(given)) <= len(names):
-        return names[index - (index > 0)]
+    index = position(given)
+    if 0 < abs(index) <= len(names):
+        return names[index - 1 if index > 0 else index]
     if len(alike) == 1:
         return alike[0]
     if given == "0":
@@ -67,8 +68,8 @@ def align(table: RawTable, recipe: Recipe, labelled: bool, positional: bool) -> 
     matched = present.union(renamed.values()) if table.named else set()
     absent = [name for name in needed if name not in matched]
     if absent and positional:
-        unlabelled = [name for name in recipe.names if name != recipe.target.name]
-        for names in [recipe.names] if labelled else [recipe.names, unlabelled, needed]:
+        but_target = [name for name in recipe.names if name != recipe.target.name]
+        for names in [recipe.names] if labelled else [recipe.names, but_target, needed]:
             if len(names) == len(table.names):
                 renamed, absent = dict(zip(table.names, names, strict=True)), []
                 break

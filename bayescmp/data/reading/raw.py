@@ -117,11 +117,11 @@ def column_of(values: Sequence[Any] | pd.Series) -> pa.ChunkedArray:
         if not (untyped and any(isinstance(v, Real) and v == v for v in values)):
             return column
     gaps = pd.Series(values, dtype=object).isna()
-    cells = [None if gap else shown(value) for value, gap in zip(values, gaps, strict=True)]
+    cells = [None if gap else cell_text(value) for value, gap in zip(values, gaps, strict=True)]
     return pa.chunked_array([cells], pa.string())
 
 
-def shown(value: object) -> str:
+def cell_text(value: object) -> str:
     """A value as a spreadsheet shows it, which stores the year 2024 as 2024.0."""
     if isinstance(value, bytes):
         text = value.decode(errors="surrogateescape")
@@ -164,7 +164,7 @@ def is_string(column: pa.ChunkedArray) -> bool:
 def as_strings(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if is_opaque(column):
         cells = column.to_pylist()
-        return pa.chunked_array([[v if v is None else shown(v) for v in cells]], pa.string())
+        return pa.chunked_array([[v if v is None else cell_text(v) for v in cells]], pa.string())
     return column if is_string(column) else column.cast(pa.string())
 
 

@@ -34,9 +34,12 @@ _OPENINGS = {
     "jsonl": re.compile(r'\s*(\[\s*)?\{\s*"'),
     "svmlight": re.compile(rf"(?:\s|#.*+|{_NUMBER} *\n)*+{_NUMBER}( qid:\d+)?{_PAIRS}"),
 }
-_SUFFIXES = {".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_SUFFIXES |= {".svm": "svmlight", ".libsvm": "svmlight", ".svmlight": "svmlight"}
-_SUFFIXES |= {".parquet": "parquet"}
+_SUFFIXES = {
+    ".arff": "arff",
+    ".parquet": "parquet",
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "svmlight"),
+}
 
 
 def name_of(source: DataSource) -> str:
@@ -64,10 +67,13 @@ def tables(
             "Give a path, a built-in name or a frame. Arrays go to Dataset.from_arrays."
         )
     elif is_built_in(source):
-        yield import_module("bayescmp.data.builtin").table(source, options.knobs)
+        from bayescmp.data import builtin
+
+        yield builtin.table(str(source), options.knobs)
     elif str(source).startswith("openml:"):
-        number = str(source).partition(":")[2]
-        yield import_module("bayescmp.data.formats.openml").fetch(number, options)
+        from bayescmp.data.formats import openml
+
+        yield openml.fetch(str(source).removeprefix("openml:"), options)
     else:
         path = Path(source).expanduser()
         try:
@@ -86,6 +92,7 @@ def _unpacked(path: Path) -> Path:
 
 
 def format_of(path: Path, options: ReadOptions) -> str:
+    """The name of the module in `formats` whose `read` takes this path."""
     if path.is_dir():
         return "parquet" if parquet_files(path) else "folder"
     if path.exists() and not path.is_file():

@@ -29,7 +29,8 @@ def guess(
     called = called or [name for name in plausible if name.lower() == "y"]
     partial = optional and _have_gaps(cells, plausible)
     empty = [n for n, role in roles.items() if role.reason == "empty" and not UNNAMED.fullmatch(n)]
-    for candidates in called, empty if optional and not partial else [], plausible:
+    unfilled = empty if optional and not partial else []  # labels that nobody has given yet
+    for candidates in called, unfilled, plausible:
         if len(candidates) == 1:
             return candidates[0]
     filled = [name for name, role in roles.items() if role.reason != "empty"]
@@ -40,7 +41,7 @@ def guess(
     if optional and not (called or partial):
         return None
     choices = f"could be any of: {listing(plausible, 20)}" if plausible else "is not evident"
-    advice = ", or pass --target none if no row has a label" * optional
+    advice = ", or pass --target none if no row has a label" if optional else ""
     raise UserError(f"The column to predict {choices}. Name it with --target{advice}.")
 
 
@@ -79,7 +80,7 @@ def describe(
     """
     name = cells.name
     if role.numeric and not forced:
-        _object(name, np.unique(cells.finite), len(cells.finite))
+        _check_classes(name, np.unique(cells.finite), len(cells.finite))
     if (spellings := len(cells.encoded.dictionary)) > limits.LEVELS:  # too many to merge first
         limits.check(spellings, limits.CLASSES, f"classes in {name!r}")
     # Letters of the alphabet, in both cases, are a usual set of classes.
@@ -92,7 +93,7 @@ def describe(
     keys = {key(label) for label in classes}
     whole = 0 < len(keys) == len(classes) and all(map(_WHOLE.fullmatch, keys))
     if not forced:
-        _object(name, np.array(classes), cells.counts.total())
+        _check_classes(name, np.array(classes), cells.counts.total())
     if len(classes) < 2 and cells.doubtful_marks and not partial:
         advice = missing_advice({name: cells.doubtful_marks})
         raise UserError(f"The target {name!r} has fewer than two classes. {advice}")
@@ -101,7 +102,7 @@ def describe(
     return Column(name, "categorical", levels, keep_case=keep_case), whole
 
 
-def _object(name: str, classes: np.ndarray, rows: int) -> None:
+def _check_classes(name: str, classes: np.ndarray, rows: int) -> None:
     if objection := labels.objection(classes, rows):
         raise UserError(
             f"The target {name!r} {objection}. Choose another with --target or, if each value is"
