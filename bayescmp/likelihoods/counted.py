@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from bayescmp.data import limits
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, NonConjugate
 from bayescmp.families.values import ValueCounts, count_values, merge_values
 from bayescmp.sampling.sample import MOST_VALUES, Sampling
+
+NORMAL_IQR = 1.349  # a normal distribution's interquartile range, in sds
 
 
 class Counted[P: Arrays](NonConjugate[np.ndarray, ValueCounts, P]):
@@ -22,7 +25,7 @@ class Counted[P: Arrays](NonConjugate[np.ndarray, ValueCounts, P]):
         return merge_values(a, b)
 
     def impossible(self, values: np.ndarray) -> np.ndarray:
-        return np.abs(values) > 1e150
+        return np.abs(values) > limits.MAGNITUDE
 
     def check(self, j: int, values: np.ndarray) -> None:
         if (wrong := self.impossible(values)).any():
@@ -32,9 +35,10 @@ class Counted[P: Arrays](NonConjugate[np.ndarray, ValueCounts, P]):
             )
 
     def check_room(self, stats: ValueCounts, sampling: Sampling) -> None:
-        if sampling.total * (size := len(self.parameters) * stats.count.size) > MOST_VALUES:
+        size = len(self.parameters) * stats.count.size
+        if sampling.total * size > MOST_VALUES:
             raise UserError(
-                f"The {self.name} family has {size:,} parameters "
-                f"here, and at most {MOST_VALUES // sampling.total:,} can have {sampling.total:,} "
-                "draws each. Give it fewer columns, or ask for fewer draws."
+                f"The {self.name} family has {size:,} parameters here, and at most "
+                f"{MOST_VALUES // sampling.total:,} can have {sampling.total:,} draws each. "
+                "Give it fewer columns, or ask for fewer draws."
             )

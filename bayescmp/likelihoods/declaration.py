@@ -20,9 +20,7 @@ class ColumnSummary(NamedTuple):
     mean: Value
     sd: Value
     median: Value
-    spread: (
-        Value  # the interquartile range over 1.349, which is a normal's sd; or `sd` if that is 0
-    )
+    spread: Value  # the sd of a normal with its interquartile range; `sd` if that range is 0
     minimum: Value
     maximum: Value
     cutpoints: Value  # if ranked: the normal quantiles of the cumulative shares of the ranks

@@ -13,10 +13,10 @@ from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, Interval, Rule, Scorer
 from bayescmp.families.values import Points, ValueCounts, points_of
-from bayescmp.likelihoods.counted import Counted
+from bayescmp.likelihoods.counted import NORMAL_IQR, Counted
 from bayescmp.likelihoods.declaration import ColumnSummary, Likelihood, make_point
 from bayescmp.likelihoods.graph import Graph, graph_of
-from bayescmp.likelihoods.scorers import Average, ByColumn, ColumnDensity, panel_edges
+from bayescmp.likelihoods.scorers import Average, ColumnDensity, DensitySum, panel_edges
 from bayescmp.likelihoods.surface import Peak, Surface
 from bayescmp.sampling import nuts
 from bayescmp.sampling.diagnostics import diagnose
@@ -24,6 +24,7 @@ from bayescmp.sampling.sample import Sample, Sampling
 
 MOST_RANKS = 100
 _CELLS_AT_ONCE = 40  # in one run of NUTS, whose step must suit the hardest of them
+_BORROWED_POINTS = 256  # that stand for the whole column in each class
 
 
 class Declared(Counted[Arrays]):
@@ -59,8 +60,10 @@ class Declared(Counted[Arrays]):
         return other
 
     def impossible(self, values: np.ndarray) -> np.ndarray:
-        whole = self.graph.discrete and not self.likelihood.ranked
-        return super().impossible(values) | (whole and np.floor(values) < values)
+        wrong = super().impossible(values)
+        if self.graph.discrete and not self.likelihood.ranked:
+            return wrong | (np.floor(values) < values)
+        return wrong
 
     def bound(self, stats: ValueCounts) -> Self:
         other = self.having(self.encoding)
@@ -182,7 +185,7 @@ class Declared(Counted[Arrays]):
         mean = np.average(points.values, weights=points.weights)
         sd = np.sqrt(np.average((points.values - mean) ** 2, weights=points.weights))
         lower, median, upper = points.quantile([0.25, 0.5, 0.75])
-        spread = (upper - lower) / 1.349 or sd
+        spread = (upper - lower) / NORMAL_IQR or sd
         return ColumnSummary(
             mean, sd, median, spread, points.values[0], points.values[-1], cutpoints
         )
@@ -190,19 +193,16 @@ class Declared(Counted[Arrays]):
     def _cells(self, stats: ValueCounts, borrowed: float = 0) -> Iterator[tuple[int, int, Surface]]:
         """With `borrowed` more rows in each class, spread as the whole column is."""
         for j, (column, _) in self.columns.items():
-            whole = stats.column(j) if borrowed else None
+            place = f"column {self.encoding.names[j]!r}"
+            pooled = stats.column(j).condensed(_BORROWED_POINTS) if borrowed else None
             for k in range(len(stats.count)):
                 values, weights = stats.cell(k, j)
-                if whole:
-                    more = whole.condensed(256)
-                    shares = more.weights / more.weights.sum()
-                    values, weights = np.r_[values, more.values], np.r_[weights, borrowed * shares]
+                if pooled is not None:
+                    shares = pooled.weights / pooled.weights.sum()
+                    values = np.r_[values, pooled.values]
+                    weights = np.r_[weights, borrowed * shares]
                 points = points_of(self.read(j, values), weights)
-                yield (
-                    k,
-                    j,
-                    Surface(self.graph, column, points, f"column {self.encoding.names[j]!r}"),
-                )
+                yield k, j, Surface(self.graph, column, points, place)
 
     def _likeliest(self, stats: ValueCounts, rule: Rule) -> Iterator[tuple[int, int, Peak]]:
         """A class with no value takes the whole column's estimate."""
@@ -230,7 +230,7 @@ class Declared(Counted[Arrays]):
             return np.where(np.isnan(seen), 0.0, density(np.nan_to_num(seen)))[:, which]
 
         used = {j: partial(checked, j, of_column(j, each)) for j, (each, _) in self.columns.items()}
-        return ByColumn([used.get(j) for j in range(self.terms)], np.ones(self.terms))
+        return DensitySum([used.get(j) for j in range(self.terms)], np.ones(self.terms))
 
 
 def _sample(cells: list[Surface], sampling: Sampling) -> Sample:
@@ -243,9 +243,8 @@ def _sample(cells: list[Surface], sampling: Sampling) -> Sample:
             cell.graph.constrained(cell.column, origin[:, None] + matrix @ z[0].T)
             for cell, origin, matrix, z in zip(cells, origins, axes, draws, strict=True)
         ]
-        return Sample(
-            (), points, (), statistics, diagnose("nuts", points, statistics, sampling.chains)
-        )
+        diagnostics = diagnose("nuts", points, statistics, sampling.chains)
+        return Sample((), points, (), statistics, diagnostics)
 
     return nuts.patiently(attempt)
 

@@ -19,16 +19,18 @@ from bayescmp.data.encoding import Numbers
 from bayescmp.errors import UserError
 from bayescmp.families.base import Interval, Rule, Scorer
 from bayescmp.families.values import MOST_POINTS, Points, ValueCounts, points_of
-from bayescmp.likelihoods.counted import Counted
+from bayescmp.likelihoods.counted import NORMAL_IQR, Counted
 from bayescmp.likelihoods.kernel_sums import gathered, left_out_likelihoods, log_densities
-from bayescmp.likelihoods.scorers import ByColumn
+from bayescmp.likelihoods.scorers import DensitySum
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.sample import Sample, Sampling
 
 PRIOR_SD = 1.0  # of log h
 _OUTLYING = 10  # L skips a lone value this many interquartile ranges from any other
 _RESOLVED = 256  # a class's values may have been condensed, so no more are told apart than this
-_KNOTS, _ZOOMS, _DROP, _FINE = 33, 8, 16.0, 513
+_KNOTS, _FINE = 33, 513  # points at which a curve is computed, and at which its spline is read
+_ZOOMS = 8
+_DROP = 16.0  # nats below a curve's top, past which it needs no spline
 _ALIKE = 0.125  # draws of log h within this of one another are averaged by two Gauss points
 
 
@@ -115,7 +117,7 @@ class KernelCell(NamedTuple):
         return h, np.nan if at_floor else h * np.ptp(curve.within(0.5)) / 2, lower, upper, at_floor
 
 
-def cells_of(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
+def kernel_cells(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
     """Each class and column. A constant or empty column says nothing, and has none."""
     for j in range(stats.count.shape[1]):
         if len((column := stats.column(j)).values) < 2:
@@ -127,9 +129,10 @@ def cells_of(stats: ValueCounts) -> Iterator[tuple[int, int, KernelCell]]:
             own = stats.cell(k, j) if count else column
             gaps = np.diff(own.values)
             nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
-            left_out = _ties(own.weights) * (nearest < _OUTLYING * quartiles) * (count > 0)
+            is_factor = (nearest < _OUTLYING * quartiles) & (count > 0)
+            left_out = np.where(is_factor, _ties(own.weights), 0.0)
             resolved = np.median(gaps) * len(gaps) / _RESOLVED if len(gaps) > 8 else 0.0
-            floor, spread = max(rounding / 2, resolved), quartiles / 1.349
+            floor, spread = max(rounding / 2, resolved), quartiles / NORMAL_IQR
             yield k, j, KernelCell(own, left_out, floor, spread, spread * max(count, 1) ** -0.2)
 
 
@@ -154,7 +157,7 @@ class Kernel(Counted[Bandwidths]):
 
     def bound(self, stats: ValueCounts) -> Self:
         other = self.having(self.encoding)
-        for _, j, cell in cells_of(stats):
+        for _, j, cell in kernel_cells(stats):
             other.sources.setdefault(j, []).append(cell.sources)
         return other
 
@@ -169,7 +172,7 @@ class Kernel(Counted[Bandwidths]):
     ) -> dict[str, Interval]:
         """With v = `variance_smoothing`, the estimate is √((n·h² + v·spread²) / (n + v))."""
         table = np.full((len(Interval._fields), *stats.count.shape), np.nan)
-        for k, j, cell in cells_of(stats):
+        for k, j, cell in kernel_cells(stats):
             h, *rest = cell.interval(level)
             if added := rule.variance_smoothing:
                 share = added / (stats.count[k, j] + added)
@@ -185,7 +188,7 @@ class Kernel(Counted[Bandwidths]):
 
     def mode(self, stats: ValueCounts) -> Bandwidths:
         h = np.full(stats.count.shape, np.nan)
-        for k, j, cell in cells_of(stats):
+        for k, j, cell in kernel_cells(stats):
             h[k, j] = cell.mode()
         return Bandwidths(h)
 
@@ -238,7 +241,7 @@ class Kernel(Counted[Bandwidths]):
             return of_column(j, distinct)[:, which]
 
         used = [partial(once_each, j) if j in self.sources else None for j in range(self.terms)]
-        return ByColumn(used, np.ones(self.terms))
+        return DensitySum(used, np.ones(self.terms))
 
 
 def _drawn(
@@ -249,7 +252,7 @@ def _drawn(
 ) -> Bandwidths:
     """Independent draws from each cell's density of log h, by inverting its distribution."""
     h = np.full((draws, *stats.count.shape), np.nan)
-    for k, j, cell in cells_of(stats):
+    for k, j, cell in kernel_cells(stats):
         h[:, k, j] = np.exp(cell.curve(partial(height, cell)).quantile(rng.random(draws)))
     return Bandwidths(h)
 

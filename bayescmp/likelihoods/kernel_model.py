@@ -8,14 +8,14 @@ import pytensor.tensor as pt
 
 from bayescmp.families.part import Part
 from bayescmp.families.values import ValueCounts
-from bayescmp.likelihoods.kernel import PRIOR_SD, Kernel, KernelCell, cells_of
+from bayescmp.likelihoods.kernel import PRIOR_SD, Kernel, KernelCell, kernel_cells
 from bayescmp.sampling.model import Hyper, declare, dims_of
 from bayescmp.sampling.variables import Axis
 
 
 @declare.register
 def _kernel(family: Kernel, part: Part, axis: Axis, hyper: Hyper) -> None:
-    by_place = {(k, j): cell for k, j, cell in cells_of(cast(ValueCounts, part.stats))}
+    by_place = {(k, j): cell for k, j, cell in kernel_cells(cast(ValueCounts, part.stats))}
     cells = [by_place[place] for place in sorted(by_place)]
     floor = np.reshape([cell.floor for cell in cells], (-1, len(axis.slots)))
     centre = np.reshape([cell.centre for cell in cells], floor.shape)

@@ -36,7 +36,8 @@ def _declared(family: Declared, part: Part, axis: Axis, hyper: Hyper) -> None:
         k, point = stats.weights[:, j].nonzero()
         values, weights = family.read(j, stats.values[k, j, point]), stats.weights[k, j, point]
         name = f"{part.name}_values_{column_names(part)[j]}"
-        if observed := not (weights % 1).any() and weights.sum() <= _MOST_OBSERVED:
+        observed = not (weights % 1).any() and weights.sum() <= _MOST_OBSERVED
+        if observed:
             k, values = k.repeat(weights.astype(int)), values.repeat(weights.astype(int))
         own = {old: known[old][k, at] for old in graph.model.free_RVs}
         own |= dict(zip(graph.column, map(constant, summary), strict=True))

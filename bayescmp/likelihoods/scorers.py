@@ -16,7 +16,7 @@ _MISSES = np.array([[3, -8, 6, 0, -1], [-1, 0, 6, -8, 3]]).T / 8  # of a parabol
 _PANELS, _HALVINGS, _TOLERANCE = 8, 7, 0.01
 
 
-class ByColumn(NamedTuple):
+class DensitySum(NamedTuple):
     """Σ over observed columns of a function that gives (classes, values) log densities."""
 
     densities: Sequence[ColumnDensity | None]  # None for a column that is left out
@@ -28,8 +28,8 @@ class ByColumn(NamedTuple):
                 out[slice(None) if known.all() else known] += weight * density(values[known]).T
         out[np.isinf(x).any(axis=1)] = -np.inf  # which the predictor reports
 
-    def scaled(self, weights: np.ndarray) -> "ByColumn":
-        return ByColumn(self.densities, self.weights * weights)
+    def scaled(self, weights: np.ndarray) -> "DensitySum":
+        return DensitySum(self.densities, self.weights * weights)
 
 
 class Average:
@@ -48,9 +48,8 @@ class Average:
             left, right, coefficients = self._panels
             panel = np.maximum(np.searchsorted(left, x, side="right") - 1, 0)
             u = 2 * (x - left[panel]) / (right - left)[panel] - 1
-            logs = np.where(
-                np.abs(u) <= 1, np.polyval(coefficients[panel].T, u.clip(-1, 1)), np.nan
-            )
+            interpolated = np.polyval(coefficients[panel].T, u.clip(-1, 1))
+            logs = np.where(np.abs(u) <= 1, interpolated, np.nan)
         logs[np.isnan(logs)] = self._exact(x[np.isnan(logs)])
         return logs
 

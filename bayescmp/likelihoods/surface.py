@@ -16,9 +16,8 @@ from bayescmp.sampling.density import C_SIGNATURE, Compiled
 _REACH = 15.0  # how far a logarithm or logit may move from its start: a factor of three million
 _FLAT = 10.0  # one with a larger standard error has no maximum to speak of
 _FEWEST_POINTS = 32
-_FAITHFUL = (
-    0.08  # nats by which fewer points may tilt the log posterior over ±2 sd: 0.02 sd of shift
-)
+# Nats by which fewer points may tilt the log posterior over ±2 sd: 0.02 sd of shift.
+_FAITHFUL = 0.08
 
 
 class Peak(NamedTuple):
@@ -32,11 +31,10 @@ class Peak(NamedTuple):
     def covariance(self) -> np.ndarray:
         """NaN for a parameter with no proper maximum. The others' is given its value."""
         free = ~self.unbounded & (self.precision.diagonal() > 0)
-        unit = np.outer(*[self.precision.diagonal()[free] ** -0.5] * 2)
-        scaled, covariance = (
-            self.precision[np.ix_(free, free)] * unit,
-            np.full_like(self.precision, np.nan),
-        )
+        sd = self.precision.diagonal()[free] ** -0.5
+        unit = np.outer(sd, sd)
+        scaled = self.precision[np.ix_(free, free)] * unit
+        covariance = np.full_like(self.precision, np.nan)
         if free.any() and np.linalg.eigvalsh(scaled)[0] > 1e-3:
             covariance[np.ix_(free, free)] = np.linalg.inv(scaled) * unit
         return covariance
@@ -49,7 +47,7 @@ class Surface:
     graph: Graph
     column: ColumnSummary
     points: Points
-    place: str  # the column and the class, for messages
+    place: str  # names the column in messages
     prior: bool = False
     jacobian: bool = False
 
@@ -127,9 +125,8 @@ class Surface:
             steps = np.outer(choices, np.eye(len(at))[which])
             ends = [[evaluate(density, side * step)[0] for side in (1, -1)] for step in steps]
             change = np.abs(np.subtract(ends, here)).mean(axis=1) / rows
-            units[which] = choices[
-                np.nan_to_num(np.abs(np.log(change + 1e-300)), nan=np.inf).argmin()
-            ]
+            misses = np.nan_to_num(np.abs(np.log(change + 1e-300)), nan=np.inf)
+            units[which] = choices[misses.argmin()]
         return units
 
     def _precision(self, at: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
+from bayescmp.data import limits
 from bayescmp.data.columns import Table
 from bayescmp.data.encoding import Numbers, Words
 from bayescmp.data.levels import Levels
@@ -17,9 +18,10 @@ from bayescmp.models.base import Batch
 from bayescmp.models.schema import Schema
 
 _ALL = slice(None)
-_LARGEST = 1e150  # whose square is still finite
 _MOST_DENSE = 2**25  # cells
 _FARTHEST = 1e30  # within float32, in which trees compare
+
+type Matrix = np.ndarray | sparse.csr_array
 
 
 class FeatureMatrix:
@@ -30,9 +32,9 @@ class FeatureMatrix:
 
     def __init__(self, scaler: BaseEstimator, most: int) -> None:
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        self._filled, self._most = make_pipeline(imputer, scaler), most
+        self._impute_and_scale, self._most = make_pipeline(imputer, scaler), most
 
-    def learn(self, batch: Batch) -> np.ndarray | sparse.csr_array:
+    def learn(self, batch: Batch) -> Matrix:
         """The training rows' matrix."""
         table = batch.table
         bare = Schema(table.names, table.width, batch.classes, ())
@@ -44,18 +46,16 @@ class FeatureMatrix:
         filled = numbers.size + holders.sum()
         self._dense = table.rows * width <= min(20 * filled, max(_MOST_DENSE, 2 * filled))
         if numbers.size:
-            self._filled.fit(numbers)
+            self._impute_and_scale.fit(numbers)
         return self._joined(numbers, marks)
 
-    def read(self, table: Table) -> np.ndarray | sparse.csr_array:
+    def read(self, table: Table) -> Matrix:
         """The matrix of other rows. A level or word that training lacked adds nothing."""
         return self._joined(*self._parts(table))
 
-    def _joined(
-        self, numbers: np.ndarray, marks: sparse.csr_array
-    ) -> np.ndarray | sparse.csr_array:
+    def _joined(self, numbers: np.ndarray, marks: sparse.csr_array) -> Matrix:
         if numbers.size:
-            numbers = self._filled.transform(numbers).clip(-_FARTHEST, _FARTHEST)
+            numbers = self._impute_and_scale.transform(numbers).clip(-_FARTHEST, _FARTHEST)
         if self._dense:
             return np.hstack([numbers, marks[:, self._kept].toarray()])
         matrix = sparse.hstack([sparse.csr_array(numbers), marks[:, self._kept]], format="csr")
@@ -69,7 +69,7 @@ class FeatureMatrix:
         marks = [sparse.csr_array((table.rows, 0)), *filter(sparse.issparse, parts)]
         return np.hstack(numbers), sparse.hstack(marks, format="csr")
 
-    def _blocks(self, table: Table) -> Iterator[np.ndarray | sparse.csr_array]:
+    def _blocks(self, table: Table) -> Iterator[Matrix]:
         places = self._schema.locate(table)
         if not self._schema.blocks and table.width:
             yield _damped(table.counts(places)(_ALL).merged().matrix())
@@ -98,7 +98,8 @@ def _damped(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def _checked(numbers: np.ndarray, encoding: Numbers) -> np.ndarray:
-    if len(wrong := np.flatnonzero((np.abs(numbers) > _LARGEST).any(axis=0))):
+    wrong = np.flatnonzero((np.abs(numbers) > limits.MAGNITUDE).any(axis=0))
+    if len(wrong):
         raise UserError(
             f"Column {encoding.names[wrong[0]]!r} holds infinity, or a value too large to square. "
             "Correct it, or make it missing (NaN)."

@@ -70,12 +70,8 @@ def _parts(value: Any) -> list[object]:
         package = sys.modules.get(value.__name__.partition(".")[0])
         source = _source(vars(value).get("__file__"))
         version = str(getattr(package, "__version__", ""))
-        return [
-            value.__name__,
-            source,
-            version,
-            *([] if _is_library(value.__name__) else _members(value)),
-        ]
+        members = [] if _is_library(value.__name__) else _members(value)
+        return [value.__name__, source, version, *members]
     if isinstance(value, type):
         written = value.__flags__ & _HEAP_TYPE and not _is_installed(value)
         return [*_named(value), value.__bases__, *(_members(value) if written else [])]

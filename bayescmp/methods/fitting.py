@@ -46,10 +46,12 @@ def shown(value: object) -> str:
 
 def check_classifier(model: object) -> None:
     kind = None
-    if is_estimator := hasattr(model, "fit") and hasattr(model, "get_params"):
+    is_estimator = hasattr(model, "fit") and hasattr(model, "get_params")
+    if is_estimator:
         with blamed(f"{final_name(model)} is not a scikit-learn classifier"):
             kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
-    if not (is_estimator and (kind == "classifier" if kind else hasattr(model, "predict_proba"))):
+    classifies = kind == "classifier" if kind else hasattr(model, "predict_proba")
+    if not (is_estimator and classifies):
         raise UserError(f"{final_name(model)} is not a scikit-learn classifier.")
     if not (hasattr(model, "predict_proba") or hasattr(model, "decision_function")):
         raise UserError(f"{final_name(model)} has neither predict_proba nor decision_function.")

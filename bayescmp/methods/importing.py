@@ -60,7 +60,8 @@ def imported(path: str, folder: Path, form: str) -> tuple[object, str | None]:
         loaded = getattr(sys.modules[package], "__file__", None)
         if not loaded or Path(loaded).resolve() != Path(spec.origin).resolve():
             raise UserError(f"Another module is already called {package!r}. Rename yours.")
-    _search_first(beside := place if spec else None)
+    beside = place if spec else None
+    _search_first(beside)
     with blamed(f"Cannot import {path!r}"):
         return resolve_name(path), beside
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from bayescmp import threads
-from bayescmp.methods.features import FeatureMatrix
+from bayescmp.methods.features import FeatureMatrix, Matrix
 from bayescmp.models.base import Batch, table_of
 
 MOST_COEFFICIENTS = 2**21  # classes x levels and words; L-BFGS holds some thirty copies
@@ -29,7 +29,7 @@ class Reference(ClassifierMixin, BaseEstimator):
     def features(self) -> FeatureMatrix:
         raise NotImplementedError
 
-    def train(self, matrix: Any, y: np.ndarray) -> BaseEstimator:
+    def train(self, matrix: Matrix, y: np.ndarray) -> BaseEstimator:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -62,7 +62,7 @@ class Logistic(Reference):
     def features(self) -> FeatureMatrix:
         return FeatureMatrix(StandardScaler(), MOST_COEFFICIENTS // len(self.classes_))
 
-    def train(self, matrix: Any, y: np.ndarray) -> BaseEstimator:
+    def train(self, matrix: Matrix, y: np.ndarray) -> BaseEstimator:
         model = LogisticRegression(max_iter=MOST_ITERATIONS)
         # scikit-learn 1.10 replaces C with its inverse.
         strength = {"alpha": self.penalty} if hasattr(model, "alpha") else {"C": 1 / self.penalty}
@@ -83,7 +83,7 @@ class Forest(Reference):
         # Trees compare in float32, where an offset or a tiny unit would hide the differences.
         return FeatureMatrix(RobustScaler(), MOST_TREE_FEATURES)
 
-    def train(self, matrix: Any, y: np.ndarray) -> BaseEstimator:
+    def train(self, matrix: Matrix, y: np.ndarray) -> BaseEstimator:
         rows = min(len(y), MOST_TREE_ROWS)
         node_bytes = 64 + 8 * len(self.classes_)
         leaves = max(MOST_FOREST_BYTES // (2 * node_bytes * self.n_estimators), 2)
