@@ -99,7 +99,8 @@ def _cache_of(function: Callable[..., Any]) -> Any:
 
 def jitted(function: Callable[..., Any], **options: Any) -> Any:
     """`numba.njit(cache=True)`, less the entry point for C, which would only slow compiling."""
-    dispatcher = numba.njit(**options, no_cfunc_wrapper=True)(function)
+    options["no_cfunc_wrapper"] = True
+    dispatcher = numba.njit(**options)(function)
     dispatcher._cache = _cache_of(function)
     return dispatcher
 

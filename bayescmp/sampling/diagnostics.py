@@ -159,7 +159,7 @@ def _normal_scores(x: np.ndarray, order: np.ndarray, scores: np.ndarray, out: np
 
 
 @summing_kernel
-def _covariance(centred: np.ndarray, lag: int) -> float:
+def _covariance(centred: np.ndarray, lag: np.int64) -> float:
     total = 0.0
     for chain in range(len(centred)):
         early, late = centred[chain], centred[chain, lag:]
