@@ -18,8 +18,9 @@ from bayescmp.data.encoding import Tallies
 from bayescmp.families.base import Learnable, Rule, Scorer
 from bayescmp.families.documents import OverDraws
 from bayescmp.families.proportions import Dirichlet, Factorised, Shares, is_smoothed
+from bayescmp.families.rising import Rising
 from bayescmp.families.scorers import Linear, Sum, by_slot
-from bayescmp.families.sums import Rising, class_sums, column_of, log_rising
+from bayescmp.families.sums import class_sums, column_of, log_rising
 from bayescmp.kernels import kernel, log
 
 _CANCELS = 1e-6
@@ -86,8 +87,8 @@ class Multinomial(Factorised[Counts, WordCounts]):
     def predictive(self, posterior: Dirichlet) -> Scorer:
         a = posterior.concentration
         used = 1.0 * (a[0] > 0)
-        length = Rising.of(a.sum(axis=1)[None], None, -1.0 * used.any(keepdims=True))
-        return Sum([Rising.of(by_slot(a), None, used), OfLength(_lengths(used), length)])
+        length = Rising(a.sum(axis=1)[None], None, -1.0 * used.any(keepdims=True))
+        return Sum([Rising(by_slot(a), None, used), OfLength(_lengths(used), length)])
 
     def averaged(self, draws: Shares, slots: np.ndarray, rest: Dirichlet) -> Scorer:
         """A row's words share θ, so their whole product is averaged.

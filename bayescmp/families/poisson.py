@@ -28,8 +28,9 @@ from bayescmp.families.base import (
     largest,
 )
 from bayescmp.families.prior import BlockPrior
+from bayescmp.families.rising import Rising
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero, with_rest
-from bayescmp.families.sums import Rising, class_gaps, class_sums, log_factorials, log_rising
+from bayescmp.families.sums import class_gaps, class_sums, log_factorials, log_rising
 from bayescmp.kernels import kernel
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
 
     def common_terms(self, stats: Events, rule: Rule) -> list[Scorer]:
         """−log x! = −(log Γ(1 + x) − log Γ(1)), for each column that is not left out."""
-        return [Rising.of(np.ones(stats.count.T.shape), None, -1.0 * self.in_use(stats, rule))]
+        return [Rising(np.ones(stats.count.T.shape), None, -1.0 * self.in_use(stats, rule))]
 
     def simulate(
         self, point: Rates, y: np.ndarray, rng: np.random.Generator, like: Counts
@@ -153,7 +154,7 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
     def predictive(self, posterior: Gamma) -> Scorer:
         shape, rate = posterior
         slope, intercept = np.nan_to_num([-np.log1p(rate), -shape * np.log1p(1 / rate)])
-        rising = Rising.of(by_slot(shape), by_slot(slope), 1.0 - np.isnan(rate[0]))
+        rising = Rising(by_slot(shape), by_slot(slope), 1.0 - np.isnan(rate[0]))
         return Sum([Intercepts(by_slot(intercept)), rising])
 
     def log_marginal(self, prior: Gamma, stats: Events) -> np.ndarray:

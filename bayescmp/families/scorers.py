@@ -12,6 +12,8 @@ from bayescmp.families.base import Scorer
 from bayescmp.families.sums import add_products
 from bayescmp.kernels import kernel, log
 
+_NEVER = -1e250  # stands for -inf: times any count from 1e-125 up, it is below -1e125
+
 
 @kernel
 def log_or_zero(table: np.ndarray) -> np.ndarray:
@@ -74,17 +76,28 @@ class Linear:
     slope: np.ndarray  # (columns, classes)
 
     @cached_property
-    def _finite(self) -> bool:
-        return bool(np.isfinite(self.slope).all())
+    def _finite(self) -> np.ndarray | None:
+        """For BLAS, to which 0 · -inf is NaN. None if there is +inf, which is rare."""
+        if np.isfinite(self.slope).all():
+            return self.slope
+        return np.maximum(self.slope, _NEVER) if (self.slope < np.inf).all() else None
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        if x.indices is None and self._finite:
-            out += x.filled().matrix() @ self.slope
+        if x.indices is None and self._finite is not None:
+            _add_scores(x.filled().matrix() @ self._finite, self._finite is not self.slope, out)
         else:
             add_products(*x.arrays, self.slope, out)
 
     def scaled(self, weights: np.ndarray) -> "Linear":
         return Linear(weigh(self.slope, weights))
+
+
+@kernel
+def _add_scores(scores: np.ndarray, has_never: bool, out: np.ndarray) -> None:
+    least = -np.sqrt(-_NEVER) if has_never else -np.inf
+    for i in range(len(out)):
+        for k in range(out.shape[1]):
+            out[i, k] += -np.inf if scores[i, k] < least else scores[i, k]
 
 
 @dataclass(frozen=True)

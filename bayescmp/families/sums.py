@@ -1,7 +1,7 @@
 """Kernels over `Counts`. Each skips zeros and missing cells, and serves dense and sparse rows."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from bayescmp.kernels import formula, kernel, log
 _LARGE = 1e5  # from here on, subtracting two log-gammas loses more than 1e-10
 _FACTORS = 16  # this many factors between 1e-18 and 1e18 multiply without overflow
 _HALF_LOG_2PI = math.log(2 * math.pi) / 2
-_TABLE_CELLS = 2**18
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
 
@@ -113,68 +112,6 @@ def add_products(
                 row = table[column_of(indices, start, cell)]
                 for k in range(len(into)):
                     into[k] += x * row[k]
-
-
-class Rising(NamedTuple):
-    """Σ_j weight_j · (log Γ(a_j + x_j) − log Γ(a_j) + slope_j · x_j), by a table if small."""
-
-    a: np.ndarray  # (columns, classes)
-    slope: np.ndarray | None  # the same
-    weights: np.ndarray  # (columns,) 0 for one that is left out
-    table: np.ndarray  # (small counts from 0, columns, classes)
-
-    @classmethod
-    def of(cls, a: np.ndarray, slope: np.ndarray | None, weights: np.ndarray) -> "Rising":
-        counts = min(max(_TABLE_CELLS // max(a.size, 1), 3), 2048 if len(a) == 1 else 32)
-        return cls(a, slope, weights, _tabulate(a, slope, weights, counts))
-
-    def add(self, x: Counts, out: np.ndarray) -> None:
-        _add_rising(*x.merged().arrays, *self, out)
-
-    def scaled(self, weights: np.ndarray) -> "Rising":
-        return self.of(self.a, self.slope, self.weights * weights)
-
-
-@formula
-def _slope(slope: Any, j: int, k: int) -> float:
-    if slope is None:
-        return 0.0
-    return slope[j, k]
-
-
-@kernel
-def _tabulate(a: np.ndarray, slope: Any, weights: np.ndarray, counts: int) -> np.ndarray:
-    table = np.zeros((counts, a.shape[0], a.shape[1]))
-    for x in range(1, counts):
-        logs, factors = table[x].reshape(-1), a.reshape(-1)
-        for cell in range(len(logs)):
-            logs[cell] = log(factors[cell] + (x - 1))
-        for j in range(a.shape[0]):
-            for k in range(a.shape[1]):
-                step = weights[j] * (table[x, j, k] + _slope(slope, j, k))
-                table[x, j, k] = table[x - 1, j, k] + step if weights[j] else 0.0
-    return table
-
-
-@kernel
-def _add_rising(
-    data: Any, indices: Any, indptr: Any, a: Any, slope: Any, weights: Any, table: Any, out: Any
-) -> None:
-    most, classes = len(table) - 1, out.shape[1]
-    logs = np.empty(classes)
-    rows, places = table.reshape(-1, classes), np.empty(len(a), np.int32)
-    for i in range(len(out)):
-        start, used = indptr[i], 0
-        for cell in range(start, indptr[i + 1]):
-            x, j = data[np.uint64(cell)], column_of(indices, start, cell)
-            if x <= most and int(x) == x:
-                places[np.uint32(used)] = int(x) * len(a) + np.int64(j)
-                used += x > 0
-            elif x > 0 and weights[j]:
-                log_risings(a[j], x, logs)
-                for k in range(classes):
-                    out[i, k] += weights[j] * (logs[k] + _slope(slope, j, k) * x)
-        add_picked(rows, places, used, out, i)
 
 
 @formula

@@ -79,7 +79,7 @@ class Predictor:
 
     def joint(self, blocks: Sequence[np.ndarray | Counts], out: np.ndarray) -> np.ndarray:
         """Fill (rows, classes) `out` from each block's encoded rows."""
-        out[:] = self.log_prior
+        _fill(out, self.log_prior)
         for scorer, x in zip(self.scorers, blocks, strict=True):
             scorer.add(x, out)
         for scorer in self.across.values():
@@ -122,6 +122,14 @@ def _refuse_infinity(schema: Schema, blocks: Sequence[np.ndarray | Counts]) -> N
             raise UserError(
                 f"Column {name!r} holds infinity. Correct it, or make it missing (NaN)."
             )
+
+
+@kernel
+def _fill(out: np.ndarray, row: np.ndarray) -> None:
+    """out[:] = row, at which NumPy is slow for a few classes."""
+    for i in range(len(out)):
+        for k in range(len(row)):
+            out[i, k] = row[k]
 
 
 @kernel

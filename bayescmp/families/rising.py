@@ -1,0 +1,247 @@
+"""Sums of log rising factorials, which are what an integrated rate or share makes of a count.
+
+Whole counts are looked up in a table. Fractions, and counts beyond it, take two log-gammas a class.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from bayescmp.compiled import jitted
+from bayescmp.data.counts import Counts
+from bayescmp.families.sums import log_risings
+from bayescmp.kernels import formula, kernel, log
+
+_TABLE_CELLS = 2**22
+_SAMPLED = 1024  # cells that say how large the counts are
+_BUSY_CELLS = 2**14  # columns x classes of dense rows that are taken at a time, to stay in cache
+_NARROW = 32  # columns x classes, up to which a row is not worth vectorising
+_LINE = 8  # numbers in a line of the cache
+
+type Terms = tuple[np.ndarray, np.ndarray | None, np.ndarray]  # the fields of a `Rising`
+
+
+@dataclass(frozen=True, eq=False)
+class Rising:
+    """Σ_j weight_j · (log Γ(a_j + x_j) − log Γ(a_j) + slope_j · x_j)."""
+
+    a: np.ndarray  # (columns, classes)
+    slope: np.ndarray | None  # the same
+    weights: np.ndarray  # (columns,) 0 for one that is left out
+    _tables: dict[int, np.ndarray] = field(default_factory=dict, init=False)
+
+    def add(self, x: Counts, out: np.ndarray) -> None:
+        x = x.merged()
+        table, terms = self._table(x), (self.a, self.slope, self.weights)
+        work = np.empty(table.shape[2]), np.empty(x.width + 3, np.int32)
+        if x.indices is not None:
+            _add_sparse((x.data, x.indices, x.indptr), terms, table, *work, out)
+        elif x.width * table.shape[2] <= _NARROW:
+            _add_narrow(x.matrix(), terms, table, work[0], out)
+        else:
+            _add_dense(x.matrix(), terms, table, *work, out)
+
+    def scaled(self, weights: np.ndarray) -> "Rising":
+        return Rising(self.a, self.slope, self.weights * weights)
+
+    def _table(self, x: Counts) -> np.ndarray:
+        """(counts from 0, columns, padded classes), as long as these rows can repay."""
+        (columns, classes), cells = self.a.shape, len(x.data)
+        top = np.fmax.reduce(x.data[:: cells // _SAMPLED | 1], initial=0.0)
+        lanes = _LINE * -(-classes // _LINE) if classes > 4 else (4 if classes > 2 else 2)
+        wanted = min(2 * top + 2, cells / max(columns, 1))
+        counts = max(min(2 ** int(wanted).bit_length(), _TABLE_CELLS // max(columns * lanes, 1)), 3)
+        if (table := self._tables.get(counts)) is None:
+            table = _aligned_zeros(counts, columns, lanes)
+            _tabulate(self.a, self.slope, self.weights, table)
+            self._tables[counts] = table
+        return table
+
+
+def _aligned_zeros(*shape: int) -> np.ndarray:
+    size = shape[0] * shape[1] * shape[2]
+    spare = np.zeros(size + _LINE)
+    start = -spare.ctypes.data // spare.itemsize % _LINE
+    return spare[start : start + size].reshape(shape)
+
+
+@formula
+def _slope(slope: Any, j: int, k: int) -> float:
+    if slope is None:
+        return 0.0
+    return slope[j, k]
+
+
+@kernel
+def _tabulate(a: np.ndarray, slope: Any, weights: np.ndarray, table: np.ndarray) -> None:
+    factors, logs = a.reshape(-1), np.empty_like(a)
+    flat = logs.reshape(-1)
+    for x in range(1, len(table)):
+        for cell in range(len(flat)):
+            flat[cell] = log(factors[cell] + (x - 1))
+        for j in range(a.shape[0]):
+            for k in range(a.shape[1] if weights[j] else 0):
+                step = weights[j] * (logs[j, k] + _slope(slope, j, k))
+                table[x, j, k] = table[x - 1, j, k] + step
+
+
+@formula
+def _row_of(x: float, table: np.ndarray) -> np.int32:
+    """The table's for a count: 0 for a missing one, and −1 if it has none."""
+    value = x if x > 0 else 0.0
+    count = np.int32(min(value, len(table) - 1.0))
+    return count if count == value else np.int32(-1)
+
+
+@formula
+def _pick(x: float, column: np.int32, table: np.ndarray) -> np.int32:
+    """Where a cell's values start in the flat table. Zeros share 0; negative if it has none."""
+    count = _row_of(x, table)
+    start = np.int32((count * np.int32(table.shape[1]) + column) * np.int32(table.shape[2]))
+    return start if count else np.int32(0)
+
+
+@formula
+def _add_untabulated(x: float, j: int, terms: Terms, logs: np.ndarray, into: np.ndarray) -> None:
+    a, slope, weights = terms
+    if weights[j]:
+        log_risings(a[j], x, logs)
+        for k in range(len(into)):
+            into[k] += weights[j] * (logs[k] + _slope(slope, j, k) * x)
+
+
+def _bare_kernel[F: Callable[..., object]](function: F) -> F:
+    """A `kernel` that allocates nothing. Counting references would cost more than a short row."""
+    return cast(F, jitted(function, nogil=True, error_model="numpy", _nrt=False))
+
+
+@_bare_kernel
+def _add_narrow(
+    x: np.ndarray, terms: Terms, table: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(x.shape[1]):
+        for i in range(len(x)):
+            count = _row_of(x[i, j], table)
+            if count < 0:
+                _add_untabulated(x[i, j], j, terms, sums, out[i])
+                continue
+            for k in range(out.shape[1]):
+                out[i, k] += table[np.uint32(count), j, k]
+
+
+@_bare_kernel
+def _add_sparse(
+    x: tuple[np.ndarray, ...],
+    terms: Terms,
+    table: np.ndarray,
+    sums: np.ndarray,
+    picks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    data, indices, indptr = x
+    for i in range(len(out)):
+        used = 0
+        for cell in range(indptr[i], indptr[i + 1]):
+            value, j = data[np.uint64(cell)], indices[np.uint64(cell)]
+            picks[np.uint32(used)] = pick = _pick(value, np.int32(j), table)
+            used += int(pick > 0)
+            if pick < 0:
+                _add_untabulated(value, j, terms, sums, out[i])
+        _add_picks(table, picks, used, sums, out[i])
+
+
+@_bare_kernel
+def _add_dense(
+    x: np.ndarray,
+    terms: Terms,
+    table: np.ndarray,
+    sums: np.ndarray,
+    picks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    (rows, width), step = x.shape, max(_BUSY_CELLS // len(sums), 32)
+    for first in range(0, width, step):
+        size = min(step, width - first)
+        for i in range(rows):
+            signs, used = np.int32(0), size
+            for at in range(size):
+                picks[at] = _pick(x[i, np.uint64(first + at)], np.int32(first + at), table)
+                signs = np.int32(signs | picks[at])
+            for at in range(size if signs < 0 else 0):
+                if picks[at] < 0:
+                    picks[at] = 0
+                    _add_untabulated(x[i, first + at], first + at, terms, sums, out[i])
+            if len(sums) > 2 * _LINE:  # then a zero costs more to add than to skip
+                used = 0
+                for at in range(size):
+                    picks[np.uint32(used)] = pick = picks[at]
+                    used += pick > 0
+            _add_picks(table, picks, used, sums, out[i])
+
+
+@formula
+def _add_picks(
+    table: np.ndarray, picks: np.ndarray, used: int, sums: np.ndarray, into: np.ndarray
+) -> None:
+    """Adds the table's rows at the first `used` picks. Three more picks are overwritten."""
+    for spare in range(3):
+        picks[np.uint32(used + spare)] = 0
+    fours, first = (used + 3) >> 2, 0
+    while len(sums) - first >= 32:
+        _sum_32(table, picks, fours, first, sums)
+        first += 32
+    left = len(sums) - first
+    if left == 24:
+        _sum_24(table, picks, fours, first, sums)
+    elif left == 16:
+        _sum_16(table, picks, fours, first, sums)
+    elif left == 8:
+        _sum_8(table, picks, fours, first, sums)
+    elif left == 4:
+        _sum_4(table, picks, fours, first, sums)
+    elif left == 2:
+        _sum_2(table, picks, fours, first, sums)
+    for k in range(len(into)):
+        into[k] += sums[k]
+
+
+def _summer(lanes: int) -> Callable[..., None]:
+    """sums[first:][:lanes] = Σ table.flat[pick + first:][:lanes] over 4 · `fours` picks.
+
+    Written for LLVM, since numba would keep the running sums in memory and not in registers.
+    """
+    vector = ir.VectorType(ir.DoubleType(), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table, picks, sums = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            for at in (0, 1, 4)
+        )
+        fours, first = arguments[2:4]
+
+        def lanes_at(array: Any) -> Any:
+            return builder.bitcast(builder.gep(array, [first]), vector.as_pointer())
+
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, fours) as loop:
+            four = builder.gep(picks, [builder.mul(loop.index, fours.type(4))])
+            starts = [builder.load(builder.gep(four, [fours.type(at)])) for at in range(4)]
+            rows = [lanes_at(builder.gep(table, [start])) for start in starts]
+            a, b, c, d = (builder.load(row, align=8) for row in rows)
+            added = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
+            builder.store(builder.fadd(builder.load(total), added), total)
+        builder.store(builder.load(total), lanes_at(sums), align=8)
+
+    def typed(context: Any, table: Any, picks: Any, fours: Any, first: Any, sums: Any) -> Any:
+        return numba.void(table, picks, numba.int64, numba.int64, sums), generate
+
+    return intrinsic(typed)
+
+
+_sum_2, _sum_4, _sum_8, _sum_16, _sum_24, _sum_32 = map(_summer, (2, 4, 8, 16, 24, 32))
