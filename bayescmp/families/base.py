@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 SCIPY = SimpleNamespace(log=np.log, gammaln=special.gammaln)
 MOST_TERMS = 500  # a block with more columns than this shares one set of hyperparameters
+# Of a hyperparameter: ten prior sds out. Further on, log-gammas cancel to noise that traps chains.
+HIGHEST_LOG = 15.0
 
 
 class Arrays(Protocol):
@@ -351,9 +353,9 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
         `xp` supplies log and gammaln, so that SciPy and PyMC share the formula.
         """
 
-    @abstractmethod
     def mixed(self, posteriors: C) -> Scorer[X]:
         """The predictives of (draws, classes, slots) posteriors, averaged term by term."""
+        raise NotImplementedError("A family defines this, or its own `learnt_predictive`.")
 
     def learnt_predictive(self, stats: S, rule: Rule) -> Scorer[X]:
         """Averaged over the draws in the rule's `hyper`."""
@@ -362,12 +364,16 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
     def learnt_draws(
         self, stats: S, rule: Rule, slots: np.ndarray, rng: np.random.Generator
     ) -> Iterator[P]:
-        """A point of these slots for each draw in the rule's `hyper`, a batch at a time."""
+        """A point of these slots for each draw in the rule's `hyper`, a batch at a time.
+
+        As it stands, for slots that are independent columns.
+        """
         assert rule.hyper is not None
-        classes, width = self.support(stats).shape
-        for some in chunks(rule.hyper.shape[1], self.size(classes, width)):
-            posterior = self.posterior(stats, rule._replace(hyper=rule.hyper[:, some]))
-            yield self.draw(posterior, slots, (some.stop - some.start, classes, len(slots)), rng)
+        own, hyper = at_slots(stats, slots), rule.hyper if self.tied else rule.hyper[..., slots]
+        shape, every = self.support(own).shape, np.arange(len(slots))
+        for some in chunks(hyper.shape[1], self.size(*shape)):
+            posterior = self.posterior(own, rule._replace(hyper=hyper[:, some]))
+            yield self.draw(posterior, every, (some.stop - some.start, *shape), rng)
 
 
 class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):

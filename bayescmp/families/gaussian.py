@@ -160,6 +160,19 @@ def log_marginal(prior: NormalGamma, own: Moments, xp: SimpleNamespace) -> np.nd
     return gammas + rates + (xp.log(prior.kappa / after.kappa) - own.count * _LOG_2PI) / 2
 
 
+def restriction(
+    hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+) -> np.ndarray:
+    """What each cell of a tied block adds to the evidence, as the prior's mean is the column's.
+
+    Classes lie closer to their pooled mean than to the true one. Summed over thousands of columns,
+    that would pass for proof that they are all alike. As in REML (Patterson and Thompson 1971),
+    each column gives back half the log variance of that mean; here, to first order in 1/kappa.
+    """
+    (kappa, _, share), (count, _, _, part) = hyper, cells
+    return part / 2 * xp.log(share * (1 + count / kappa))
+
+
 def intervals(
     point: Normal, own: Moments, dof: np.ndarray, level: float, floored: np.ndarray
 ) -> tuple[Interval, Interval]:
@@ -313,7 +326,8 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
         variance = column_variance(column)
         mean, squares = (stats.mean - column.mean) / np.sqrt(variance), stats.squares / variance
         used = (stats.count > 0) & ~np.isnan(variance)
-        return used.nonzero()[1], (stats.count[used], mean[used], squares[used])
+        part = self.tied * stats.count / np.maximum(column.count, 1e-300)  # of the column's rows
+        return used.nonzero()[1], (stats.count[used], mean[used], squares[used], part[used])
 
     @staticmethod
     def evidence(
@@ -321,7 +335,7 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     ) -> np.ndarray:
         kappa, shape, share = hyper
         prior = NormalGamma(np.zeros(()), kappa, shape, shape * share)
-        return log_marginal(prior, Moments(*cells), xp)
+        return log_marginal(prior, Moments(*cells[:3]), xp) + restriction(hyper, cells, xp)
 
     def mixed(self, posteriors: NormalGamma) -> Scorer:
         middle = NormalGamma(*np.median(np.broadcast_arrays(*posteriors), axis=1))

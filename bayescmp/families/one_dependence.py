@@ -48,8 +48,8 @@ class OneDependence(Conditional):
 
     def learnt_predictive(self, stats: PairCounts, rule: Rule) -> Scorer:
         """Only the parentless tables differ from draw to draw."""
-        by_draw = self.naive.mean(self.naive.posterior(LevelCounts(stats.counts), rule))
-        parentless = by_draw.probability.mean(axis=0)[:, self.level]
+        parentless = self.naive.learnt_mean(LevelCounts(stats.counts), rule).probability
+        parentless = parentless[:, self.level]
         others = self.mean(self.posterior(stats, Rule("predictive"))).probability
         return self.density(Shares(np.where(self.parent_level < 0, parentless, others)))
 

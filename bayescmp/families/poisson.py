@@ -77,6 +77,14 @@ def log_marginal(
     return rising + shape * xp.log(rate) - (shape + x) * xp.log(rate + exposure)
 
 
+def restriction(
+    hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
+) -> np.ndarray:
+    """What each cell of a tied block adds to the evidence, as in `gaussian.restriction`."""
+    (shape, _), (_, expected, part) = hyper, cells
+    return part / 2 * xp.log(1 + expected / shape)
+
+
 class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
     name = "poisson"
     encoder = Tallies
@@ -196,16 +204,18 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
     def evidence_cells(self, stats: Events) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         expected = stats.count * column_mean(stats)
         used = expected > 0
-        return used.nonzero()[1], (stats.total[used], expected[used])
+        part = self.tied * expected / expected.sum(axis=0)  # of the column's rows
+        return used.nonzero()[1], (stats.total[used], expected[used], part[used])
 
     @staticmethod
     def evidence(
         hyper: Sequence[np.ndarray], cells: Sequence[np.ndarray], xp: SimpleNamespace
     ) -> np.ndarray:
-        (total, expected), (shape, share) = cells, hyper
+        (total, expected, _), (shape, share) = cells, hyper
         # Adding a constant keeps the sum small, and so its differences accurate.
         flat = total * xp.log(expected + 1) - xp.gammaln(total + 1)
-        return log_marginal(total, expected, Gamma(shape, shape / share), xp) + flat
+        own = log_marginal(total, expected, Gamma(shape, shape / share), xp)
+        return own + flat + restriction(hyper, cells, xp)
 
     def mixed(self, posteriors: Gamma) -> Scorer:
         middle = Gamma(*np.median(np.broadcast_arrays(*posteriors), axis=1))

@@ -6,7 +6,7 @@ Their slots fall into simplexes (a column's levels, a block's words), each with
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 import numpy as np
 from scipy import special
 
+from bayescmp.data.columns import chunks
 from bayescmp.families.base import (
     Arrays,
     Hyperprior,
@@ -180,16 +181,28 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet]):
         size: tuple[int, ...],
         rng: np.random.Generator,
     ) -> Shares:
+        return self._drawn(*self._split(conjugate.concentration, slots), slots, size, rng)
+
+    def _split(self, values: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values at some slots, and for each of those the sum of its simplex's other ones."""
+        others = values.copy()
+        others[..., slots] = 0
+        return values[..., slots], np.broadcast_to(self.totals(others), others.shape)[..., slots]
+
+    def _drawn(
+        self,
+        own: np.ndarray,
+        rest: np.ndarray,
+        slots: np.ndarray,
+        size: tuple[int, ...],
+        rng: np.random.Generator,
+    ) -> Shares:
         """Independent Gammas over their sum. A simplex's other slots share one Gamma."""
-        own = conjugate.concentration[..., slots]
         gammas = np.maximum(rng.gamma(own, size=size), 1e-300) * (own > 0)
         _, starts, sizes = np.unique(self.simplex[slots], return_index=True, return_counts=True)
         totals = np.add.reduceat(gammas, starts, axis=-1)
         if len(slots) < len(self.simplex):
-            others = conjugate.concentration.copy()
-            others[..., slots] = 0
-            rest = np.broadcast_to(self.totals(others), others.shape)[..., slots[starts]]
-            totals += rng.gamma(rest, size=totals.shape)
+            totals += rng.gamma(rest[..., starts], size=totals.shape)
         return Shares(gammas / np.where(own > 0, totals.repeat(sizes, axis=-1), np.nan))
 
     def overlaid(self, point: Shares, known: Shares, slots: np.ndarray) -> Shares:
@@ -246,8 +259,40 @@ class Proportions[X, S: Arrays](Learnable[X, S, Shares, Dirichlet]):
         base, count, power = cells
         return power * xp.gammaln(hyper[0] * base + count)
 
-    def mixed(self, posteriors: Dirichlet) -> Scorer:
-        return self.density(Shares(self.mean(posteriors).probability.mean(axis=0)))
+    def learnt_predictive(self, stats: S, rule: Rule) -> Scorer:
+        return self.density(self.learnt_mean(stats, rule))
+
+    def learnt_mean(self, stats: S, rule: Rule) -> Shares:
+        """The mean of (s · base + count) / (s · Σ base + Σ count) over the rule's draws of s.
+
+        That is linear in a slot's base and count, so draws are averaged once for each simplex.
+        """
+        assert rule.hyper is not None
+        base, (starts, sizes) = self.base(stats), self._runs
+        counts, strengths = self.support(stats) * (base > 0), np.exp(rule.hyper[0])
+        strengths = strengths if self.tied else strengths[:, self.simplex[starts]]
+        prior, rows = self.totals(base)[starts], self.totals(counts)[:, starts]
+        of_base, of_counts = np.zeros((2, *rows.shape))
+        for some in chunks(len(strengths), rows.size):
+            strength = strengths[some, None]
+            share = 1 / np.where(prior > 0, strength * prior + rows, 1)
+            of_base += (strength * share).sum(axis=0)
+            of_counts += share.sum(axis=0)
+        mass = base * of_base.repeat(sizes, axis=1) + counts * of_counts.repeat(sizes, axis=1)
+        return self.normalised(mass, base > 0)
+
+    def learnt_draws(
+        self, stats: S, rule: Rule, slots: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[Shares]:
+        assert rule.hyper is not None
+        base = self.base(stats)
+        counts, other_counts = self._split(self.support(stats) * (base > 0), slots)
+        base, other_base = self._split(base, slots)
+        for some in chunks(rule.hyper.shape[1], counts.size):
+            strength = np.exp(rule.hyper[0, some, None])
+            strength = strength if self.tied else strength[..., self.simplex[slots]]
+            own, rest = strength * base + counts, strength * other_base + other_counts
+            yield self._drawn(own, rest, slots, own.shape, rng)
 
     def _cells(self, alpha: np.ndarray, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """The marginal likelihood as Π Γ(α + count)^power, with each factor's simplex.

@@ -1,5 +1,6 @@
 """The mode of a block's hyperparameters, by Newton's method on all its columns at once."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +15,13 @@ _MOST_STEPS = 25
 
 def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
     """(hyperpriors, sets) the log hyperparameters at which their posterior is highest."""
-    term, cells = family.evidence_cells(stats)
+    return laplace(family, *family.evidence_cells(stats))[0].T
+
+
+def laplace(
+    family: Learnable, term: np.ndarray, cells: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """(sets, hyperpriors) that mode, and for each set a root of the inverse curvature there."""
     term, sets = term * (not family.tied), family.hyper_sets
     centre, spread = np.array([prior[1:] for prior in family.hyperpriors]).T
     size, unit = len(centre), np.eye(len(centre))
@@ -25,7 +32,8 @@ def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
     bins = (term + sets * np.arange(len(probes))[:, None]).ravel()
     hyper = np.tile(centre, (sets, 1))
     for _ in range(_MOST_STEPS):
-        values = np.exp(hyper.T[:, None] + probes.T[..., None]).take(term, axis=-1)
+        values = np.exp(hyper.T[:, None] + probes.T[..., None])
+        values = values if sets == 1 else values.take(term, axis=-1)
         evidence = family.evidence(list(values), cells, SCIPY)
         f = np.bincount(bins, evidence.ravel(), sets * len(probes)).reshape(-1, sets)
         here, up, down, both = f[0], f[1 : 1 + size], f[1 + size : 1 + 2 * size], f[1 + 2 * size :]
@@ -35,9 +43,10 @@ def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
             curvature[:, a, b] = curvature[:, b, a] = (up[a] + up[b] - here - corner) / _STEP**2
         # Absolute eigenvalues make the step go uphill even where the surface is not concave.
         values, vectors = np.linalg.eigh(curvature)
-        along = np.einsum("sab,sa->sb", vectors, gradient) / np.maximum(np.abs(values), 0.1)
+        values = np.maximum(np.abs(values), 0.1)
+        along = np.einsum("sab,sa->sb", vectors, gradient) / values
         step = np.einsum("sab,sb->sa", vectors, np.clip(along, -_LONGEST, _LONGEST))
         hyper += step
         if np.abs(step).max() < _CLOSE_ENOUGH:
             break
-    return hyper.T
+    return hyper, vectors / np.sqrt(values)[:, None]

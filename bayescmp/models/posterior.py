@@ -11,6 +11,7 @@ import numpy as np
 from bayescmp.families.base import Arrays, NonConjugate, Scorer, learnable, mapped
 from bayescmp.families.part import Part
 from bayescmp.families.scorers import Mixture
+from bayescmp.models import hyperdraws
 from bayescmp.models.fit import Fit
 from bayescmp.sampling.diagnostics import Diagnostics
 from bayescmp.sampling.sample import (
@@ -118,18 +119,14 @@ class SampledFit(BayesianFit):
 
 @dataclass(frozen=True, eq=False)
 class HierarchicalFit(BayesianFit):
-    """NUTS draws the priors' own parameters. Given each draw, the predictive has a closed form."""
+    """The priors' own parameters are drawn. Given each draw, the predictive has a closed form."""
 
     given: Sample | None = None  # else it samples on first use
 
     @cached_property
     def learnt(self) -> Sample:
         """The hyperparameters alone."""
-        if self.given:
-            return self.given
-        from bayescmp.sampling import hierarchical
-
-        return hierarchical.sample(self.parts, self.sampling)
+        return self.given or hyperdraws.sample(self.parts, self.sampling)
 
     @cached_property
     def sample(self) -> Sample:

@@ -10,9 +10,8 @@ from bayescmp.sampling import nuts
 from bayescmp.sampling.bartlett import Bartlett
 from bayescmp.sampling.diagnostics import diagnose
 from bayescmp.sampling.factors import FORMS, Form, joined
-from bayescmp.sampling.sample import Sample, Sampling, choose_slots, draw_directly
+from bayescmp.sampling.sample import MOST_FOR_NUTS, Sample, Sampling, choose_slots, draw_directly
 
-MOST_FOR_NUTS = 500  # free parameters
 LEAST_SHAPE_FOR_NUTS = 0.4  # below it a parameter's logarithm is too skewed for any step size
 _FORMS = FORMS | {NormalInverseWishart: Bartlett}
 

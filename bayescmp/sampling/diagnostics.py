@@ -26,7 +26,8 @@ class Diagnostics(NamedTuple):
     """The worst value of each check, over every parameter that was drawn."""
 
     # "nuts"; "direct" for independent draws from the conjugate posterior; "grid" for those from a
-    # tabulated one; "nuts and grid"; "gibbs", for unlabelled rows; or "given"
+    # tabulated one; "nuts and grid"; "gibbs", for unlabelled rows; "metropolis", for the
+    # hyperparameters of a large model; or "given"
     sampler: str
     parameters: int
     draws: int  # over all chains

@@ -1,22 +1,18 @@
 """NUTS on the priors' own parameters, with every other parameter integrated out."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayescmp.families.base import learnable
+from bayescmp.families.base import HIGHEST_LOG, learnable
 from bayescmp.families.part import Part
 from bayescmp.sampling import nuts
 from bayescmp.sampling.density import Factor
 from bayescmp.sampling.diagnostics import diagnose
+from bayescmp.sampling.model import PYTENSOR
 from bayescmp.sampling.sample import Sample, Sampling
-
-# Ten prior sds out. Further on, log-gammas cancel to noise that can trap a chain while it tunes.
-_HIGHEST = 15.0
-_PYTENSOR = SimpleNamespace(log=pt.log, gammaln=pt.gammaln)
 
 
 def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
@@ -44,8 +40,8 @@ def factor(part: Part) -> Factor:
     def declare(dim: str, term: pt.TensorVariable, **cells: np.ndarray) -> None:
         pairs = zip(names, family.hyperpriors, strict=True)
         logs = [pm.Normal(name, prior.centre, prior.spread, dims=dim) for name, prior in pairs]
-        hyper = [pt.exp(pt.minimum(each, _HIGHEST))[term] for each in logs]
-        evidence = family.evidence(hyper, list(cells.values()), _PYTENSOR)
+        hyper = [pt.exp(pt.minimum(each, HIGHEST_LOG))[term] for each in logs]
+        evidence = family.evidence(hyper, list(cells.values()), PYTENSOR)
         pm.Potential(f"{part.name}_evidence", evidence.sum())
 
     term, cells = family.evidence_cells(part.stats)

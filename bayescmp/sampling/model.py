@@ -4,8 +4,9 @@ The observed variables are the sufficient statistics, under their sampling distr
 posterior is therefore that of a model with one observed value per row, at no cost per row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import singledispatch
+from types import SimpleNamespace
 from typing import cast
 
 import numpy as np
@@ -13,6 +14,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayescmp.errors import UserError
+from bayescmp.families import gaussian, poisson
 from bayescmp.families.base import Arrays, Family, Learnable, at_slots, learnable
 from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.categorical import Categorical, Label, LevelCounts
@@ -31,6 +33,8 @@ from bayescmp.sampling.variables import (
     precision_name,
     table_axes,
 )
+
+PYTENSOR = SimpleNamespace(log=pt.log, gammaln=pt.gammaln)
 
 type Hyper = list[np.ndarray]  # variables that stand for arrays; none where the prior is fixed
 
@@ -59,6 +63,7 @@ def _gaussian(family: Gaussian, part: Part, axis: Axis, hyper: Hyper) -> None:
     tau = pm.Gamma(precision_name(part), alpha=shape, beta=rate, dims=dims)
     mu = pm.Normal(mean_name, mu=mean, tau=kappa * tau, dims=dims)
     pm.Deterministic(variance_name, 1 / tau, dims=dims)
+    _restrict(part, hyper, gaussian.restriction)
     _observe(pm.Normal, f"{name}_sample_mean", sample_mean, n > 0, dims, mu=mu, tau=n * tau)
     spread = (n > 1) & (squares > 0)
     _observe(pm.Gamma, f"{name}_squares", squares, spread, dims, alpha=(n - 1) / 2, beta=tau / 2)
@@ -75,6 +80,7 @@ def _poisson(family: Poisson, part: Part, axis: Axis, hyper: Hyper) -> None:
     stats, dims = cast(Events, at_slots(part.stats, axis.slots)), dims_of(axis)
     alpha, beta = _column_prior(part, axis, hyper)
     rate = pm.Gamma(f"{part.name}_rate", alpha=alpha, beta=beta, dims=dims)
+    _restrict(part, hyper, poisson.restriction)
     total = _whole(f"{part.name}_total", stats.total, rate)
     _observe(pm.Poisson, f"{part.name}_total", total, stats.count > 0, dims, mu=stats.count * rate)
 
@@ -151,6 +157,12 @@ def _hyperpriors(part: Part) -> Hyper:
     pairs = zip(names, learnable(part.family).hyperpriors, strict=True)
     hyper = [pm.LogNormal(name, each.centre, each.spread, dims=axis.name) for name, each in pairs]
     return [each[0] for each in hyper] if part.family.tied else hyper
+
+
+def _restrict(part: Part, hyper: Hyper, restriction: Callable[..., np.ndarray]) -> None:
+    if hyper and part.family.tied:
+        cells = learnable(part.family).evidence_cells(part.stats)[1]
+        pm.Potential(f"{part.name}_restriction", restriction(hyper, cells, PYTENSOR).sum())
 
 
 def _column_prior(part: Part, axis: Axis, hyper: Hyper) -> Arrays:

@@ -9,6 +9,7 @@ from bayescmp.families.base import Arrays, NonConjugate, learnable
 from bayescmp.families.part import Part
 from bayescmp.sampling.diagnostics import Diagnostics, diagnose
 
+MOST_FOR_NUTS = 500  # parameters
 MOST_VALUES = 2**24  # draws x parameters that are kept: 128 MB
 MOST_OF_A_BAG = 1000  # parameters drawn from one vocabulary, or from a block of very many columns
 

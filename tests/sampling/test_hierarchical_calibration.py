@@ -11,6 +11,7 @@ from scipy import stats
 from bayescmp import BayesianNB
 from bayescmp.families import gaussian, poisson
 from bayescmp.families.proportions import Proportions
+from bayescmp.models import hyperdraws
 from bayescmp.sampling import nuts
 
 COLUMNS, CLASSES, DRAWS, THINNING = 300, 4, 99, 4
@@ -58,6 +59,7 @@ def least_p_value(family, simulate, monkeypatch, copies=1):
 def one_attempt(monkeypatch):
     """Among so many variables, one short chain always fails a check."""
     monkeypatch.setattr(nuts, "EFFORTS", nuts.EFFORTS[:1])
+    monkeypatch.setattr(hyperdraws, "_STEPS", hyperdraws._STEPS[:1])
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,9 @@ def one_attempt(monkeypatch):
         ("poisson", poisson_columns),
     ],
 )
-def test_the_truths_rank_among_the_draws_is_uniform(family, simulate, monkeypatch):
+@pytest.mark.parametrize("most_for_nuts", [np.inf, 0], ids=["nuts", "metropolis"])
+def test_the_truths_rank_among_the_draws_is_uniform(family, simulate, most_for_nuts, monkeypatch):
+    monkeypatch.setattr(hyperdraws, "MOST_FOR_NUTS", most_for_nuts)
     assert least_p_value(family, simulate, monkeypatch) > 1e-3
 
 
