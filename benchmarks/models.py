@@ -7,6 +7,7 @@ from functools import partial
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 
 from bayescmp import BayesianNB, FrequentistNB
+from bayescmp.methods.table import make_estimator
 from benchmarks import inputs
 from benchmarks.timing import Result, seconds
 
@@ -27,7 +28,20 @@ def _race(title, data, peer, contenders) -> Iterator[Result]:
     yield Result(f"{title}: extra memory", "the input's size", extra / 1e6, size / 1e6, 4, "MB")
 
 
+def _dense_counts() -> Iterator[Result]:
+    for rows, columns, classes in (150, 4, 3), (100_000, 50, 10), (2_000, 1_000, 200):
+        counts, y = inputs.counts(rows, columns, classes)
+        for X in counts, counts.astype(float):
+            title = f"dense {X.dtype} counts, {rows:,} x {columns:,}, {classes} classes"
+            theirs = seconds(partial(MultinomialNB().fit(X, y).predict, X), 0.2)
+            for method in "mle", "smoothed", "map", "exact":
+                model = make_estimator(method).set_params(families="multinomial").fit(X, y)
+                ours = seconds(partial(model.predict, X), 0.2)
+                yield Result(f"{title}: `{method}` predict", "MultinomialNB", ours, theirs, 1)
+
+
 def run() -> Iterator[Result]:
+    yield from _dense_counts()
     yield from _race(
         "Gaussian, 1e6 x 50, 10 classes",
         inputs.numbers(1_000_000, 50, 10),

@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 import arviz as az
 import numpy as np
 import nutpie
+import pandas as pd
 import pymc as pm
 
-from bayescmp import BayesianNB, Prior
+from bayescmp import BayesianNB, Prior, compare
 from bayescmp.families.gaussian import PRIOR_SHARE
 from bayescmp.sampling import conjugate, nuts
 from benchmarks import inputs
@@ -41,7 +42,21 @@ def _ours(rows: int) -> tuple[float, float]:
     return seconds(partial(conjugate.sample, fit.parts, fit.sampling)), fit.diagnostics.ess_bulk
 
 
+def _hierarchical() -> Iterator[Result]:
+    (X, y), (codes, _) = inputs.numbers(10_000, 1, 5), inputs.levels(10_000, 1, 5, 2_000)
+    levels = pd.DataFrame({"x": X[:, 0], "level": [f"v{code}" for code in codes[:, 0]]}), y
+    for title, data, folds in (
+        ("a column of 2,000 levels", levels, 10),
+        ("60 x 20,000 numbers", inputs.numbers(60, 20_000, 2), 2),
+    ):
+        ours, theirs = (
+            seconds(partial(compare, *data, [method], folds)) for method in ("hierarchical", "pymc")
+        )
+        yield Result(f"`hierarchical` on {title}, {folds} folds", "`pymc`", ours, theirs, 1 / 3)
+
+
 def run() -> Iterator[Result]:
+    yield from _hierarchical()
     X, y = inputs.mixed(10_000)
     nutpie.compile_pymc_model(per_row_model(X[:9_000], y[:9_000]))  # fills PyTensor's cache
     sample = partial(nutpie.sample, chains=4, seed=0, progress_bar=False)

@@ -110,7 +110,7 @@ class Condensed(NamedTuple):
         return values
 
     def holds(self, draws: np.ndarray, rng: np.random.Generator) -> bool:
-        """At some draws, at the most extreme, and at new points that the chains may have shunned."""
+        """At some draws, at the most extreme, and at new points, which chains may have shunned."""
         spaced = np.linspace(0, draws.shape[1] - 1, _CHECKED).astype(int)
         points = draws[:, np.r_[spaced, draws.argmin(axis=1), draws.argmax(axis=1)]]
         points = np.hstack([points, self.around.draw(_CHECKED, rng)[0]])
