@@ -10,7 +10,7 @@ from bayescmp.analysis.scored import Outcomes, Scored
 
 def fallback_share(scored: Scored) -> float:
     """The share of predictions that ruled out every class, and so got the class prior."""
-    return min(scored.impossible / (scored.made or len(scored.row)), 1.0)
+    return min(scored.impossible / scored.predictions, 1.0)
 
 
 def spread(scored: Scored) -> float:

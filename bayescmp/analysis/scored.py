@@ -90,6 +90,11 @@ class Scored:
         """Picks the predictions that `log_prob` holds."""
         return slice(None) if self.sample is None else self.sample
 
+    @property
+    def predictions(self) -> int:
+        """How many were made, whether or not they are all kept."""
+        return self.made or len(self.row)
+
     @cached_property
     def held_out(self) -> int:
         """How many different rows were predicted."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescmp import __version__
 from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.metrics import METRICS
@@ -57,6 +58,11 @@ class StudyView:
         """The methods that have results: not those that were left out, or failed throughout."""
         found = {each.place.method for each in self.results.entries if each.record.tables}
         return [label for label in self.results.methods if label in found]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether this version computed the results, so that its constants describe them."""
+        return self.results.manifest["version"] == __version__
 
     @property
     def baseline(self) -> str | None:

@@ -106,7 +106,7 @@ def test_a_users_classifier_is_of_neither_school_and_keeps_its_spelling():
 
 def test_methods_that_are_all_too_sure_are_told_what_to_try():
     runs = {"mle": run(0.9, sureness=3.5), "exact": run(0.9, sureness=3.5)}
-    assert any("try the method calibrated or weighted" in text for text in verdict(runs))
+    assert any("try the method calibrated, weighted or stacked" in text for text in verdict(runs))
 
 
 def test_a_real_gap_near_the_edge_of_equivalence_is_only_a_lead():

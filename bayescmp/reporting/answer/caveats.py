@@ -40,6 +40,7 @@ class Kind(IntEnum):
 
 
 _GUESS = "the base rate (guessing from the class shares)"
+_TEMPER = "try the method calibrated, weighted or stacked"
 # For several datasets, on which the doubt is not about the same methods or families.
 IN_GENERAL = {
     Kind.UNLIKE: "only one side of the comparison trained on the unlabelled rows",
@@ -50,7 +51,7 @@ IN_GENERAL = {
     Kind.SAMPLER: "the sampler failed a check",
     Kind.CONSTANT: "some methods give every row almost the same probabilities",
     Kind.MISFIT: "the likelihood does not fit some columns (the report names a family to try)",
-    Kind.TOO_SURE: "every method is far too sure (try the method calibrated or weighted)",
+    Kind.TOO_SURE: f"every method is far too sure ({_TEMPER})",
 }
 
 
@@ -115,7 +116,7 @@ def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
     labels = [label for label in contest.loss.index if contest.fell_back(label) > _OFTEN]
     if labels := sorted(labels, key=contest.fell_back, reverse=True):
         run, share = contest.runs[labels[0]], contest.fell_back(labels[0])
-        rows = round((run.made or len(run.row)) / run.repeats)
+        rows = round(run.predictions / run.repeats)
         what = "ruled out every class, and fell back on the class shares,"
         many = f"{'up to ' * (len(labels) > 1)}{round(share * rows):,} of {rows:,} rows"
         who = _names(contest, labels)
@@ -137,9 +138,9 @@ def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
         return
     if all(each.mean > _TOO_SURE and each.interval()[0] > 0 for each in excess.values()):
         which = "every method is" if len(excess) > 1 else "the method is"
-        text = f"{which} far too sure of its predictions: try the method calibrated or weighted"
+        text = f"{which} far too sure of its predictions: {_TEMPER}"
         if not all(map(has_closed_form, contest.cast.families or ())):
-            text += ", with --family auto"  # neither takes a family that has no closed form
+            text += ", with --family auto"  # none of them takes a family that has no closed form
         yield Doubt(Kind.TOO_SURE, text, text)
 
 

@@ -54,7 +54,7 @@ def _ruled_out(case: Case) -> Iterator[str]:
         counts = joined(f"by {x.method} on {count(x.mean)}" for x in scores.itertuples())
         yield (
             f"The true class is all but ruled out {counts} of the "
-            f"{count(len(run.row) / run.repeats)} held-out rows. Each counts as a log loss of "
+            f"{count(run.predictions / run.repeats)} held-out rows. Each counts as a log loss of "
             f"{-LOG_FLOOR:.1f}, where it is clipped."
         )
 

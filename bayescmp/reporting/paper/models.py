@@ -102,8 +102,8 @@ def sentences(study: StudyView) -> Iterator[str]:
             "predicted the class from that column, by leave-one-out log loss within each split's "
             "training rows."
         )
-    yield from _structures(study)
     kinds = {study.methods[label].removeprefix("tuned ") for label in labels}
+    yield from _structures(study, kinds)
     if kinds & {"logistic", "forest"}:
         yield (
             "For the package's logistic regression and forest, numbers were imputed by the median "
@@ -111,11 +111,11 @@ def sentences(study: StudyView) -> Iterator[str]:
             "log(1 + count), all learnt from the training rows."
         )
     if kinds & {"hierarchical", "weighted", "stacked"}:
-        yield _hyperpriors(_LEARNT)
-    yield from weights.sentences(kinds)
+        yield _hyperpriors(study, _LEARNT)
+    yield from weights.sentences(study, kinds)
 
 
-def _structures(study: StudyView) -> Iterator[str]:
+def _structures(study: StudyView, kinds: set[str]) -> Iterator[str]:
     table = study.table("structure")
     used = set(table["structure"]) if len(table) else set()
     yield from (text for name, text in _STRUCTURES.items() if name in used)
@@ -123,11 +123,10 @@ def _structures(study: StudyView) -> Iterator[str]:
         yield _TABLES
     if used & {"lda", "qda"}:
         yield _COVARIANCES
-        kinds = {kind.removeprefix("tuned ") for kind in study.methods.values()}
         if kinds & {"map", "exact", "pymc"}:
             yield _WISHART
         if kinds & {"hierarchical", "weighted"}:
-            yield f"{_LEARNT_WISHART} {_hyperpriors({'Wishart': HYPERPRIORS})}"
+            yield f"{_LEARNT_WISHART} {_hyperpriors(study, {'Wishart': HYPERPRIORS})}"
     if used and (table["note"] != "").any():
         yield "Columns that a structure does not take, or that are past its limits, stayed naive."
 
@@ -165,7 +164,11 @@ def _own_priors(study: StudyView) -> Iterator[str]:
         yield f"The {name} columns have instead the likelihood and priors given in {source}."
 
 
-def _hyperpriors(families: Mapping[str, tuple[Hyperprior, ...]]) -> str:
+def _hyperpriors(study: StudyView, families: Mapping[str, tuple[Hyperprior, ...]]) -> str:
+    if not study.is_current:
+        return (
+            f"Learnt priors have the hyperpriors of bayescmp {study.results.manifest['version']}."
+        )
     listed = [
         f"{name} {each.name.replace('_', ' ')} ({each.centre:g}, {each.spread:g})"
         for name, hyperpriors in families.items()

@@ -202,9 +202,9 @@ def _dependence(case: Case) -> Iterator[Block]:
         yield tabulate(
             "dependence",
             "The pairs of columns that depend most on each other within a class, from 0 to 1. "
-            "Naive Bayes counts their shared evidence twice. The setting structure models such "
-            "pairs: try --set structure=tan, or sweep with --grid structure=naive,tan,aode,lda,qda."
-            f"{cut(shown, table)}",
+            "Naive Bayes counts their shared evidence twice. The method stacked models such pairs, "
+            "as does the setting structure: try --set structure=tan, or sweep with --grid "
+            f"structure=naive,tan,aode,lda,qda.{cut(shown, table)}",
             table,
             {"Column": shown["first"], "With": shown["second"]},
             {

@@ -84,10 +84,15 @@ def _columns(case: Case) -> Iterator[Block]:
 
 def _sizes(study: StudyView) -> Iterator[Block]:
     if len(sizes := study.table("overview").drop_duplicates("dataset")):
-        names = ["rows", "columns", "classes"]
+        names, caption = ["rows", "columns", "classes"], "The size of each dataset."
+        if "unlabelled_rows" in sizes:
+            sizes = sizes.assign(unlabelled=sizes["unlabelled_rows"].fillna(0).astype(int))
+            sizes["rows"] += sizes["unlabelled"]
+            names.insert(1, "unlabelled")
+            caption += " Its rows include the unlabelled."
         yield tabulate(
             "datasets",
-            "The size of each dataset.",
+            caption,
             sizes[["dataset", "target", *names]],
             {"Dataset": sizes["dataset"], "Target": sizes["target"]},
             {name.title(): map(count, sizes[name]) for name in names},

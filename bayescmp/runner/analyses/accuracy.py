@@ -62,7 +62,7 @@ def scores(context: Context) -> Output:
     tied = structure.of_all_rows(context)
     tables |= tied.tables
     notes += tied.notes
-    made = int(scored.totals.members.sum()) if scored.totals else kept
+    made = scored.predictions
     if scored.impossible:
         notes.append(
             f"{scored.impossible:,} of {made:,} predictions by {context.method.name} "
