@@ -23,7 +23,7 @@ from bayescmp.errors import UserError
 from bayescmp.evaluation.keeper import spread_sample
 from bayescmp.evaluation.merging import by_fold, complements
 from bayescmp.evaluation.splits import Protocol
-from bayescmp.evaluation.validation import rarity_notes
+from bayescmp.evaluation.splitting import rarity_notes
 from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.families.dependent import Dependent
 from bayescmp.methods.base import Classifier, Tuned
@@ -149,7 +149,8 @@ class StreamedValidation(Validator):
         """Each chunk, and where its rows stand in the file."""
         start = 0
         for chunk in self.stream:
-            yield chunk, slice(start, start := start + len(chunk.y))
+            yield chunk, slice(start, start + len(chunk.y))
+            start += len(chunk.y)
 
     @cached_property
     def _training(self) -> _Training:
@@ -175,7 +176,7 @@ class StreamedValidation(Validator):
         return _Training(schema, statistics, whole, merged_notes(notes))
 
     @cached_property
-    def layout(self) -> Schedule:
+    def schedule(self) -> Schedule:
         (y, groups, folds, k, names), seed = self._folds, self.protocol.seed
         kept = spread_sample(len(y), MOST_KEPT // len(folds), seed)
         splits = np.concatenate([fold[kept] + np.intp(k * at) for at, fold in enumerate(folds)])
@@ -186,15 +187,15 @@ class StreamedValidation(Validator):
             present, group = np.unique(groups[row], return_inverse=True)
             group_names = names[present]
         listed = Scored(
-            np.empty(0),
-            y[row].astype(np.int32),
-            row,
-            splits[order],
-            self.classes.astype(str),
-            len(folds),
-            1 / k,
-            group,
-            len(y) * (1 - 1 / k),
+            log_prob=np.empty(0),
+            truth=y[row].astype(np.int32),
+            row=row,
+            split=splits[order],
+            classes=self.classes.astype(str),
+            repeats=len(folds),
+            test_share=1 / k,
+            group=group,
+            train_rows=len(y) * (1 - 1 / k),
             group_names=group_names,
         )
         return Schedule(listed, len(y) * len(folds), k * len(folds))

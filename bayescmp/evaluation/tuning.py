@@ -1,6 +1,6 @@
 """Choosing among a method's candidate settings by cross-validation within the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import batched
 from typing import TYPE_CHECKING, Any, cast
@@ -67,7 +67,7 @@ def choose(tuned: Tuned, validation: "Validation", train: np.ndarray, split: int
 
 
 def choose_each(
-    tuned: Tuned, validation: "Validation", splits: Iterator[Split]
+    tuned: Tuned, validation: "Validation", splits: Iterable[Split]
 ) -> Iterator[tuple[Split, Choice]]:
     """Closed forms are tuned on several splits at once. Samplers and other classifiers are not."""
 

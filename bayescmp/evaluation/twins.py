@@ -33,7 +33,7 @@ def twins(validation: Validation) -> Twins:
     both = dataset if test is None else _stacked(dataset, test)
     kind, offset = kinds_of_row(both), 0 if test is None else len(dataset.y)
     tested, twinned = 0, []
-    for rows, trained in validation.trained_on(kind[: len(dataset.y)], kind[offset:]):
+    for rows, trained in validation.splitting.trained_on(kind[: len(dataset.y)], kind[offset:]):
         tested += len(rows)
         twinned.append(rows[trained] + offset)
     found = np.concatenate(twinned)

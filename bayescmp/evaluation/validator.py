@@ -64,7 +64,7 @@ class Validator(ABC):
 
     @property
     @abstractmethod
-    def layout(self) -> Schedule: ...
+    def schedule(self) -> Schedule: ...
 
     @abstractmethod
     def refusal(self, estimator: Classifier | Tuned) -> str | None:
@@ -84,7 +84,7 @@ class Validator(ABC):
         """Score every split. If `bounded`, a large matrix of probabilities is kept as a sample."""
         if reason := self.refusal(estimator):
             raise UserError(reason)
-        listed, predictions, splits = self.layout
+        listed, predictions, splits = self.schedule
         keeper = Keeper(listed, splits, len(listed.row) == predictions, costs, bounded)
         done, impossible, diagnostics, choices, families = 0, 0, {}, [], []
         for batch in self.batches(estimator):

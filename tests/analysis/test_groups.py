@@ -47,7 +47,7 @@ def test_chunks_that_spell_a_group_differently_keep_it_whole(path, monkeypatch):
     [whole] = stream.labels()
     rest = replace(whole.take(np.arange(20, 120)), groups=np.char.upper(SITES[20:]).astype(object))
     monkeypatch.setattr(Stream, "labels", lambda _: [whole.take(np.arange(20)), rest])
-    listed = streaming.StreamedValidation(stream, Protocol(2)).layout.listed
+    listed = streaming.StreamedValidation(stream, Protocol(2)).schedule.listed
     assert list(listed.group_names) == ["North", "EAST", "SOUTH", "WEST"]
 
 

@@ -37,6 +37,15 @@ def test_sizes_may_be_rows_or_shares(validation):
     assert curve["train_rows"].unique().tolist() == [20, 450]
 
 
+def test_a_curve_against_a_test_set_does_not_depend_on_what_ran_before():
+    data, model = load("iris"), FrequentistNB(1)
+    train, test = (data.take(np.arange(start, 150, 2)) for start in (0, 1))
+    fresh, used = (Validation(train, Protocol(repeats=3), test) for _ in range(2))
+    used.predict(model)
+    assert used.resized(9).predict(model).repeats == 3
+    assert learning_curve(model, used, [9]).equals(learning_curve(model, fresh, [9]))
+
+
 def test_a_stronger_prior_keeps_its_centre(validation):
     model = BayesianNB("exact", Prior(mean=1, shape=2, rate=3))
     losses = log_loss(prior_sensitivity(model, validation, [1, 10, 1e6]), "strength")

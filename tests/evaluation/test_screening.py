@@ -31,7 +31,7 @@ def found(dataset, test=None, **protocol):
 def test_twins_are_counted_as_a_plain_search_counts_them(rng, protocol):
     X = pd.DataFrame(rng.choice([0, 1, np.nan], (60, 4)))
     validation = Validation(labelled(X), Protocol(**protocol))
-    texts, listed = np.array(list(map(str, X.to_numpy()))), validation.layout.listed
+    texts, listed = np.array(list(map(str, X.to_numpy()))), validation.schedule.listed
     splits = listed.row if protocol.get("folds") else listed.split
     first = slice(len(listed.row) // listed.repeats)
     expected = [
