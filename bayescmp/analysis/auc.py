@@ -33,7 +33,8 @@ def roc_auc(scored: Scored) -> Estimate:
         chosen = np.bincount(scored.sample, minlength=len(scored.truth))
         held = scored.by_split(scored.truth, classes, chosen)
     pairs = members * (held.sum(axis=1, keepdims=True) - held)
-    pairs[:, 0] *= classes > 2  # of two classes, the second's curve is the curve
+    if classes == 2:
+        pairs[:, 0] = 0  # of two classes, the second's curve is the curve
     usable = pairs.any(axis=1)
     if not scored.folded or usable.sum() < 2:
         return _pooled(scored, members.any(axis=0) & (held.sum(axis=0) < held.sum()))
@@ -132,7 +133,8 @@ def _pooled(scored: Scored, defined: np.ndarray) -> Estimate:
         tiers = np.split(tier, [len(ours)])
         own, rest = (np.bincount(each, minlength=len(levels)) / len(each) for each in tiers)
         beats, beaten = rest.cumsum() - rest / 2, 1 - own.cumsum() + own / 2
-        values = np.full(size, area := own @ beats)
+        area = own @ beats
+        values = np.full(size, area)
         values[inside] += size * (beats[tiers[0]] - area) / len(ours)
         values[held[~inside[held]]] += size * (beaten[tiers[1]] - area) / len(others)
         return values

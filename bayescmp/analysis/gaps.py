@@ -73,7 +73,9 @@ def gaps(runs: Mapping[str, Scored], rope: float = ROPE, level: float = 0.95) ->
             gap = average(values[a] - values[b], runs[a])
             if metric == "accuracy":
                 gap = _allow_for_unseen_changes(gap, runs[a], runs[b])
-            chances = _chances(gap, rope)[:: 1 if METRICS[metric].higher_is_better else -1]
+            chances = _chances(gap, rope)
+            if not METRICS[metric].higher_is_better:
+                chances = chances[::-1]
             ends = np.clip(gap.interval(level), -_WIDEST[metric], _WIDEST[metric])
             outcome = _OUTCOMES[np.argmax(chances)]
             signed = outcome == "equivalent" or ends.prod() > 0

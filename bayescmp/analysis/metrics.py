@@ -17,6 +17,11 @@ class Metric(NamedTuple):
     title: str
     higher_is_better: bool
 
+    @property
+    def sign(self) -> int:
+        """A score times this is better when higher."""
+        return 1 if self.higher_is_better else -1
+
 
 METRICS = {
     "accuracy": Metric("accuracy", True),

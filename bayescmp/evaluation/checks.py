@@ -40,7 +40,7 @@ _SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "skewness": lambda x: _moments(x)[1],
     "minimum": lambda x: np.fmin.reduce(x, axis=1, initial=np.nan),
     "maximum": lambda x: np.fmax.reduce(x, axis=1, initial=np.nan),
-    "zeros": lambda x: (x == 0).sum(axis=1) / (x == x).sum(axis=1),
+    "zeros": lambda x: (x == 0).sum(axis=1) / (~np.isnan(x)).sum(axis=1),
 }
 
 
@@ -72,7 +72,11 @@ def predictive_checks(
         observed = _statistics(part.family, read(slice(None)), y, len(classes))
         simulated = partial(_simulated, part.family, like, y, len(classes), rng)
         drawn = part.prior_draws(replicates, rng)
-        before = simulated(drawn) if drawn else {k: v * np.nan for k, v in observed.items()}
+        before = (
+            simulated(drawn)
+            if drawn
+            else {k: np.full(v.shape, np.nan) for k, v in observed.items()}
+        )
         after = simulated(_posterior_draws(model.fitted, at, replicates, rng))
         known = _known(part, level)
         observed = {name: np.where(known, each[0], np.nan) for name, each in observed.items()}

@@ -77,7 +77,9 @@ def _measure(cells: Selection) -> dict[str, np.ndarray]:
     with np.errstate(all="ignore"):
         check = _CHECKS[type(cells.part.prior())](cells)
         p_value = np.full(len(cells.slots), np.nan)
-        if (tested := check.is_set & np.isfinite(observed := check.statistic / check.per)).any():
+        observed = check.statistic / check.per
+        tested = check.is_set & np.isfinite(observed)
+        if tested.any():
             arguments = np.broadcast_arrays(*check.predictive.args)
             law = check.predictive.dist(*(each[tested] for each in arguments))
             statistic = check.statistic[tested]

@@ -30,7 +30,8 @@ def given_splits(cv: Any, dataset: Dataset, seed: int) -> tuple[str, GivenSplits
         name, pairs = "given pairs of rows", cv
         if hasattr(cv, "split"):
             if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
-                (cv := deepcopy(cv)).random_state = seed
+                cv = deepcopy(cv)
+                cv.random_state = seed
             name = shown(cv)
             pairs = deepcopy(cv).split((dataset.as_given or dataset).X, dataset.y, groups)
         if not (splits := [_checked(train, test, size) for train, test in pairs]):

@@ -25,10 +25,6 @@ MOST_CLASSES = 30
 type _Column = tuple[str, FamilyChoice, Any]  # name, family, values
 
 
-def some_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
-    return dataset.take(rows)
-
-
 def at_most(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
     """All of `rows`, or a random `most` of them in order."""
     if len(rows) <= most:
@@ -43,7 +39,7 @@ def narrowed(dataset: Dataset, rows: int, columns: int, seed: int) -> Dataset:
     """
     largest = dataset.class_counts().nlargest(MOST_CLASSES).index
     eligible = np.flatnonzero(pd.Series(dataset.y).isin(largest))
-    piece = some_rows(dataset, at_most(eligible, rows, seed))
+    piece = dataset.take(at_most(eligible, rows, seed))
     kept = list(islice(_columns(piece, columns), columns))
     frame = pd.DataFrame({name: values for name, _, values in kept}, pd.RangeIndex(len(piece.y)))
     families: dict = {name: family for name, family, _ in kept}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from bayescmp.families.base import Interval, Rule
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.posterior import BayesianFit
 from bayescmp.models.summaries import by_distinct, tails
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 _ENDS = "eti_lower", "eti_upper", "hdi_lower", "hdi_upper"
 _BISECTIONS = 22
@@ -91,12 +94,12 @@ def _drawn(draws: np.ndarray, level: float) -> dict[str, np.ndarray]:
     )
 
 
-def _summary(marginal: Any, level: float) -> dict[str, np.ndarray]:
+def _summary(marginal: "rv_frozen", level: float) -> dict[str, np.ndarray]:
     ends = (*map(marginal.ppf, tails(level)), *highest_density(marginal, level))
     return {"mean": marginal.mean(), "sd": marginal.std()} | dict(zip(_ENDS, ends, strict=True))
 
 
-def highest_density(marginal: Any, level: float) -> np.ndarray:
+def highest_density(marginal: "rv_frozen", level: float) -> np.ndarray:
     """(2, distributions) the shortest interval that holds `level` of each frozen distribution.
 
     The density is equal at its two ends, unless one of them is an end of the support.
@@ -164,4 +167,4 @@ def _smoothed(draws: np.ndarray, x: np.ndarray) -> np.ndarray:
     draws, at = (np.where(positive, np.log(each), each) for each in (draws, x))
     width = np.ptp(np.quantile(draws, [0.25, 0.75], axis=0), axis=0) * len(draws) ** -0.2
     logs = special.logsumexp(-(((at[:, None] - draws) / width) ** 2) / 2, axis=1)
-    return logs - positive * at
+    return np.where(positive, logs - at, logs)

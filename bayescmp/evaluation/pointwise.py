@@ -81,7 +81,8 @@ def joint_log_likelihood(
             if not np.isfinite(joint[some]).all():
                 raise UserError("Some draws give a row no probability, so it has no likelihood.")
             given_x[some] = joint[some] - special.logsumexp(by_class, axis=2).T
-        joint += (jitter := rng.uniform(-_JITTER, 0, joint.shape))
+        jitter = rng.uniform(-_JITTER, 0, joint.shape)
+        joint += jitter
         joint += _loo(given_x + jitter, posterior, efficiency) - _loo(joint, posterior, efficiency)
     return _group(values, posterior)
 

@@ -1,7 +1,8 @@
 """How well each school recovers known parameters from simulated rows."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from bayescmp.families.prior import Prior
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.draws import as_classes
 from bayescmp.models.summaries import by_distinct, tails
+
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
 
 SIZES = (5, 10, 20, 50, 100, 500)
 ROWS, COLUMNS = 100_000, 8
@@ -79,7 +83,7 @@ def _trials(
     family, (repeats, width) = part.family, truth[0].shape
     columns, _, listed = family.slots()
     for some in chunks(repeats, rows * width / 8):
-        true, count = type(truth)(*(field[some] for field in truth)), some.stop - some.start
+        true, count = mapped(truth, itemgetter(some)), some.stop - some.start
         y = np.arange(count, dtype=np.int32).repeat(rows)
         x = family.simulate(true, y, rng, read(rng.integers(known, size=len(y))))
         stats = family.statistics(x, y, np.ones(len(y)), count)
@@ -97,7 +101,7 @@ def _trials(
 
 def _answers(
     part: Part, classes: np.ndarray, stats: Arrays, level: float
-) -> Iterator[tuple[str, str, Any]]:
+) -> Iterator[tuple[str, str, Iterable[np.ndarray]]]:
     """Each parameter's and interval's name, with the estimates and their two limits."""
     family = part.conjugate
     for parameter, names in family.interval_names.items():
@@ -105,7 +109,7 @@ def _answers(
             found = family.intervals(stats, Rule("estimate"), level, bool(wald))[parameter]
             yield parameter, name, (found.estimate, found.lower, found.upper)
 
-    def summarise(marginal: Any) -> dict[str, Any]:
+    def summarise(marginal: "rv_frozen") -> dict[str, np.ndarray]:
         lower, upper = map(marginal.ppf, tails(level))
         return {"mean": marginal.mean(), "lower": lower, "upper": upper}
 

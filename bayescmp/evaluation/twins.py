@@ -115,7 +115,7 @@ def _isolated(dataset: Dataset, kind: np.ndarray, probes: np.ndarray) -> np.ndar
     for differences, size in _differences(piece, len(probes)):
         apart += differences
         cells += size
-    near = apart <= max(1 + (cells > 5), min(cells // 5, 4))
+    near = apart <= max(2 if cells > 5 else 1, min(cells // 5, 4))
     return ~(near & (kind[probes, None] != kind[others])).any(axis=1)
 
 

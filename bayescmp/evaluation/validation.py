@@ -224,9 +224,7 @@ class Validation(Validator):
             for rows, statistics in zip(repeat.tested, each_fold, strict=True):
                 fit = estimator.solve(design.schema, statistics, split)
                 fitted = Fitted(fit.predictor, fit.diagnostics)
-                yield from fitted.held_out(
-                    split, tested.take(rows), rows, self.splitting.truth[rows]
-                )
+                yield from fitted.held_out(split, tested.take(rows), rows, truth[rows])
                 split += 1
 
     def _statistics(

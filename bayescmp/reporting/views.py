@@ -1,12 +1,10 @@
 """The two views of results that a report takes: the whole study, and one dataset in it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import accumulate, repeat
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayescmp import __version__
@@ -14,8 +12,10 @@ from bayescmp.analysis.agreement import coinciding
 from bayescmp.analysis.gaps import ROPE
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import signed_ranks
-from bayescmp.analysis.scored import Outcomes, Scored
+from bayescmp.analysis.scored import Scored
+from bayescmp.analysis.seeds import as_repeats
 from bayescmp.methods.table import METHODS
+from bayescmp.reporting.averages import comparable, geometric_mean
 from bayescmp.reporting.looks import Looks, method_looks
 from bayescmp.reporting.wording import exactly, joined, setting
 from bayescmp.store.results import Results
@@ -100,6 +100,11 @@ class StudyView:
         """The swept keys that take more than one value."""
         return [key for key, values in self.results.manifest["grid"].items() if len(values) > 1]
 
+    @property
+    def dataset_key(self) -> list[str]:
+        """The column that names a table's dataset, or none where there is only one."""
+        return ["dataset"] if len(self.results.datasets) > 1 else []
+
     @cached_property
     def scores(self) -> pd.DataFrame:
         """The summary, with each row's `point` as a position in `points`."""
@@ -164,9 +169,7 @@ class StudyView:
     @cached_property
     def best_point(self) -> int:
         """The point at which the methods' log losses are lowest together, on the first folds."""
-        if not self.keys or self.scores.empty:
-            return 0
-        if (losses := self.profile("log_loss")).empty:
+        if not self.keys or self.scores.empty or (losses := self.profile("log_loss")).empty:
             return 0
         for key in set(self.keys) & set(FOLD_KEYS):
             values = [setting(self.points[at][key]) for at in losses.index]
@@ -206,14 +209,15 @@ class StudyView:
         The base rate is left out: coming last everywhere, it would make any ranking look real.
         """
         board = self.board("log_loss")
-        losses = comparable(board.loc[:, (board.columns != self.baseline) | (board.shape[1] == 1)])
+        if board.shape[1] > 1:
+            board = board.loc[:, board.columns != self.baseline]
+        losses = comparable(board)
         return losses[losses.round(10).rank(axis=1).mean().sort_values(kind="stable").index]
 
     @_remembered
     def signed_rank(self, a: str, b: str, metric: str) -> pd.Series:
         """`p_better, p_equivalent, p_worse` for `a`, across the datasets at the focus."""
-        sign = 1 if METRICS[metric].higher_is_better else -1
-        return signed_ranks(sign * self.board(metric)[[a, b]], self.rope).iloc[0]
+        return signed_ranks(METRICS[metric].sign * self.board(metric)[[a, b]], self.rope).iloc[0]
 
     @cached_property
     def cases(self) -> list["Case"]:
@@ -232,26 +236,6 @@ def described(entry: dict[str, Any]) -> dict[str, Any]:
 def _unstacked(means: pd.Series) -> pd.DataFrame:
     order = means.index.droplevel("dataset").unique()
     return means.unstack(["point", "method"]).reindex(means.index.unique("dataset"), columns=order)
-
-
-def comparable(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the columns that most datasets lack, and then without incomplete datasets.
-
-    If that would leave no dataset, the incomplete columns go instead.
-    """
-    counts = table.count()
-    common = table.loc[:, counts > counts.max() / 2]
-    return complete if len(complete := common.dropna()) else common.dropna(axis=1)
-
-
-def geometric_mean(losses: pd.DataFrame) -> pd.Series:
-    """Down each column."""
-    return np.exp(np.log(floored(losses)).mean())
-
-
-def floored(losses: pd.DataFrame) -> pd.DataFrame:
-    """The floor stops one perfectly predicted dataset from deciding a geometric mean."""
-    return losses.clip(lower=1e-4 if len(losses) > 1 else 1e-300)
 
 
 def named(point: GridPoint) -> str:
@@ -295,14 +279,14 @@ class Case:
     def runs(self) -> dict[str, Scored]:
         """Each method's predictions, over the seeds at which the most methods have them."""
         whole, fresh = list(self._by_seed.values()), self.about["simulated"]
-        return {label: _pooled([runs[label] for runs in whole], fresh) for label in whole[0]}
+        return {label: as_repeats([runs[label] for runs in whole], fresh) for label in whole[0]}
 
     @cached_property
     def baseline(self) -> Scored | None:
         """The base rate's predictions for the same rows as `runs`, if the results hold them."""
         found = [run for seed in self._by_seed if (run := self.results.baseline(seed=seed))]
         whole = len(found) == len(self._by_seed)
-        return _pooled(found, self.about["simulated"]) if whole else None
+        return as_repeats(found, self.about["simulated"]) if whole else None
 
     @cached_property
     def runs_with_baseline(self) -> dict[str, Scored]:
@@ -343,33 +327,3 @@ class Case:
     @property
     def best(self) -> str:
         return self.losses.round(9).idxmin()
-
-
-def _pooled(runs: Sequence[Scored], fresh: bool) -> Scored:
-    """Several seeds as further repeats. A simulator's rows are `fresh` at each seed."""
-    if len(runs) == 1:
-        return runs[0]
-
-    def chained(name: str, steps: Iterable[int] = repeat(0)) -> np.ndarray:
-        """One array from every run, each moved on by the `steps` of those before it."""
-        starts = accumulate(steps, initial=0)
-        return np.concatenate([getattr(run, name) + next(starts) for run in runs])
-
-    # Whether `log_prob` holds each prediction.
-    sampled = any(run.sample is not None for run in runs)
-    held = [np.bincount(np.arange(len(x.row))[x.held], minlength=len(x.row)) for x in runs]
-    return Scored(
-        np.concatenate([run.log_prob for run in runs]),
-        chained("truth"),
-        chained("row", (fresh * (int(run.row.max()) + 1) for run in runs)),
-        chained("split", (int(run.split.max()) + 1 for run in runs)),
-        runs[0].classes,
-        sum(run.repeats for run in runs),
-        runs[0].test_share,
-        None if runs[0].group is None else chained("group"),
-        impossible=sum(run.impossible for run in runs),
-        made=sum(run.made for run in runs),
-        sample=np.flatnonzero(np.concatenate(held)) if sampled else None,
-        summaries=Outcomes(*map(np.concatenate, zip(*(run.rows for run in runs), strict=True))),
-        group_names=runs[0].group_names,
-    )

@@ -95,7 +95,8 @@ class CellComputer:
 
     def _check_unscored(self, plan: Plan, cells: list[Cell]) -> None:
         for cell in (each for each in cells if each.method):
-            if not (refusal := unscored.refusal(context := self._context(cell))):
+            context = self._context(cell)
+            if not (refusal := unscored.refusal(context)):
                 unscored.check_names(context)
             elif plan.study.chosen:
                 raise UserError(f"{cell.label}: {refusal}")

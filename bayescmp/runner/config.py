@@ -234,8 +234,9 @@ class _Checker:
         for key, entry in self._placed("methods", entries(given)):
             with self._at(key):
                 found.append(contender(entry, folder, partial(self._at, f"{key}.")))
-        self._distinct("methods", [each.label for each in numbered(found)], "label")
-        return numbered(found)
+        found = numbered(found)
+        self._distinct("methods", [each.label for each in found], "label")
+        return found
 
     def _sources(self, given: object) -> list[Source]:
         sources, folder = [], self._folder_of("datasets")

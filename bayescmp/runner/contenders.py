@@ -93,8 +93,9 @@ def _classifier(label: str, table: Settings, tune: object, folder: Path, at: At)
         raise UserError(f"`params` must be a table, not {params!r}.")
     if twice := params.keys() & table.keys():
         raise UserError(f"{listing(sorted(twice))} is given both inline and in `params`.")
+    params = {**params, **table}
     try:
-        name, method = given_method(named, params := {**params, **table}, folder)
+        name, method = given_method(named, params, folder)
     except UserError as error:
         raise UserError(f"{label}: {error}" if label else str(error)) from error
     made: Method = method

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from bayescmp import forks, threads
 from bayescmp.data.catalog import BUILT_IN
 from bayescmp.files import atomic
-from bayescmp.methods.base import Ability
 from bayescmp.methods.table import METHODS
 from bayescmp.runner import pool
 from bayescmp.runner.plan import Cell, Plan
@@ -112,7 +111,7 @@ class Executor:
 
     def _run_here(self, cell: Cell) -> str | None:
         self._meter.begin(cell)
-        if forks.is_allowed() and _samples(cell):
+        if forks.is_allowed() and cell.samples:
             _import_sampler()
         return self._here(cell)
 
@@ -124,16 +123,12 @@ def _import_sampler() -> None:
         import_module("bayescmp.sampling.conjugate")
 
 
-def _samples(cell: Cell) -> bool:
-    return bool(cell.method and cell.method.can(Ability.SAMPLED))
-
-
 def _suits_fork(cell: Cell) -> bool:
     """Whether its data are small, and it needs neither the sampler's imports nor a user's code."""
     origins = cell.source.origins
     known = all(each.files or each.typed in BUILT_IN for each in origins)
     small = known and sum(each.size for each in origins) <= _MOST_BYTES_TO_FORK
-    return small and _is_built_in(cell) and not _samples(cell)
+    return small and _is_built_in(cell) and not cell.samples
 
 
 def _is_built_in(cell: Cell) -> bool:

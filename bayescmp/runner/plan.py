@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayescmp import __version__
 from bayescmp.errors import UserError
-from bayescmp.methods.base import Method
+from bayescmp.methods.base import Ability, Method
 from bayescmp.methods.table import METHODS, SAMPLER, among, setting_of
 from bayescmp.methods.unlabelled import asks_for_unlabelled
 from bayescmp.runner.analyses import ANALYSES
@@ -79,6 +79,10 @@ class Cell:
         method = self.method and self.method.key
         own = self.source.own_families.key(self.options)
         return json.dumps([self.options, self.analysis, method, self.seed, self.reads, *own])
+
+    @property
+    def samples(self) -> bool:
+        return bool(self.method and self.method.can(Ability.SAMPLED))
 
     @property
     def protocol(self) -> Settings:

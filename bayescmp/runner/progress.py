@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from bayescmp.methods.base import Ability
 from bayescmp.runner.plan import Cell
 
 
@@ -22,12 +21,12 @@ class Meter:
 
     def expect(self, cells: Sequence[Cell]) -> None:
         self._cells, self._ended = len(cells), 0
-        self._progress.stage(f"Running {len(cells):,} cell{'s' * (len(cells) > 1)}")
+        self._progress.stage(f"Running {len(cells):,} {'cells' if len(cells) > 1 else 'cell'}")
 
     def begin(self, cell: Cell) -> None:
         """Known only of a cell that runs in this process, as are its splits."""
         self._current = cell
-        if _samples(cell) and cell.label not in self._compiled:
+        if cell.analysis == "scores" and cell.samples and cell.label not in self._compiled:
             self._compiled.add(cell.label)
             self._progress.stage(f"Preparing the sampler for {cell.label}, slow the first time")
         else:
@@ -44,7 +43,3 @@ class Meter:
         work = f"{cell.analysis} of {cell.label}" if cell.method else cell.analysis
         text = f"{self._ended:,}/{self._cells:,} {cell.source.name}: {work}{detail}"
         self._progress.advance((self._ended + part) / self._cells, text)
-
-
-def _samples(cell: Cell) -> bool:
-    return cell.analysis == "scores" and bool(cell.method and cell.method.can(Ability.SAMPLED))

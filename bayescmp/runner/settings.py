@@ -130,7 +130,8 @@ def read_setting(key: str, given: object, others: Mapping[str, SettingType] = {}
     if key in READING:
         ReadOptions(**{key: value})  # raises if the value is not allowed
     elif key in SIMULATION:
-        return getattr(Knobs.parse({(knob := key.removeprefix("knobs.")): given}), knob)
+        knob = key.removeprefix("knobs.")
+        return getattr(Knobs.parse({knob: given}), knob)
     elif key == "class_prior" and value != "uniform":
         total = sum(value.values() if isinstance(value, dict) else value)
         if not math.isclose(total, 1, abs_tol=1e-6):

@@ -128,7 +128,8 @@ class Source:
         from bayescmp.evaluation.twins import with_copies_grouped
 
         options = self.own_families.resolved(options)
-        if (grouped := options.pop(GROUP_COPIES, False)) and self.test:
+        grouped = options.pop(GROUP_COPIES, False)
+        if grouped and self.test:
             raise UserError("group_copies keeps copies in one fold, but a test set has no folds.")
         data, test = self.origin.content, self.test.content if self.test else None
         dataset = load(data, **options) if isinstance(data, str | Path) else data

@@ -95,8 +95,8 @@ class Results:
 
     def select(self, **where: Any) -> "Results":
         known = ["dataset", "method", "seed", "analysis", *self.swept]
-        for key in where.keys() - known:
-            raise unknown("key", key, known)
+        if strange := [key for key in where if key not in known]:
+            raise unknown("key", strange[0], known)
         chosen = [entry for entry in self._every if entry.place.matches(where)]
         return Results(chosen, self.swept, lambda: self.manifest, self._unasked)
 
@@ -148,7 +148,8 @@ class Results:
             scores["train_rows"] = np.repeat(
                 used, [len(x.tables["summary"]["se"]) for x in records]
             )
-            names += ["train_rows"] * bool((scores["train_rows"] != scores["train_size"]).any())
+            if (scores["train_rows"] != scores["train_size"]).any():
+                names.append("train_rows")
         frame = pd.DataFrame({name: scores[name] for name in names}, copy=False)
         return frame if len(set(scores["seed"])) == 1 else self._pool_seeds(frame)[names]
 

@@ -66,11 +66,12 @@ class Answer:
         else:
             failed, needed = unlabelled.unscored(study) if study.scores.empty else ([], [])
             doubts, needed = doubts + failed, needed or self._without_a_contest()
-            needed = needed or ["this run scored no method"] * (not doubts)
+            if not (needed or doubts):
+                needed = ["this run scored no method"]
             return verdict.fitted(Cast(study.described), doubts, [], needed)
         if study.keys:
             at = f"at {study.named(self.point)}, "
-            doubts = [x._replace(text=at * x.kind.of_scores + x.text) for x in doubts]
+            doubts = [x._replace(text=at + x.text) if x.kind.of_scores else x for x in doubts]
             needed[0] = at + self._why_there() + needed[0]
             further = list(sweep.in_short(study, contest))
         if effects := list(unlabelled.in_short(study, self.effects)):

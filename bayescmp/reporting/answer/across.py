@@ -9,7 +9,8 @@ import pandas as pd
 from bayescmp.analysis.gaps import SURE
 from bayescmp.reporting.answer import ladder
 from bayescmp.reporting.answer.cast import Cast
-from bayescmp.reporting.views import FEWEST_TO_TEST, StudyView, geometric_mean
+from bayescmp.reporting.averages import geometric_mean
+from bayescmp.reporting.views import FEWEST_TO_TEST, StudyView
 from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
 
@@ -39,12 +40,12 @@ def ranking(study: StudyView, cast: Cast) -> Iterator[str]:
         text = f"{opening}, {best} ranks best in log loss, and is lowest or tied on {share}."
         if means.min() < 0.999 * means[best]:
             text += f" The lowest geometric mean, however, is that of {means.idxmin()}."
-        yield text + (
-            " That is too few datasets for a test." if len(losses) < FEWEST_TO_TEST else ""
-        )
+        if len(losses) < FEWEST_TO_TEST:
+            text += " That is too few datasets for a test."
+        yield text
     if len(losses) >= FEWEST_TO_TEST:
         yield from _tests(study, cast, best)
-        yield from _twins(losses)
+        yield from _coinciding(losses)
     else:
         yield from _averages(study)
 
@@ -73,9 +74,8 @@ def _tests(study: StudyView, cast: Cast, best: str) -> Iterator[str]:
         f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
         f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
     )
-    for before, after, adds in ladder.steps(
-        cast, geometric_mean(study.ranked).to_dict(), study.rope
-    ):
+    losses = geometric_mean(study.ranked).to_dict()
+    for before, after, adds in ladder.steps(cast, losses, study.rope):
         if {before, after} == {best, rival}:
             yield f"The gap between {best} and {rival} is that of {adds}."
         else:
@@ -100,7 +100,7 @@ def _outcome(test: pd.Series) -> str:
     return text if chances[likeliest] >= SURE else f"not settled: {text}"
 
 
-def _twins(losses: pd.DataFrame) -> Iterator[str]:
+def _coinciding(losses: pd.DataFrame) -> Iterator[str]:
     same = {
         f"{a} with {b}": np.isclose(losses[a], losses[b], rtol=1e-7, atol=0).sum()
         for a, b in combinations(losses, 2)

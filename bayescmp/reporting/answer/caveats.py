@@ -92,7 +92,8 @@ def _base_rate(contest: OneDataset) -> Iterator[Doubt]:
         labels, scores = failing, f"{number(loss.iloc[0])} at best"
         subject = "no method's probabilities"
     else:
-        if not set(labels := pair or failing) <= set(failing):
+        labels = pair or failing
+        if not set(labels) <= set(failing):
             labels = [x for x in losing if x in pair or not contest.guesses(x)]
         scores = joined(map(number, loss[labels]), 4)
         subject = f"the probabilities of {_names(contest, labels)} do not"
@@ -118,7 +119,8 @@ def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
         run, share = contest.runs[labels[0]], contest.fell_back(labels[0])
         rows = round(run.predictions / run.repeats)
         what = "ruled out every class, and fell back on the class shares,"
-        many = f"{'up to ' * (len(labels) > 1)}{round(share * rows):,} of {rows:,} rows"
+        up_to = "up to " if len(labels) > 1 else ""
+        many = f"{up_to}{round(share * rows):,} of {rows:,} rows"
         who = _names(contest, labels)
         yield Doubt(Kind.FELL_BACK, f"{who} {what} for {many}", f"{who} {what} for many rows")
 
@@ -206,7 +208,8 @@ def _misfit(case: Case) -> Iterator[Doubt]:
         return
     if len(table := case.table("misfits")):
         worst = table.iloc[0]
-        name, untried = shortened(worst["column"]), worst["untried"] and f", or {worst['untried']}"
+        name = shortened(worst["column"])
+        untried = f", or {worst['untried']}" if worst["untried"] else ""
         which = f"{len(table)} columns, such as {name}" if len(table) > 1 else f"the column {name}"
         yield Doubt(
             Kind.MISFIT,

@@ -16,7 +16,8 @@ from bayescmp.analysis.metrics import log_losses
 from bayescmp.analysis.ranks import signed_rank_test
 from bayescmp.analysis.scored import LOG_FLOOR, Scored
 from bayescmp.reporting.answer.cast import Cast
-from bayescmp.reporting.views import Case, floored
+from bayescmp.reporting.averages import floored, geometric_mean
+from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import gain
 
 _CONSTANT = 0.01  # of `guessing.spread`
@@ -190,7 +191,7 @@ class ManyDatasets(Contest):
         self.each, self.cast, self.rope, self.base = each, cast, first.rope, first.base
         self.with_unlabelled = {label for x in each.values() for label in x.with_unlabelled}
         self._losses = pd.DataFrame([{**x.loss, self.base: x.base_loss} for x in each.values()])
-        means = np.exp(np.log(floored(self._losses[labels])).mean())
+        means = geometric_mean(self._losses[labels])
         self.loss = means.sort_values(key=lambda x: x.round(9), kind="stable")
 
     def gain(self, label: str, over: str) -> tuple[float, float, float]:
@@ -212,8 +213,8 @@ class ManyDatasets(Contest):
             np.array([x.runs[label].correct.mean() for x in self.each.values()])
             for label in (leader, other)
         )
-        sure = max(signed_rank_test(first, second, self.rope)[::2]) >= SURE
-        told = _told(first.mean() - second.mean(), sure, self.rope)
+        more, _, less = signed_rank_test(first, second, self.rope)
+        told = _told(first.mean() - second.mean(), max(more, less) >= SURE, self.rope)
         accuracies = f"{first.mean():.1%} against {second.mean():.1%} on average"
         return Gap(leader, other, outcome, gain(*size, percent=True), told, accuracies)
 

@@ -6,7 +6,8 @@ from bayescmp.reporting.answer import caveats, verdict
 from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.answer.caveats import Doubt, Kind
 from bayescmp.reporting.answer.contest import ManyDatasets, OneDataset
-from bayescmp.reporting.views import FEWEST_TO_TEST, Case, StudyView, comparable
+from bayescmp.reporting.averages import comparable
+from bayescmp.reporting.views import FEWEST_TO_TEST, Case, StudyView
 from bayescmp.reporting.wording import counted, joined, shortened
 
 

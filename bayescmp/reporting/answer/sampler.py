@@ -1,6 +1,7 @@
 """Whether the sampler can be trusted, from the diagnostics of every fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,5 +106,5 @@ def _against_exact(case: Case) -> str:
     return f" On average, {sampled}'s probabilities differ from {exact}'s by {size}."
 
 
-def _prior(method: dict) -> dict:
+def _prior(method: Mapping[str, Any]) -> dict[str, object]:
     return {key: value for key, value in method["settings"].items() if "prior" in key}

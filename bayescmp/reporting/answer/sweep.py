@@ -8,7 +8,8 @@ import pandas as pd
 from bayescmp.methods.table import METHODS
 from bayescmp.reporting.answer.contest import Contest
 from bayescmp.reporting.answer.verdict import opponent
-from bayescmp.reporting.views import FOLD_KEYS, LEAST_TRAINING, StudyView, comparable
+from bayescmp.reporting.averages import comparable
+from bayescmp.reporting.views import FOLD_KEYS, LEAST_TRAINING, StudyView
 from bayescmp.reporting.wording import counted, joined, number, sentence, setting, shortened
 
 _NOBODY = "no method beats the base rate"
@@ -38,7 +39,7 @@ def telling_point(study: StudyView) -> int:
 
 def in_short(study: StudyView, contest: Contest) -> Iterator[str]:
     """Clauses for the answer: each key's effect on the methods that it names, and who leads."""
-    named = [*(contest.pair or contest.loss.index)[::-1], opponent(contest)]
+    named = {*(contest.pair or contest.loss.index), opponent(contest)}
     trends = []
     for key, losses, values in _lines(study, but="unlabelled"):  # which has a sentence of its own
         moving = [label for label in losses if _moves(losses[label])]
@@ -89,7 +90,7 @@ def _moves(line: pd.Series) -> bool:
 def _leaders(study: StudyView, guessers: list[str]) -> Iterator[str]:
     if study.profile("log_loss").empty:
         return
-    losses = study.profile("log_loss", True).round(9)
+    losses = study.profile("log_loss", baseline=True).round(9)
     base = losses.pop(study.baseline) if study.baseline in losses else np.inf
     if (losses := losses.drop(columns=guessers, errors="ignore")).shape[1] < 2:
         return

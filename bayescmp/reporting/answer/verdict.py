@@ -153,7 +153,8 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
             most = f"{min(share, 0.99):.0%} of that gain"
             start = f"{name} gets {most} with no Bayes; {own} still leads it"
         else:
-            start = f"against {name}, which needs no Bayes, {own}{' also' * ahead} leads"
+            leads = "also leads" if ahead else "leads"
+            start = f"against {name}, which needs no Bayes, {own} {leads}"
         yield f"{start} by {gap.size}{accuracy(gap)}{calibrating(contest, ours)}"
 
 

@@ -39,12 +39,11 @@ def sentences(study: StudyView) -> Iterator[str]:
             alike.setdefault(scheme(case) + _training(case, run), []).append(case.dataset)
     for text, names in alike.items():
         yield f"On {joined(names, _ALL)}, every method was scored on the same splits: {text}."
-    seeds = list(map(str, manifest["seeds"]))
-    yield (
-        f"Whatever is random, unless given a seed of its own, was derived from "
-        f"{'seed' if len(seeds) == 1 else 'each of the seeds'} {joined(seeds, _ALL)}"
-        f"{', which count as further repeats' * (len(seeds) > 1)}."
-    )
+    seeds = joined(map(str, manifest["seeds"]), _ALL)
+    source = f"seed {seeds}"
+    if len(manifest["seeds"]) > 1:
+        source = f"each of the seeds {seeds}, which count as further repeats"
+    yield f"Whatever is random, unless given a seed of its own, was derived from {source}."
     yield from _reading(study)
     for key in study.keys:
         yield f"{key} was varied over {joined(map(exactly, manifest['grid'][key]), _ALL)}."
@@ -66,11 +65,12 @@ def _training(case: Case, run: Scored) -> str:
     if size := settings.get("train_size"):
         asked = f"{100 * size:g}%" if size <= 1 else f"up to {counted(size, 'row')}"
         text += f", training on a stratified sample of {asked} of each training set"
-    if "labelled" in case.study.keys or (kept := settings.get("labelled")):
-        many = "the number that labelled gives" if "labelled" in case.study.keys else f"{kept:,}"
+    swept, kept = "labelled" in case.study.keys, settings.get("labelled")
+    if swept or kept:
+        many = "the number that labelled gives" if swept else f"{kept:,}"
         text += f", with all labels of a training set hidden but a stratified sample of {many}"
     if len(users := case.study.results.table("unlabelled", dataset=case.dataset)):
-        apart = ", unless they shared a group with a test row" * (run.group is not None)
+        apart = "" if run.group is None else ", unless they shared a group with a test row"
         text += (
             "; rows without a label were never tested, and joined the training sets of "
             f"{joined(users['method'].unique(), _ALL)}{apart}"

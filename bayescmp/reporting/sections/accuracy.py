@@ -13,23 +13,9 @@ from bayescmp.analysis.slope import calibration_slope
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.paper.protocol import scheme
-from bayescmp.reporting.tables import (
-    by_row,
-    cut,
-    plus_minus,
-    sample_note,
-    tabulate,
-    winners,
-)
+from bayescmp.reporting.tables import by_row, cut, plus_minus, sample_note, tabulate, winners
 from bayescmp.reporting.views import Case
-from bayescmp.reporting.wording import (
-    ABSENT,
-    apart,
-    count,
-    ems,
-    sentence,
-    top,
-)
+from bayescmp.reporting.wording import ABSENT, apart, count, ems, sentence, top
 
 _FIRST_METRICS = ("accuracy", "log_loss", "impossible_rows", "brier", "calibration_error")
 _MOST_RECALLS = 8
@@ -37,7 +23,7 @@ _MOST_CONFUSED = 30
 
 
 def of_one(case: Case) -> list[Section]:
-    parts = _scores, _reliability, _recall, _confusion, _slopes, _recalls, _elpd
+    parts = _scores, _reliability, _recall_figure, _confusion, _slopes, _recall_table, _elpd
     return section("Predictive accuracy", case, *parts)
 
 
@@ -49,7 +35,7 @@ def _scores(case: Case) -> Iterator[Block]:
     if (summary := case.results.summary).empty:
         return
     seeds = len(case.results.manifest["seeds"])
-    over = f", at each of {seeds} seeds" * (seeds > 1)
+    over = f", at each of {seeds} seeds" if seeds > 1 else ""
     yield Paragraph(
         f"Every method is scored on the same held-out rows ({scheme(case)}{over}). Log loss judges "
         "the probabilities, and lower is better. A row is impossible if its own class was given a "
@@ -130,7 +116,7 @@ def _slopes(case: Case) -> Iterator[Block]:
     )
 
 
-def _recall(case: Case) -> Iterator[Block]:
+def _recall_figure(case: Case) -> Iterator[Block]:
     if not case.runs:
         return
     rows = pd.concat(classes.recall(run).assign(series=x) for x, run in case.runs.items())
@@ -151,8 +137,9 @@ def _confusion(case: Case) -> Iterator[Block]:
     size = len(case.runs[case.best].classes)
     kept = classes.most_confused(case.runs[case.best], _MOST_CONFUSED)
     counts = {label: classes.confusion(run, kept) for label, run in case.runs.items()}
-    which = f", for the {len(kept)} most confused of {size:,} classes" * (len(kept) < size)
-    if size > 8 and max(map(ems, names := counts[case.best].index)) > 3:
+    which = f", for the {len(kept)} most confused of {size:,} classes" if len(kept) < size else ""
+    names = counts[case.best].index
+    if size > 8 and max(map(ems, names)) > 3:
         numbers = range(1, len(names) + 1)  # long names do not fit under so many columns
         down = [f"{name} {number}" for name, number in zip(names, numbers, strict=True)]
         across = [*numbers, *counts[case.best].columns[len(names) :]]
@@ -174,7 +161,7 @@ def _confusion(case: Case) -> Iterator[Block]:
         )
 
 
-def _recalls(case: Case) -> Iterator[Block]:
+def _recall_table(case: Case) -> Iterator[Block]:
     if not case.runs:
         return
     runs = case.runs_with_baseline

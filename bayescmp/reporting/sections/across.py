@@ -7,15 +7,11 @@ import pandas as pd
 
 from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import friedman
+from bayescmp.reporting.averages import geometric_mean
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts
 from bayescmp.reporting.tables import chances, direction, grid, tabulate
-from bayescmp.reporting.views import (
-    FEWEST_TO_TEST,
-    HEADLINE_METRICS,
-    StudyView,
-    geometric_mean,
-)
+from bayescmp.reporting.views import FEWEST_TO_TEST, HEADLINE_METRICS, StudyView
 from bayescmp.reporting.wording import counted, p_value, sentence
 
 
@@ -42,7 +38,7 @@ def _ranks(study: StudyView) -> Iterator[Block]:
         return
     for metric in HEADLINE_METRICS:
         scores = study.board(metric).loc[study.ranked.index, study.ranked.columns]
-        test = friedman(scores if METRICS[metric].higher_is_better else -scores)
+        test = friedman(METRICS[metric].sign * scores)
         ranks, reach, title = test.mean_ranks, test.critical_difference / 2, METRICS[metric].title
         rows = pd.DataFrame({"value": ranks, "lower": ranks - reach, "upper": ranks + reach})
         yield Figure(
@@ -84,7 +80,9 @@ def _boards(study: StudyView) -> Iterator[Block]:
     scores = study.scores_with_baseline
     scores = scores[scores["point"] == study.best_point]
     for metric in HEADLINE_METRICS:
-        board = study.board(metric, True).reindex(study.results.datasets, columns=study.labels)
+        board = study.board(metric, baseline=True).reindex(
+            study.results.datasets, columns=study.labels
+        )
         shown, names = board, list(board.index)
         if len(complete := board.loc[study.ranked.index]) > 1:
             complete = complete.loc[:, complete.notna().all()]

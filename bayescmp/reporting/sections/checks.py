@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from bayescmp.reporting.answer.sampler import fits_of, worst_fits
 from bayescmp.reporting.document import Block, Figure, Paragraph, Problem, Section, section
@@ -83,9 +84,10 @@ def _ranks(case: Case) -> Iterator[Block]:
         )
 
 
-def _by_method(case: Case, name: str) -> list:
+def _by_method(case: Case, name: str) -> list[tuple[str, pd.DataFrame]]:
     table = case.table(name)
-    return list(table.groupby("method", sort=False)) if len(table) else []
+    groups = table.groupby("method", sort=False) if len(table) else ()
+    return [(str(label), rows) for label, rows in groups]
 
 
 def _against_exact(case: Case) -> Iterator[Block]:
@@ -193,7 +195,7 @@ def _predictive(case: Case) -> Iterator[Block]:
 
 def _of_naive(case: Case) -> str:
     structured = len(case.study.table("structure")) > 0
-    return " These checks are of naive Bayes, whatever the structure." * structured
+    return " These checks are of naive Bayes, whatever the structure." if structured else ""
 
 
 def _dependence(case: Case) -> Iterator[Block]:

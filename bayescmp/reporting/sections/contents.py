@@ -52,8 +52,9 @@ def _analyses(study: StudyView, body: Sequence[Section]) -> Iterator[Block]:
     if list(names) == ["scores"]:
         return
     table = pd.DataFrame(map(partial(_row, study, body), names))
-    which = ["the first seed"] * (len(study.results.manifest["seeds"]) > 1)
-    which += [study.best_setting if study.points else "the grid's first point"] * bool(study.keys)
+    which = ["the first seed"] if len(study.results.manifest["seeds"]) > 1 else []
+    if study.keys:
+        which.append(study.best_setting if study.points else "the grid's first point")
     part = f" Other than scores, the report shows those at {joined(which)}." if which else ""
     yield tabulate(
         "analyses",

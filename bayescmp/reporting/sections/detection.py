@@ -29,7 +29,7 @@ def of_one(case: Case) -> list[Section]:
 
 
 def _detection(case: Case) -> Iterator[Block]:
-    if (run := case.runs.get(next(iter(case.runs), ""))) is None or len(run.classes) != 2:
+    if (run := next(iter(case.runs.values()), None)) is None or len(run.classes) != 2:
         return
     try:
         at = positive_class(run, case.settings.get("positive"))

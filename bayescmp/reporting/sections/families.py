@@ -16,7 +16,7 @@ def of_study(study: StudyView) -> list[Section]:
 def _choices(study: StudyView) -> Iterator[Block]:
     if (table := study.table("chosen_families")).empty:
         return
-    keys = ["dataset"] * (len(study.results.datasets) > 1) + ["column"]
+    keys = [*study.dataset_key, "column"]
     fits = table.groupby([*keys, "family"], sort=False)["fits"].sum().reset_index()
     fits["share"] = fits["fits"] / fits.groupby(keys)["fits"].transform("sum")
     fits = fits.sort_values("share", ascending=False, kind="stable")

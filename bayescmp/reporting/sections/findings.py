@@ -59,7 +59,8 @@ def _gains(answer: Answer) -> Iterator[Block]:
             axis, band = f"{axis}, in %", 0
             where = f", in geometric mean over {counted(len(contest.each), 'dataset')}"
         within = _span(rows[rows["series"] != contest.base], band)
-        if not within[0] <= (value := rows["value"].iloc[-1]) <= within[1] and np.isfinite(value):
+        value = rows["value"].iloc[-1]  # the base rate's
+        if np.isfinite(value) and not within[0] <= value <= within[1]:
             label = f"{contest.base} (off scale: {number(value)})"
             looks[label] = _BASE_RATE._replace(marker="<" if value < 0 else ">")
             rows.iloc[-1] = [np.clip(value, *within), np.nan, np.nan, label, label]

@@ -29,8 +29,8 @@ def _by_group(case: Case) -> Iterator[Block]:
     for metric in HEADLINE_METRICS:
         rows, title = whole[whole["metric"] == metric], METRICS[metric].title
         means, errors = (rows.pivot(columns="method", values=x)[[*tables]] for x in ("mean", "se"))
-        badness = means[list(case.runs)].mean(axis=1) * (-1) ** METRICS[metric].higher_is_better
-        worst = badness.nlargest(_MOST_GROUPS).index
+        merit = METRICS[metric].sign * means[list(case.runs)].mean(axis=1)
+        worst = merit.nsmallest(_MOST_GROUPS).index
         shown = tables[case.best].loc[worst]
         numbers, bold = grid(means.loc[worst], metric, errors=errors.loc[worst])
         yield tabulate(

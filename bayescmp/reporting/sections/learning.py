@@ -70,7 +70,9 @@ def _smallest(study: StudyView, table: pd.DataFrame) -> Block:
     labels = [label for label in study.labels if label in set(rows["method"])]
     wide = rows.pivot(index="dataset", columns="method").loc[shown["dataset"]]
     numbers, bold = grid(wide["mean"][labels], "log_loss", errors=wide["se"][labels])
-    drawn = f" The figures show the first {_MOST_DRAWN} datasets." * (len(starts) > _MOST_DRAWN)
+    drawn = ""
+    if len(starts) > _MOST_DRAWN:
+        drawn = f" The figures show the first {_MOST_DRAWN} datasets."
     return tabulate(
         "learning-curves",
         "Log loss ± one standard error with the fewest training rows. The CSV has every size and "

@@ -71,7 +71,7 @@ def _times(study: StudyView) -> Iterator[Block]:
     if (timings := study.results.timings).empty:
         return
     seconds, scoring = timings["seconds"], timings["analysis"] == "scores"
-    parts = timings.assign(scoring=seconds * scoring, other=seconds * ~scoring)
+    parts = timings.assign(scoring=seconds.where(scoring, 0), other=seconds.mask(scoring, 0))
     totals = parts.groupby("method", sort=False, dropna=False)[["scoring", "other"]].sum()
     yield tabulate(
         "times",

@@ -24,13 +24,13 @@ def of_study(study: StudyView) -> list[Section]:
 
 def _introduction(study: StudyView) -> Iterator[Block]:
     if len(study.table("recovery")):
+        structured = len(study.table("structure")) > 0
+        naive = " The model is naive Bayes, whatever the structure." if structured else ""
         yield Paragraph(
             "Data are simulated many times from known parameters. Coverage is how often an "
             f"interval holds the truth, and should be {study.level}. Confidence intervals aim for "
             "that at any fixed parameters; credible intervals, on average over the prior. Each "
-            "family is shown by its first column."
-            + " The model is naive Bayes, whatever the structure."
-            * (len(study.table("structure")) > 0)
+            f"family is shown by its first column.{naive}"
         )
 
 

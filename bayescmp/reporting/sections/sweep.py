@@ -7,10 +7,11 @@ from itertools import combinations
 import pandas as pd
 
 from bayescmp.analysis.metrics import METRICS
+from bayescmp.reporting.averages import comparable
 from bayescmp.reporting.document import Block, Figure, Paragraph, Section, section
 from bayescmp.reporting.figures import charts, maps
 from bayescmp.reporting.tables import cut, direction, grid, tabulate
-from bayescmp.reporting.views import HEADLINE_METRICS, StudyView, comparable
+from bayescmp.reporting.views import HEADLINE_METRICS, StudyView
 from bayescmp.reporting.wording import counted, number, places_for, sentence
 
 _MOST_ROWS = 30

@@ -18,7 +18,7 @@ def of_study(study: StudyView) -> list[Section]:
 def _choices(study: StudyView) -> Iterator[Block]:
     if (table := study.table("tuning")).empty:
         return
-    keys = ["dataset"] * (len(study.results.datasets) > 1) + ["method", *study.keys, "setting"]
+    keys = [*study.dataset_key, "method", *study.keys, "setting"]
     rows = table.groupby(keys, sort=False, dropna=False)["value"].agg(list).reset_index()
     shown = rows.head(_MOST_ROWS)
     yield tabulate(

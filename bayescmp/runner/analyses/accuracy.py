@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from bayescmp.evaluation.narrowing import (
     conjugate_columns,
     for_some_rows,
     prior_for,
-    some_rows,
 )
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
@@ -27,6 +25,7 @@ from bayescmp.methods.fitting import shown
 from bayescmp.methods.table import setting_of
 from bayescmp.runner.analyses import structure
 from bayescmp.runner.analyses.base import Context, Output
+from bayescmp.sampling.diagnostics import Diagnostics
 from bayescmp.store.results import WITHOUT
 
 MOST_ROWS = 20_000  # for a study that repeats the whole protocol
@@ -154,7 +153,7 @@ def _bounded(context: Context, study: str) -> tuple[Validation, tuple[str, ...]]
     validation, rows = context.validation, np.arange(len(context.dataset.y))
     if len(rows) <= MOST_ROWS or validation.protocol.given:  # whose splits are of all the rows
         return validation, ()
-    piece = some_rows(context.dataset, at_most(rows, MOST_ROWS, validation.protocol.seed))
+    piece = context.dataset.take(at_most(rows, MOST_ROWS, validation.protocol.seed))
     if aside := context.dataset.unlabelled:
         places = np.arange(MOST_ROWS + context.dataset.unlabelled_rows) >= MOST_ROWS
         piece = replace(piece, unlabelled=aside._replace(places=places), as_given=None)
@@ -177,7 +176,7 @@ def elpd(context: Context) -> Output:
             evidence = context.model.log_marginal_likelihood()
         except UserError as error:  # it has no closed form
             notes.append(str(error))
-    row: dict[str, Any] = {"elpd": total, "se": se, "rows": len(pointwise)}
+    row: dict[str, object] = {"elpd": total, "se": se, "rows": len(pointwise)}
     row |= {"impossible_rows": (pointwise < LOG_FLOOR).sum(), "log_marginal_likelihood": evidence}
     return Output({"elpd": pd.DataFrame([row])}, {"pointwise": pointwise}, tuple(notes))
 
@@ -203,6 +202,6 @@ def left_out(context: Context) -> np.ndarray:
     return np.concatenate([logs[np.arange(len(rows)), y[rows]] for rows, logs, _ in pieces])
 
 
-def diagnosed(fits: Iterable[Any]) -> pd.DataFrame:
+def diagnosed(fits: Iterable[Diagnostics]) -> pd.DataFrame:
     """One row for each fit's `Diagnostics`, with its problems as one text."""
     return pd.DataFrame([fit._asdict() | {"problems": " ".join(fit.problems)} for fit in fits])

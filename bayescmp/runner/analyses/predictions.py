@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.evaluation.listing import size
-from bayescmp.evaluation.narrowing import at_most, prior_for, some_rows
+from bayescmp.evaluation.narrowing import at_most, prior_for
 from bayescmp.evaluation.regions import decision_regions, grid_over, plane, scorable, telling_pair
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split
@@ -74,15 +74,17 @@ def uncertainty(context: Context) -> Output:
     rows = at_most(np.flatnonzero(~trained), MOST_ROWS, seed)
     model, y = context.estimator(), validation.y
     design = model.prepare(validation.seen_by(model).design)
-    model.adopt(model.train(design, y, trained * 1.0))
-    held = some_rows(dataset, rows)
+    model.adopt(model.train(design, y, trained.astype(float)))
+    held = dataset.take(rows)
     table = entropy_split(model, held, draws, context.level, seed)
     ends, notes = np.full((2, len(rows)), np.nan), []
-    fits = _REPLICATES * len(rows) * len(model.classes_) <= MOST_DRAWN
     searches = sum(np.prod(part.shape) for part in model.fitted.parts if not part.is_conjugate)
-    fits &= searches * _REPLICATES <= MOST_SEARCHES
-    if fits and design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED:
-        training = some_rows(dataset, np.flatnonzero(trained))
+    if (
+        _REPLICATES * len(rows) * len(model.classes_) <= MOST_DRAWN
+        and _REPLICATES * searches <= MOST_SEARCHES
+        and design.rows * design.cells_per_row + parameters <= MOST_RESAMPLED
+    ):
+        training = dataset.take(np.flatnonzero(trained))
         refits = bootstrap(context.estimator("smoothed"), training, None, held, _REPLICATES, seed)
         prob = refits.reindex({"class": model.classes_}, fill_value=0.0).to_numpy()
         predicted = np.searchsorted(model.classes_, table["predicted"])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.evaluation.listing import size
-from bayescmp.evaluation.narrowing import at_most, some_rows
+from bayescmp.evaluation.narrowing import at_most
 from bayescmp.evaluation.pointwise import with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
 from bayescmp.methods.base import Ability
@@ -33,7 +33,7 @@ def sampler(context: Context) -> Output:
         note = (
             "With rows that have no label, there is no exact posterior to check the draws against."
         )
-        return Output(tables, notes=(note,) * context.scored)
+        return Output(tables, notes=(note,) if context.scored else ())
     if any(part.is_conjugate for part in model.fitted.parts):
         tables["sampled"] = against_exact(model)
     return Output(tables, notes=context.left_out("The check against the exact posterior"))
@@ -64,7 +64,7 @@ def psis(context: Context) -> Output:
         return Output(notes=("There is no PSIS estimate: it needs at least 100 draws.",))
     most = np.clip(MOST_DENSITIES // (checked.draws * max(size(model.fitted), 1)), 20, MOST_ROWS)
     rows = at_most(np.arange(total), most, context.seed)
-    piece = some_rows(context.dataset, rows)
+    piece = context.dataset.take(rows)
     tree = with_log_likelihood(model, piece, piece.y)
     with warnings.catch_warnings(action="ignore"):  # of high Pareto k, which the table shows
         found = loo(tree, pointwise=True, reff=min(checked.ess_bulk / checked.draws, 1.0))
