@@ -3,7 +3,6 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from itertools import product
 
 import arviz as az
 import numpy as np
@@ -110,6 +109,9 @@ def speed() -> Iterator[Result]:
 
 
 def run() -> Iterator[Result]:
-    for kind, trained, new in product((categorical, gaussian), (20, 500), (50, 1_000)):
-        yield from coverage(kind, trained, new)
+    # Each pair of sizes once, and each kind of column at every size of either set.
+    yield from coverage(categorical, 20, 1_000)
+    yield from coverage(categorical, 500, 50)
+    yield from coverage(gaussian, 20, 50)
+    yield from coverage(gaussian, 500, 1_000)
     yield from speed()

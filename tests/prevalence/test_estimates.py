@@ -8,7 +8,12 @@ from sklearn.naive_bayes import GaussianNB
 
 from bayescmp import CalibratedNB, FrequentistNB, prevalence
 from bayescmp.models.prevalence import new_rows
-from bayescmp.models.prevalence.likelihood import likeliest, log_likelihood, profile_interval
+from bayescmp.models.prevalence.likelihood import (
+    likeliest,
+    likeliest_of_each,
+    log_likelihood,
+    profile_interval,
+)
 
 
 def overlapping(y, rng):
@@ -85,7 +90,8 @@ def test_at_the_boundary_the_interval_has_width():
 
 def test_columns_that_say_nothing_leave_the_training_shares():
     model = FrequentistNB().fit([["u"], ["v"]] * 4, [0] * 6 + [1] * 2)
-    table = prevalence(model, [["u"]] * 30 + [["v"]] * 20)
+    with pytest.warns(UserWarning, match="other shares"):
+        table = prevalence(model, [["u"]] * 30 + [["v"]] * 20)
     np.testing.assert_allclose(table.iloc[:, 1:], [[0.75, 0, 1], [0.25, 0, 1]], atol=1e-6)
 
 
@@ -120,3 +126,16 @@ def test_a_few_weighted_rows_stand_for_many(monkeypatch):
     with pytest.warns(UserWarning, match="a random"):
         sampled = prevalence(model, new)
     assert (sampled["upper"] - sampled["lower"] > 1.3 * (every["upper"] - every["lower"])).all()
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.5, 30])
+@pytest.mark.parametrize("start", [[0.2, 0.3, 0.5], [0.0, 0.5, 0.5]])
+def test_many_tables_at_once_reach_the_maxima_of_each_alone(noise, start):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(3, 40)) + noise * rng.normal(size=(30, 3, 40))
+    tables, counts = np.exp(logs - logs.max(axis=1, keepdims=True)), rng.integers(1, 9, 40) * 1.0
+    found = likeliest_of_each(tables, counts, np.array(start), 0.01)
+    assert found.sum(axis=1) == pytest.approx(1) and found.min() >= 0
+    for table, shares in zip(tables.mT, found, strict=True):
+        top = log_likelihood(table, counts, likeliest(table, counts, np.full(3, 1 / 3)))
+        assert log_likelihood(table, counts, shares) > top - 0.011

@@ -8,7 +8,7 @@
 import numpy as np
 from scipy import optimize, special
 
-_MOST_STEPS = 200
+_MOST_STEPS, _SHARED_STEPS = 200, 8
 _RIDGE = 1e-10  # keeps the shares where they start, in any direction that the rows say nothing of
 _NOTHING = 1e-10  # a class that even one row needs has a share of at least 1 / rows
 
@@ -38,6 +38,32 @@ def likeliest(
         shares = better
     shares = np.where(shares < _NOTHING, 0.0, shares)
     return shares / shares.sum()
+
+
+def likeliest_of_each(
+    tables: np.ndarray, counts: np.ndarray, start: np.ndarray, within: float
+) -> np.ndarray:
+    """(draws, classes) `likeliest` shares under (draws, classes, rows) tables that are much alike.
+
+    All take Newton steps at once, each with its Hessian at the `start`. That settles most whose
+    maximum is near it and has no share of 0, and the rest are climbed one by one.
+    """
+    shares, settled = np.tile(start, (len(tables), 1)), np.zeros(len(tables), bool)
+    if (rows := counts.sum()) and start.all():
+        weights, mixtures = counts / rows, np.maximum(start @ tables, _NOTHING)
+        hessians = (tables * (weights / mixtures**2)[:, None]) @ tables.mT
+        inverses = np.linalg.pinv(hessians, _RIDGE, hermitian=True)
+        for _ in range(_SHARED_STEPS):
+            with np.errstate(all="ignore"):
+                excess = np.matvec(tables, weights / np.vecmat(shares, tables)) - 1
+                moved = shares + np.matvec(inverses, excess)
+            settled = excess.max(axis=1) < within / rows
+            if not (moving := ~settled & (moved > 0).all(axis=1) & (moved < 1).all(axis=1)).any():
+                break
+            shares[moving] = moved[moving] / moved[moving].sum(axis=1, keepdims=True)
+    for at in np.flatnonzero(~settled):
+        shares[at] = likeliest(tables[at].T, counts, shares[at], within)
+    return shares
 
 
 def _newton_step(table: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from bayescmp.models.draws import joint_by_draw
 from bayescmp.models.fit import Fit
 from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.posterior import BayesianFit
-from bayescmp.models.prevalence.likelihood import likeliest
+from bayescmp.models.prevalence.likelihood import likeliest, likeliest_of_each
 from bayescmp.models.prevalence.moves import by_chain
 from bayescmp.models.prevalence.rows import CountedRows, condensed
 
@@ -55,7 +55,7 @@ class NewRows:
         """For each batch, the (draws, classes, rows) likelihoods."""
         design = self.rows.design.held()
         joints = (joint_by_draw(self._fit, some, design) for some in points)
-        return self._recalibrated(each.compress(self._known, axis=2) for each in joints)
+        return self._recalibrated(map(self._of_known, joints))
 
     def fitted_tables(self) -> Iterator[np.ndarray]:
         """The same for a model with no draws, in which only the calibration varies."""
@@ -64,7 +64,10 @@ class NewRows:
 
     def likeliest_under(self, tables: np.ndarray) -> np.ndarray:
         """(draws, classes) shares."""
-        return np.array([likeliest(each.T, self.rows.counts, self.best, 0.01) for each in tables])
+        return likeliest_of_each(tables, self.rows.counts, self.best, 0.01)
+
+    def _of_known(self, joint: np.ndarray) -> np.ndarray:
+        return joint if self._known.all() else joint.compress(self._known, axis=-1)
 
     def _telling(self, rows: CountedRows) -> tuple[CountedRows, np.ndarray]:
         """Without impossible rows, or empty ones, whose class offsets would pass for evidence."""
@@ -74,7 +77,7 @@ class NewRows:
             used = counted(rows.counts.sum(), "row")
             warnings.warn(f"The class shares are those of a random {used}.", stacklevel=5)
         joint = joint_log_proba(fit, rows.design)
-        table = by_chain(joint.compress(known, axis=1)[:, None])[0].T
+        table = by_chain(self._of_known(joint)[:, None])[0].T
         impossible = np.isfinite(joint) @ known == 0
         if impossible.any():
             lost = counted(rows.counts[impossible].sum(), "row")
