@@ -23,6 +23,7 @@ from bayescmp.data.jointly import (
 )
 from bayescmp.errors import UserError
 from bayescmp.families import covariance_estimates, learnt_wishart, scatter, wishart
+from bayescmp.families.averaged_normal import AveragedNormal
 from bayescmp.families.base import (
     Extent,
     Family,
@@ -34,7 +35,6 @@ from bayescmp.families.base import (
     mapped,
 )
 from bayescmp.families.binned import Binned
-from bayescmp.families.conditionals import Conditionals
 from bayescmp.families.dependent import Dependent, count_levels, most_telling
 from bayescmp.families.elliptical import CommonQuadratic, Discriminants, Elliptical, cholesky
 from bayescmp.families.gaussian import Gaussian
@@ -247,7 +247,7 @@ class Discriminant(
     def averaged(
         self, draws: MultivariateNormal, slots: np.ndarray, rest: NormalInverseWishart
     ) -> Scorer:
-        drawn = Conditionals.of(draws, slots)
+        drawn = AveragedNormal.of(draws, slots)
         if np.isin(rest.used, slots).all():
             return drawn
         # The other columns given these, whose parameters are independent of these columns' own.

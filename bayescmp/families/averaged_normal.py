@@ -18,7 +18,7 @@ _BATCH = 64  # draws side by side, whose factors stay in the cache
 _MOST_WORK, _LEAST_DRAWS = 2**21, 500  # draws x columns², past which the draws are thinned
 
 
-class Conditionals(NamedTuple):
+class AveragedNormal(NamedTuple):
     used: np.ndarray  # (columns,) their places in x
     centre: np.ndarray
     mean: np.ndarray  # (classes, columns, draws) less the centre
@@ -26,7 +26,7 @@ class Conditionals(NamedTuple):
     weight: float = 1.0
 
     @classmethod
-    def of(cls, draws: MultivariateNormal, columns: np.ndarray) -> "Conditionals":
+    def of(cls, draws: MultivariateNormal, columns: np.ndarray) -> "AveragedNormal":
         most = max(_MOST_WORK // len(columns) ** 2, _LEAST_DRAWS)
         kept = np.linspace(0, len(draws.mean) - 1, min(most, len(draws.mean))).round().astype(int)
         draws = MultivariateNormal(*(each[kept] for each in draws))
@@ -49,7 +49,7 @@ class Conditionals(NamedTuple):
             logs = _log_averages(z[rows], known, self.mean, self.covariance)
             out[rows] += np.where(logs > -np.inf, self.weight * logs, -np.inf)
 
-    def scaled(self, weights: np.ndarray) -> "Conditionals":
+    def scaled(self, weights: np.ndarray) -> "AveragedNormal":
         return self._replace(weight=self.weight * float(weights[0]))
 
 
