@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.discrete import Discrete
-from bayescmp.data.encoding import Words
+from bayescmp.data.encoding import Numbers, Words
 from bayescmp.errors import unknown
 from bayescmp.families.aode import Aode
+from bayescmp.families.auto import Undecided
 from bayescmp.families.base import MOST_TERMS, Family
 from bayescmp.families.dependent import Dependent
 from bayescmp.families.discriminant import Discriminant, LinearDiscriminant, QuadraticDiscriminant
@@ -36,7 +37,10 @@ def _paired(family: type[Tan | Aode], design: Design) -> Design:
     """One block of levels in place of all the others but bags. No family is left to choose."""
     schema = design.schema
     joined = [pair for pair in design.blocks if not _is_bag(pair[0], schema)]
-    sources = [block.encoding for block, _ in joined]
+    sources = [
+        Numbers(each.columns, each.names) if isinstance(each, Undecided) else each
+        for each in (block.encoding for block, _ in joined)
+    ]
     if sum(len(each.columns) for each in sources) < 2 or isinstance(joined[0][0], Dependent):
         return design
     encoding = Discrete.of(sources, len(schema.classes))

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.metrics import mutual_info_score
 
 import bayescmp
-from bayescmp import BayesianNB, ComplementNB, FrequentistNB, Prior, load
+from bayescmp import BayesianNB, ComplementNB, FrequentistNB, Prior, load, load_model, save_model
 from bayescmp.errors import UserError
 from bayescmp.evaluation.loo import leave_one_out
 from bayescmp.evaluation.splits import Protocol
@@ -270,3 +270,11 @@ def test_the_marginal_likelihood_is_that_of_predicting_each_row_in_turn(structur
     ]
     expected = special.logsumexp(each) - np.log(len(each)) - len(y) * np.log(3)
     assert model.log_marginal_likelihood() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("structure", ["tan", "aode"])
+def test_a_model_of_columns_whose_family_was_left_open_is_saved(structure, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    model = FrequentistNB(families="auto", structure=structure).fit(X, y)
+    save_model(model, tmp_path / "model.nc")
+    assert (load_model(tmp_path / "model.nc").predict_proba(X) == model.predict_proba(X)).all()
