@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
 
 FLOOR = 1e-9  # a class's zero variance becomes this share of its own column's variance
+LEAST_VARIANCE = 1e-290  # a column with less counts as constant: one over its floor would overflow
 PRIOR_SHARE = 0.5  # the default prior expects a class to have this share of the column's variance
 _CANCELS = 1e-5  # removing a row that leaves less of a sum of squares has cancelled too much
 _LOG_2PI = float(np.log(2 * np.pi))
@@ -88,7 +89,8 @@ def pooled(stats: Moments) -> Moments:
 @formula
 def column_variance(column: Moments) -> np.ndarray:
     """NaN for a constant or empty column, which says nothing about the class."""
-    return where(column.squares > 0, column.squares, np.nan) / column.count
+    varies = column.squares > LEAST_VARIANCE * column.count
+    return where(varies, column.squares, np.nan) / column.count
 
 
 @formula

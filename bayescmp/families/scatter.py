@@ -66,7 +66,8 @@ def by_group(values: np.ndarray, shared: bool) -> np.ndarray:
 def correlation_of(matrices: np.ndarray) -> np.ndarray:
     """A column with no spread is uncorrelated with the others."""
     spread = diagonal(matrices)
-    units = outer(np.where(spread > 0, spread, np.inf) ** -0.5)
+    varies = spread > np.finfo(np.float64).tiny  # one over any less would overflow
+    units = outer(np.where(varies, spread, np.inf) ** -0.5)
     correlation = np.multiply(matrices, units, out=units, where=units > 0)
     diagonal(correlation)[:] = 1.0
     return correlation

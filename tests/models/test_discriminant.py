@@ -358,3 +358,13 @@ def test_infinity_is_refused(structure, method):
 def test_it_is_a_scikit_learn_estimator(method, structure):
     results = check_estimator(made(method, structure), on_fail=None)
     assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("structure", ["naive", "lda", "qda"])
+@pytest.mark.parametrize("unit", [1e-156, 1e-162])
+def test_a_column_whose_squares_underflow_counts_as_constant(structure, unit):
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 3)) + y[:, None]
+    model, tiny = FrequentistNB(structure=structure), X * [1, 1, unit]
+    expected = model.fit(X[:, :2], y).predict_proba(X[:, :2])
+    assert_allclose(model.fit(tiny, y).predict_proba(tiny), expected, atol=1e-9)
