@@ -40,7 +40,7 @@ class HeldOutRows:
             rows = np.flatnonzero(weights)
             design, y, weights = design.take(rows), y[rows], weights[rows]
         folded = [at for at, each in enumerate(schema.blocks) if not isinstance(each, LeavesOneOut)]
-        fold = _folds(y) if folded else np.zeros(len(y), np.int8)
+        fold = dealt(y, FOLDS) if folded else np.zeros(len(y), np.int8)
         scorers = {
             at: [_refitted(fit, at, design, y, weights * (fold != out)) for out in range(FOLDS)]
             for at in folded
@@ -88,10 +88,10 @@ class ByTerm(Protocol):
         """(rows, terms, classes), whose sum over the terms is the score."""
 
 
-def _folds(y: np.ndarray) -> np.ndarray:
-    """Each class is dealt out evenly, in a fixed random order."""
+def dealt(y: np.ndarray, folds: int) -> np.ndarray:
+    """Each row's fold. Each class is dealt out evenly, in a fixed random order."""
     shuffled, fold = np.random.default_rng(0).permutation(len(y)), np.empty(len(y), np.int8)
-    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % FOLDS
+    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % folds
     return fold
 
 

@@ -3,16 +3,20 @@
 A row that is left out is still predicted from its copies, or from the rest of its group, so its
 terms earn more weight than new rows would give them. The model is therefore refitted without some
 whole groups, and each kind of term is scaled down as far as those groups ask.
+
+The same mends a structure that is past its limits, where every row helped to choose the columns.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
+from bayescmp.families.dependent import Dependent
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Predictor
+from bayescmp.models.heldout import dealt
 from bayescmp.models.latent.patterns import mix_in
 from bayescmp.models.schema import Schema, Statistics
 from bayescmp.models.tempering import Pull, learn_weights, relative
@@ -48,13 +52,16 @@ def allowing_for_groups[F: Tempered](
     y: np.ndarray,
     weights: np.ndarray | None,
 ) -> F:
-    """`fit` is what `train` gives for these rows. It stays as it is if they are independent."""
+    """`fit` is what `train` gives for these rows. It stays as it is if it needs no mending."""
     weights = np.ones(len(y)) if weights is None else weights
     rows, classes = np.flatnonzero(weights), len(fit.schema.classes)
     if len(rows) < len(y):
         design, y, weights = design.take(rows), y[rows], weights[rows]
     if (fold := _folds(design, y, weights)) is None:
-        return fit
+        chose = any(isinstance(block, Dependent) and block.note for block in fit.schema.blocks)
+        if not chose or len(y) < FOLDS:
+            return fit
+        fold = dealt(y, FOLDS)
     kinds, tested, scores = [COLUMNS, *fit.predictor.across], [], []
     for each in range(fold.max() + 1):
         rest = np.flatnonzero(fold != each)
@@ -105,8 +112,8 @@ def _copies(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Each row's set of identical ones, if there are many that chance cannot explain.
 
-    It cannot where a numeric column's values hardly repeat otherwise. That column is returned too,
-    to put the sets in an order that does not depend on the rows' own.
+    It cannot where some part of a row hardly repeats otherwise. That part is returned too, to put
+    the sets in an order that does not depend on the rows' own.
     """
     if len(y) > _MOST_SEARCHED or not any(each.encoding.dense for each in design.schema.blocks):
         return None
@@ -118,9 +125,21 @@ def _copies(
     if distinct.sum() > (1 - MANY_COPIES) * weights.sum() or len(distinct) < FOLDS:
         return None
     first = np.unique(sets, return_index=True)[1]
-    for family, read in design.blocks:
-        if family.encoding.dense and (x := read(first)).dtype.kind == "f":
-            values = (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0) + 1
-            if 2 * values.max() > len(first):
-                return sets, x[sets, values.argmax()]
+    blocks = [read(first) for family, read in design.blocks if family.encoding.dense]
+    for parts, least in _parts(blocks):
+        values = (np.diff(np.sort(parts, axis=0), axis=0) > 0).sum(axis=0) + 1
+        if values.max() > least * len(first):
+            return sets, parts[sets, values.argmax()]
     return None
+
+
+def _parts(blocks: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
+    """(rows, parts) values, and the share of them that must differ.
+
+    First each numeric column, and then a hash of each half of the columns. Where rows of levels
+    coincide by chance, their halves do so far more often.
+    """
+    yield from ((x, 0.5) for x in blocks if x.dtype.kind == "f")
+    for start in 0, 1:
+        half = np.hstack([x[:, start::2] for x in blocks])
+        yield mix_in([half], np.zeros(len(half), np.uint64))[:, None], 0.9

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
 from bayescmp import CalibratedNB, Dataset, StackedNB, WeightedNB, compare
+from bayescmp.models.weighted import WeightedFit
 
 MODELS = [CalibratedNB, WeightedNB, StackedNB]
 
@@ -49,3 +50,27 @@ def test_a_comparison_passes_its_groups_on():
     noisy = X[groups] + np.random.default_rng(2).normal(0, 0.1, (1000, 12))
     summary = compare(noisy, y[groups], groups=groups, methods=["stacked"], folds=4).summary
     assert summary.query("metric == 'log_loss'")["mean"].item() < np.log(2)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_balanced_weights_on_rows_of_levels_add_no_confidence(model):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(1300, 40)), rng.random(1300) < 0.1
+    weights = np.where(y, 9.0, 1.0)
+    fitted = model(families="categorical").fit(X[:300], y[:300], weights[:300])
+    assert log_loss(y[300:], fitted.predict_proba(X[300:]), sample_weight=weights[300:]) < 0.85
+
+
+@pytest.mark.parametrize("columns", [1, 8])
+def test_rows_that_coincide_by_chance_are_not_copies(columns, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.poisson(0.3, (600, columns)), rng.integers(2, size=600)
+    monkeypatch.delattr(WeightedFit, "rescaled")
+    assert WeightedNB().fit(X, y).predict_proba(X).max() < 0.8
+
+
+def test_the_columns_that_a_structure_chose_earn_no_weight_by_that():
+    X, y = np.random.default_rng(0).normal(size=(360, 1500)), np.arange(360) % 2
+    with pytest.warns(UserWarning, match="most telling"):
+        model = WeightedNB(structure="aode").fit(X[:60], y[:60])
+    assert log_loss(y[60:], model.predict_proba(X[60:])) < 0.75
