@@ -52,11 +52,19 @@ def stack_gains(model: StackedNB, validation: Validation) -> pd.DataFrame:
         _COVARIANCE: (columns - covariance + pairs - both) / 2,
     }
     by_row = np.array(list(gains.values()))
-    gain, se = by_row.mean(axis=1), by_row.std(axis=1, ddof=1) / np.sqrt(len(y))
+    gain, se = by_row.mean(axis=1), _standard_errors(by_row, groups)
     after = exact.mean() - gain.cumsum()
     return pd.DataFrame(
         {"source": list(gains), "gain": gain, "se": se, "before": after + gain, "after": after}
     )
+
+
+def _standard_errors(by_row: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Of (sources, rows) values' means. The rows of a group err together, so theirs are summed."""
+    rows = by_row.shape[1]
+    group = np.arange(rows) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
+    totals = np.array([np.bincount(group, each - each.mean()) for each in by_row])
+    return totals.std(axis=1, ddof=1) * np.sqrt(totals.shape[1]) / rows
 
 
 def _variants(model: StackedNB, design: Design, y: np.ndarray) -> Iterator[WeightedFit]:

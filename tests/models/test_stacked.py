@@ -13,6 +13,7 @@ from bayescmp import (
     StackedNB,
     UserError,
     WeightedNB,
+    compare,
     contributions,
     credible_intervals,
     explain,
@@ -214,3 +215,38 @@ def test_a_structure_is_weighed_on_rows_that_it_has_not_seen(model, make, struct
     (X, y), (X_test, y_test) = make(80), make(2000, seed=1)
     shuffled = model(structure=structure).fit(X, np.random.default_rng(0).permutation(y))
     assert log_loss(y_test, shuffled.predict_proba(X_test)) < np.log(2) + 0.06
+
+
+def test_a_gap_that_training_never_showed_is_integrated_out():
+    model, (X, y) = StackedNB().fit(*correlated(1000)), correlated(2000, seed=1)
+    whole = log_loss(y, model.predict_proba(X))
+    X[:, 1:4] = np.nan  # six other columns still show the noise that they share
+    assert log_loss(y, model.predict_proba(X)) < whole + 0.04
+    assert_allclose(model.predict_proba(np.full((1, 10), np.nan)), 0.5, atol=0.1)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_the_marginals_of_a_whole_row_are_its_densities(shared):
+    z, y = np.random.default_rng(0).normal(size=(12, 4)), np.arange(12) % 3
+    fitted, found = ClassStudents.fit(z, y, np.ones(12), 3, shared), np.zeros((12, 3))
+    fitted.marginals().add(z, found)
+    assert_allclose(found + 2 * np.log(np.pi), fitted.log_densities(z))
+
+
+def test_copies_within_groups_do_not_shrink_the_error_of_a_gain():
+    (X, y), groups = correlated(100), np.arange(100).repeat(16)
+    once, copied = (
+        stack_gains(StackedNB(), Validation(dataset, Protocol(5)))["se"].iloc[-1]
+        for dataset in (
+            Dataset.from_arrays(X, y),
+            Dataset.from_arrays(X[groups], y[groups], groups=groups),
+        )
+    )
+    assert copied > once / 2
+
+
+def test_the_report_does_not_count_pairs_as_columns(tmp_path):
+    compare(*parity(200), methods=["exact", "stacked"], folds=2).save(tmp_path / "out")
+    text = (tmp_path / "out" / "report.html").read_text()
+    assert "the weight of each column or set;" in text
+    assert "gives a pair or a covariance 0" in text

@@ -2,15 +2,21 @@
 
 One term has a covariance that the classes share, over every column: numbers as normal scores, and
 levels one-hot. Two have a covariance for each class, over the numeric columns alone: as normal
-scores, and as they are. A missing cell stands at its column's mean.
+scores, and as they are.
+
+In training, a missing cell stands at its column's mean. Where that happens often, the covariance
+and its weight allow for it. In any other column the mean would pass for a value at odds with the
+rest of its row, so in predicting such a cell is integrated out.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from bayescmp.families.elliptical import Elliptical
 from bayescmp.models.stack.base import Across, Blocks, Picked, Training
 from bayescmp.models.stack.coarse import Coarse, widths
 from bayescmp.models.stack.student import ClassStudents
@@ -19,6 +25,7 @@ from bayescmp.models.tempering import Pull
 MOST_SHARED = 1024  # numeric columns and levels
 MOST_BY_CLASS = 2**18  # classes x columns x columns
 _KNOTS = special.ndtr(np.linspace(-3.5, 3.5, 57))  # the quantiles at which scores are stored
+_SELDOM = 0.05  # of the training rows
 _FURTHEST = 1e6  # in standard deviations, so that squares stay finite
 
 
@@ -53,6 +60,7 @@ class Standardiser(NamedTuple):
     coarse: Coarse | None  # of the others, if there are any
     centre: np.ndarray
     scale: np.ndarray  # inf for a constant
+    seldom_missing: np.ndarray | bool = False
 
     @classmethod
     def learn(
@@ -69,12 +77,17 @@ class Standardiser(NamedTuple):
         known = np.maximum(weights @ (x == x), 1e-300)
         centre = weights @ np.nan_to_num(x) / known
         scale = np.sqrt(weights @ np.nan_to_num(x - centre) ** 2 / known)
-        varies = np.fmax.reduce(x) > np.fmin.reduce(x)
-        features = features._replace(centre=centre, scale=np.where(varies, scale, np.inf))
-        return features, features._scaled(x)
+        varies = (np.fmax.reduce(x) > np.fmin.reduce(x)) & (scale > 0)
+        seldom_missing = known[varies] > (1 - _SELDOM) * weights.sum()
+        features = cls(
+            columns, scores, coarse, centre, np.where(varies, scale, np.inf), seldom_missing
+        )
+        return features, features._scaled(x)[0]
 
-    def of(self, blocks: Blocks) -> np.ndarray:
-        return self._scaled(self._unscaled(self.columns.values(blocks)))
+    def of(self, blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, numbers) with 0 for a missing cell, and True for those to integrate out."""
+        z, gaps = self._scaled(self._unscaled(self.columns.values(blocks)))
+        return z, gaps & self.seldom_missing
 
     def _unscaled(self, values: np.ndarray) -> np.ndarray:
         numbers = values[:, ~self.columns.has_levels]
@@ -87,11 +100,11 @@ class Standardiser(NamedTuple):
         one_hot[:, :-1][(slots < 0).repeat(self.coarse.sizes, axis=1)] = np.nan
         return np.hstack([numbers, one_hot[:, :-1]])
 
-    def _scaled(self, x: np.ndarray) -> np.ndarray:
+    def _scaled(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         varies = np.isfinite(self.scale)
         z = (x[:, varies] - self.centre[varies]) / self.scale[varies]
-        z[np.isnan(z)] = 0
-        return z.clip(-_FURTHEST, _FURTHEST, out=z)
+        z[gaps := np.isnan(z)] = 0
+        return z.clip(-_FURTHEST, _FURTHEST, out=z), gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,9 +140,20 @@ class CovarianceTerm(Across):
         return [Pull.of_dependence(1)]
 
     def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        z = self.features.of(blocks)
+        z, _ = self.features.of(blocks)
         return self.students.held_out(z, y, np.minimum(weights, 1))[..., None]
 
     def add(self, blocks: Blocks, weights: np.ndarray, out: np.ndarray) -> None:
-        if weights[0]:
-            out += weights[0] * self.students.log_densities(self.features.of(blocks))
+        if not weights[0]:
+            return
+        z, gaps = self.features.of(blocks)
+        scores = self.students.log_densities(z)
+        if len(rows := np.flatnonzero(gaps.any(axis=1))):
+            marginal = np.zeros((len(rows), out.shape[1]))
+            self._marginals.add(np.where(gaps[rows], np.nan, z[rows]), marginal)
+            scores[rows] = marginal
+        out += weights[0] * scores
+
+    @cached_property
+    def _marginals(self) -> Elliptical:
+        return self.students.marginals()

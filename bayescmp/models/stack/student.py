@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayescmp.families.elliptical import cholesky, inverse_of_lower
+from bayescmp.families.elliptical import Elliptical, cholesky, inverse_of_lower
 
 _SHARED_DOF = 8.0  # a shared covariance meets rare levels, so its tails are heavy
 _TOTAL_SHARE = 0.1  # of the diagonal prior, from the column's whole variance; it keeps that above 0
@@ -56,6 +56,12 @@ class ClassStudents(NamedTuple):
             squares = _squares(rows)[:, None] + _squares(means[classes])
             distances[:, classes] = squares - 2 * rows @ means[classes].T
         return self._log_t(distances, 0.0, self.rows, self.counts)
+
+    def marginals(self) -> Elliptical:
+        """The same densities, for rows with missing cells."""
+        factors, stretch = inverse_of_lower(self.whitening), (1 + 1 / self.counts) / self.rows
+        dof = self.rows if self.borrowed else _SHARED_DOF
+        return Elliptical.of(self.means, factors @ factors.mT, dof, stretch)
 
     def held_out(self, z: np.ndarray, y: np.ndarray, removed: np.ndarray) -> np.ndarray:
         """The same for training rows, each with a weight of `removed` left out."""

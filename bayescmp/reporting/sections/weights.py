@@ -56,8 +56,8 @@ def _gains(case: Case) -> Iterator[Block]:
         yield tabulate(
             "gains",
             f"What each kind of term takes off the log loss of {label}, with its standard error "
-            "over the rows. Pairs and covariance each get the mean of their gains when added first "
-            "and last.",
+            "over the rows, or their groups. Pairs and covariance each get the mean of their gains "
+            "when added first and last.",
             table,
             {"Source": sources},
             {
@@ -74,11 +74,14 @@ def _weights(case: Case) -> Iterator[Block]:
         totals = table.groupby("column", sort=False)["weight"].sum()
         heaviest = totals.nlargest(_MOST_SHOWN).index
         rows = pd.concat(table[table["column"] == name] for name in heaviest)
-        which = top(len(heaviest), len(totals), "column", "columns", "heaviest")
+        joint = table["term"].str.contains("pair|covariance").any()
+        nouns = ("column or set", "columns and sets of them") if joint else ("column", "columns")
+        which = top(len(heaviest), len(totals), *nouns, "heaviest")
+        naive = "plain naive Bayes" + ", which gives a pair or a covariance 0" * int(joint)
         several = " Some have more than one term." if len(rows) > len(heaviest) else ""
         yield Figure(
             "weights",
-            f"In {label}, the weight of {which}; the dashed line is plain naive Bayes.{several}",
+            f"In {label}, the weight of {which}; the dashed line is {naive}.{several}",
             partial(
                 charts.forest,
                 rows.assign(
