@@ -24,6 +24,7 @@ from bayescmp.sampling.sample import (
 )
 
 _MIXED = 400  # hyperparameter draws whose predictives are averaged for each column
+_MIXED_LEAST = 25
 _MIXED_WHOLE = 8  # for a whole block, whose shared hyperparameters are known far more exactly
 
 
@@ -160,7 +161,9 @@ def _mixed(part: Part, hyper: np.ndarray | None) -> Scorer:
         return part.conjugate.predictive(part.posterior())
     family = learnable(part.family)
     if not family.tied:
-        few = hyper[:, :: max(hyper.shape[1] // _MIXED, 1)]
+        # Hyperparameters' variance falls as 1 / classes, so beyond ten, fewer draws are as precise.
+        draws = np.clip(_MIXED * 10 // part.shape[0], _MIXED_LEAST, _MIXED)
+        few = hyper[:, :: max(hyper.shape[1] // draws, 1)]
         return family.learnt_predictive(part.stats, part.given(few).rule)
     ranks = (np.arange(_MIXED_WHOLE) + 0.5) / _MIXED_WHOLE * hyper.shape[1]
     quantiles: Sequence[int] = hyper[0, :, 0].argsort()[ranks.astype(int)].tolist()
