@@ -19,7 +19,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from bayescmp import BayesianNB, StackedNB, WeightedNB, load
-from benchmarks.peers import as_codes, encoded_for, tuned_naive_bayes
+from benchmarks.peers import INNER_FOLDS, as_codes, encoded_for, tuned_naive_bayes
 from benchmarks.timing import Result, public_data, seconds
 
 MOST_ROWS = 3000
@@ -28,7 +28,9 @@ OURS = {"stacked": StackedNB(), "weighted": WeightedNB()}
 NAIVE = "GaussianNB and CategoricalNB, tuned"
 PEERS = {
     "logistic regression": LogisticRegression(max_iter=1000),
-    "tuned logistic regression": LogisticRegressionCV(cv=3, scoring="neg_log_loss", max_iter=300),
+    "tuned logistic regression": LogisticRegressionCV(
+        cv=INNER_FOLDS, scoring="neg_log_loss", max_iter=300
+    ),
     "random forest": RandomForestClassifier(TREES, random_state=0),
     # With no L2 penalty it diverges on rare classes.
     "gradient boosting": HistGradientBoostingClassifier(l2_regularization=1.0, random_state=0),

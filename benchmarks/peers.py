@@ -6,10 +6,12 @@ from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+INNER_FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)  # many files are sorted
 
 
 def as_codes(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +84,7 @@ def tuned_naive_bayes(levels: np.ndarray):
     """Both kinds of smoothing by cross-validation. Numbers are scaled, so each has its floor."""
     grid = {"alpha": [0.1, 1] if levels.any() else [1]}
     grid["var_smoothing"] = [1e-9] if levels.all() else [1e-3, 1e-2, 0.1, 1]
-    return GridSearchCV(MixedNB(levels, scaled=True), grid, scoring=_likelihood, cv=3)
+    return GridSearchCV(MixedNB(levels, scaled=True), grid, scoring=_likelihood, cv=INNER_FOLDS)
 
 
 def _likelihood(model: MixedNB, X: np.ndarray, y: np.ndarray) -> float:
