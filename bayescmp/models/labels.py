@@ -40,7 +40,8 @@ def encode_labels(
     codes, found = pd.factorize(values, size_hint=256)
     if codes.min() < 0 and not unlabelled:
         raise UserError(
-            'y contains NaN or None. Drop the rows that have no label, or set unlabelled="use".'
+            "y contains NaN or None. Drop the rows that have no label, or learn from them with "
+            'unlabelled="use", which FrequentistNB and BayesianNB take.'
         )
     found = np.asarray(found)
     real = np.array([not (unlabelled and _is_blank(label)) for label in found], bool)
