@@ -156,7 +156,7 @@ def score_table(results: "Results") -> list[list[str]]:
     summary = results.with_baseline.summary
     if summary.empty and "unlabelled_parameters" in results.tables:
         return _parameter_table(results)
-    keys = ["dataset"] * (len(results.datasets) > 1) + ["method", *results.swept]
+    keys = [*(["dataset"] if len(results.datasets) > 1 else []), "method", *results.swept]
     if "train_rows" in summary:
         keys[keys.index("train_size")] = "train_rows"
     scores = summary[summary["metric"].isin(_SHOWN_METRICS)]

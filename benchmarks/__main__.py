@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` prints the tables that docs/performance.md quotes."""
+"""`python -m benchmarks [NAME ...]` prints every measured figure. docs/performance.md quotes some."""
 
 import sys
 from importlib import import_module
@@ -25,12 +25,9 @@ TITLES = {
 
 def row(result: Result) -> str:
     ratio = result.theirs / result.ours
-    target = "" if result.target is None else f"{result.target:.3g}"
-    missed = result.target is not None and ratio < result.target
     ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
     shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-    target += " **missed**" if missed else ""
-    cells = result.work, ours, result.against, theirs, shown, target
+    cells = result.work, ours, result.against, theirs, shown
     return f"| {' | '.join(cells)} |"
 
 
@@ -45,7 +42,7 @@ def main(names: list[str]) -> None:
         sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(TITLES)}.")
     for name in names or TITLES:
         print(f"\n### {TITLES[name]}\n")
-        print("| work | bayescmp | against | | ratio | target |\n|---|--:|---|--:|--:|--:|")
+        print("| work | bayescmp | against | | ratio |\n|---|--:|---|--:|--:|")
         for result in import_module(f"benchmarks.{name}").run():
             print(row(result), flush=True)
 

@@ -78,7 +78,8 @@ def sweep(
     swept = {f"grid.{key}": values for key, values in pairs(grid or (), "--grid").items()}
     study = _study(data, options, flags, analyses, swept)
     first, *others = (source.name for source in study.sources)
-    name = "-".join(["sweep", first, *[f"and-{len(others)}-more"] * bool(others), *study.grid])
+    datasets = f"{first}-and-{len(others)}-more" if others else first
+    name = "-".join(["sweep", datasets, *study.grid])
     _run(study, flags.out or _default_folder(name), jobs, scheduler, dry_run)
 
 

@@ -247,7 +247,7 @@ class _EncodedRow(NamedTuple):
             return factor._replace(logs=np.zeros(self.classes), note=_SILENT)
         if power is None:
             return factor
-        damped = " / √(1 + length)" * isinstance(self.family, DampedMultinomial)
+        damped = " / √(1 + length)" if isinstance(self.family, DampedMultinomial) else ""
         return factor._replace(note=f"{self.family.name}, to the power {power:.3g}{damped}")
 
 

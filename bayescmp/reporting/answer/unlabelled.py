@@ -21,7 +21,7 @@ _COLUMNS = (
     "dataset point method labelled unlabelled loss_without loss_with gain lower upper outcome"
 )
 _MOST_NAMED = 3
-_WHY = " (a sign that the model is wrong for these data)"
+_WHY = {HURT: " (a sign that the model is wrong for these data)"}
 
 
 def effects(study: StudyView) -> pd.DataFrame:
@@ -82,8 +82,9 @@ def in_short(study: StudyView, table: pd.DataFrame) -> Iterator[str]:
 def _at_one_place(table: pd.DataFrame) -> str:
     parts = []
     for outcome, some in table.groupby("outcome", sort=False):
-        whom = "to " * (outcome not in (HELPED, HURT)) + joined(map(shortened, some["method"]), 4)
-        parts.append(f"{outcome} {whom}{_WHY * (outcome == HURT)}")
+        verb = outcome if outcome in (HELPED, HURT) else f"{outcome} to"
+        whom = joined(map(shortened, some["method"]), 4)
+        parts.append(f"{verb} {whom}{_WHY.get(outcome, '')}")
     shown = table.groupby("outcome").head(_MOST_NAMED // len(parts) or 1)
     sizes = [f"{_change(row)} for {shortened(row['method'])}" for _, row in shown.iterrows()]
     return f"the unlabelled rows {', and '.join(parts)}: log loss is {joined(sizes)}"
@@ -93,13 +94,13 @@ def _at_many_places(study: StudyView, rows: pd.DataFrame, labels: list[str]) -> 
     keys = [key for key in study.keys if key != "unlabelled"]
 
     def place(row: pd.Series) -> str:
-        dataset = f"on {shortened(row['dataset'])} " * (len(study.cases) > 1)
+        dataset = f"on {shortened(row['dataset'])} " if len(study.cases) > 1 else ""
         return f"{dataset}at {study.named(row['point'], keys)}" if keys else dataset.strip()
 
     rows, parts = rows.assign(place=rows.apply(place, axis=1)), []
     for outcome, some in rows.groupby("outcome", sort=False):
         where = joined(some["place"], _MOST_NAMED) if len(some) < len(rows) else "throughout"
-        parts.append(f"{outcome} {where}{_WHY * (outcome == HURT)}")
+        parts.append(f"{outcome} {where}{_WHY.get(outcome, '')}")
     ends = rows.loc[sorted({rows["gain"].idxmax(), rows["gain"].idxmin()})]
     sizes = joined(f"{_change(row)} {row['place']}" for _, row in ends.iterrows())
     return (
@@ -129,7 +130,7 @@ def unscored(study: StudyView) -> tuple[list[Doubt], list[str]]:
         f"{lack}, so there are no scores, only the parameters as fitted to {rows}",
         *(() if doubts else _shares(case)),
         *unidentified(case),
-        *["the sampler passed its checks"] * (len(checked) > 0 and not doubts),
+        *(["the sampler passed its checks"] if len(checked) and not doubts else []),
     ]
 
 
@@ -149,11 +150,10 @@ def _shares(case: Case) -> Iterator[str]:
             f"{shortened(row['class'])} at {estimate(*row[['median', 'lower', 'upper']])}"
             for _, row in rows.sort_values("median", ascending=False).iterrows()
         )
+        resting = " that rest partly on the prior" if fits["unidentified"].any() else ""
         yield (
             f"{Cast(case.study.described).name(label)} puts the share of {joined(shares, 3)}, as "
-            f"posterior medians with {case.study.level} credible intervals"
-            + " that rest partly on the prior"
-            * bool(fits["unidentified"].any())
+            f"posterior medians with {case.study.level} credible intervals{resting}"
         )
 
 

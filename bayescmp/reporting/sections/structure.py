@@ -55,7 +55,9 @@ def _distinct_trees(study: StudyView) -> list[tuple[str, list[str], pd.DataFrame
 def _trees(study: StudyView) -> Iterator[Block]:
     if not (trees := _distinct_trees(study)):
         return
-    some = f" These are the first {_MOST_TREES} of {len(trees)}." * (len(trees) > _MOST_TREES)
+    some = (
+        f" These are the first {_MOST_TREES} of {len(trees)}." if len(trees) > _MOST_TREES else ""
+    )
     yield Paragraph(
         "Under tan, a column depends on the class and on its parent, to which its line leads up. A "
         "hollow dot is a root, and a column that is not shown has no edge. A bar is the mutual "
@@ -70,7 +72,7 @@ def _trees(study: StudyView) -> Iterator[Block]:
 def _edges(study: StudyView) -> Iterator[Block]:
     if (table := study.table("edges")).empty:
         return
-    keys = ["dataset"] * (len(study.results.datasets) > 1) + _EDGE
+    keys = ["dataset", *_EDGE] if len(study.results.datasets) > 1 else _EDGE
     edges = table.sort_values("information", ascending=False, kind="stable")
     pairs = edges.assign(pair=list(map(frozenset, edges[_EDGE].to_numpy())))  # either way round
     edges = edges[~pairs.duplicated(["dataset", "pair"])]

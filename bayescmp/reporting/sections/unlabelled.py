@@ -25,7 +25,7 @@ def of_study(answer: Answer) -> list[Section]:
     cases = answer.cases if len(answer.cases) <= FEW_DATASETS else []
     sections = section("Rows without a label", answer, _introduction, _curves, _effects)
     for case in cases:
-        which = f" of {case.title}" * (len(cases) > 1)
+        which = f" of {case.title}" if len(cases) > 1 else ""
         sections += section(f"Parameters{which}, from all the rows", case, _parameters)
     return sections
 
@@ -33,13 +33,12 @@ def of_study(answer: Answer) -> list[Section]:
 def _introduction(answer: Answer) -> Iterator[Block]:
     if len(answer.effects):
         rest = unlabelled.labelled_only(answer.study, answer.effects)
+        others = rest and f" Of the others, {rest}, so their gap to these is partly one of data."
         yield Paragraph(
             "Rows without a label are never tested. Each method that learns from them was also "
             "fitted to the labelled rows alone, on the same splits, so the gain is the rows' own. "
             "They help when the model is about right. When it is wrong they can hurt, since the "
-            "classes then bend to fit the columns."
-            + f" Of the others, {rest}, so their gap to these methods is partly one of data."
-            * bool(rest)
+            "classes then bend to fit the columns." + others
         )
 
 
@@ -52,7 +51,7 @@ def _curves(answer: Answer) -> Iterator[Block]:
                 columns=dict(zip(("loss_without", "loss_with"), _LOOKS, strict=True))
             )
             points = losses.melt(["method", "labelled"], list(_LOOKS), "series", "y")
-            which = f" on {dataset}" * (len(answer.cases) > 1)
+            which = f" on {dataset}" if len(answer.cases) > 1 else ""
             yield Figure(
                 f"labels-against-loss{which}",
                 f"Log loss against the number of labels{which}, with and without the other rows; "

@@ -77,7 +77,8 @@ def _weights(case: Case) -> Iterator[Block]:
         joint = table["term"].str.contains("pair|covariance").any()
         nouns = ("column or set", "columns and sets of them") if joint else ("column", "columns")
         which = top(len(heaviest), len(totals), *nouns, "heaviest")
-        naive = "plain naive Bayes" + ", which gives a pair or a covariance 0" * int(joint)
+        zero = ", which gives a pair or a covariance 0" if joint else ""
+        naive = f"plain naive Bayes{zero}"
         several = " Some have more than one term." if len(rows) > len(heaviest) else ""
         yield Figure(
             "weights",
