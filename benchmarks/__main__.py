@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` prints every measured figure. docs/performance.md quotes some."""
+"""`python -m benchmarks [NAME ...]` prints every figure. docs/performance.md quotes some."""
 
 import sys
 from importlib import import_module

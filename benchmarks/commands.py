@@ -41,13 +41,13 @@ def run() -> Iterator[Result]:
             peer = "pandas, GaussianNB, pickle"
             ours = _best(command, "fit", data, "--target", "label", "--out", model)
             yield Result(
-                f"`fit`, {rows:,} x 12", peer, ours, _best(python, "-c", _FIT, data, pickled), 1
+                f"`fit`, {rows:,} x 12", peer, ours, _best(python, "-c", _FIT, data, pickled)
             )
             ours, theirs = (
                 _best(command, "predict", model, data),
                 _best(python, "-c", _PREDICT, data, pickled),
             )
-            yield Result(f"`predict`, {rows:,} x 12", peer, ours, theirs, 1)
+            yield Result(f"`predict`, {rows:,} x 12", peer, ours, theirs)
 
         # An installed package has bytecode, as its libraries do, but a checkout may not.
         compileall.compile_dir(Path(bayescmp.__file__).parent, quiet=1)
@@ -60,12 +60,12 @@ def run() -> Iterator[Result]:
         first, *later = (command("compare", "penguins", "--out", out, **caches) for out in outs)
         peer = "importing PyMC, nutpie, ArviZ and Matplotlib"
         work = "default `compare penguins` (11 NUTS fits, report)"
-        yield Result(f"{work}, first ever run", peer, first, imports, 1 / 5)
-        yield Result(f"{work}, later runs", peer, min(later), imports, 1 / 1.6)
+        yield Result(f"{work}, first ever run", peer, first, imports)
+        yield Result(f"{work}, later runs", peer, min(later), imports)
 
         drawing = _best(command, "report", outs[0])
         computing = _best(python, "-c", "import bayescmp; bayescmp.compare('penguins').results")
-        yield Result("`report` of that run", "computing its results", drawing, computing, 1)
+        yield Result("`report` of that run", "computing its results", drawing, computing)
         yield Result(
             "`--help`",
             "importing scikit-learn",

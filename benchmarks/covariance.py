@@ -23,7 +23,7 @@ def _race(title, X, y, model, peer, against) -> Iterator[Result]:
     model.fit(X, y).predict_proba(X)  # loading the kernels would use up the time for repeats
     for step, arguments in ("fit", (X, y)), ("predict_proba", (X,)):
         ours, theirs = (seconds(partial(getattr(each, step), *arguments)) for each in (model, peer))
-        yield Result(f"{title} {step}", against, ours, theirs, 1)
+        yield Result(f"{title} {step}", against, ours, theirs)
 
 
 def run() -> Iterator[Result]:
@@ -39,5 +39,4 @@ def run() -> Iterator[Result]:
     yield from _race(f"{title}: `exact`", X, y, model, peer, type(peer).__name__)
     X = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
     imputing = make_pipeline(SimpleImputer(), peer)
-    for result in _race(f"{title}, 10% missing: `exact`", X, y, model, imputing, "imputing means"):
-        yield result._replace(target=None)
+    yield from _race(f"{title}, 10% missing: `exact`", X, y, model, imputing, "imputing means")

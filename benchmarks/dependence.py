@@ -113,4 +113,4 @@ def run() -> Iterator[Result]:
                 work = partial(_fit_and_predict, model, rows, y)
                 np.testing.assert_allclose(work()[0], found[1:], atol=0.005)
                 title = f"{structure}, 1e5 x 30, from {form}: `{method}` fit and predict_proba"
-                yield Result(title, peer, seconds(work), found[0], 2)
+                yield Result(title, peer, seconds(work), found[0])

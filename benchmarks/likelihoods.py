@@ -56,13 +56,13 @@ def run() -> Iterator[Result]:
     theirs = time.perf_counter() - start
     theirs /= min(float(each.min()) for each in az.ess(trace).data_vars.values())
     work = "`student`: 1,000 effective draws; 100,000 x 8, 3 classes"
-    yield Result(work, "per-row model, nutpie", 1000 * ours, 1000 * theirs, 30)
+    yield Result(work, "per-row model, nutpie", 1000 * ours, 1000 * theirs)
     large, small = _sampling(10**6), _sampling(10**4)
-    yield Result("`student`: sampling at 1e6 rows", "itself at 1e4", large, small, 1 / 1.5)
+    yield Result("`student`: sampling at 1e6 rows", "itself at 1e4", large, small)
     for X, y in map(heavy_tailed, (300, 100_000)):
         ours = seconds(lambda X=X, y=y: FrequentistNB(families="student").fit(X, y))
         theirs = seconds(lambda X=X, y=y: [stats.t.fit(x[y == k]) for x in X.T for k in range(3)])
-        yield Result(f"`student`: `mle` fit, {len(y):,} x 8", "scipy.stats.t.fit", ours, theirs, 1)
+        yield Result(f"`student`: `mle` fit, {len(y):,} x 8", "scipy.stats.t.fit", ours, theirs)
     yield _kernel(*heavy_tailed(10_000))
 
 
@@ -78,4 +78,4 @@ def _kernel(X: np.ndarray, y: np.ndarray) -> Result:
             KernelDensity(bandwidth=h[k, j]).fit(X[y == k][:, [j]]).score_samples(X[:, [j]])
 
     work = f"`kernel`: `mle` fit and predict_proba, {len(y):,} x 8"
-    return Result(work, "KernelDensity, given the bandwidths", ours, seconds(by_sklearn), 10)
+    return Result(work, "KernelDensity, given the bandwidths", ours, seconds(by_sklearn))

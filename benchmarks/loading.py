@@ -34,11 +34,11 @@ def run(rows: int = 1_000_000) -> Iterator[Result]:
     with TemporaryDirectory() as folder:
         tall = _write(Path(folder, "tall.csv"), "sim-mixed", rows, 12)
         ours, theirs = seconds(partial(load, tall)), seconds(partial(pd.read_csv, tall))
-        yield Result(f"load a mixed CSV, {rows:,} x 12", "pandas.read_csv", ours, theirs, 1)
+        yield Result(f"load a mixed CSV, {rows:,} x 12", "pandas.read_csv", ours, theirs)
 
         short = _write(Path(folder, "short.csv"), "sim-mixed", rows // 10, 12)
         tenth = seconds(partial(load, short))
-        yield Result("the same", "12 times itself on a tenth of the rows", ours, 12 * tenth, 1)
+        yield Result("the same", "12 times itself on a tenth of the rows", ours, 12 * tenth)
 
         wide = _write(Path(folder, "wide.csv"), "sim-gaussian", 1_000, rows // 100)
         ours, theirs = seconds(partial(load, wide)), seconds(partial(pd.read_csv, wide))
@@ -47,4 +47,4 @@ def run(rows: int = 1_000_000) -> Iterator[Result]:
     documents = _documents(rows // 10)
     ours = seconds(partial(count_words, documents, Text()))
     theirs = seconds(partial(CountVectorizer().fit_transform, documents))
-    yield Result(f"count words, {len(documents):,} documents", "CountVectorizer", ours, theirs, 1)
+    yield Result(f"count words, {len(documents):,} documents", "CountVectorizer", ours, theirs)

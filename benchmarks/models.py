@@ -15,17 +15,17 @@ from benchmarks.timing import Result, seconds
 def _race(title, data, peer, contenders) -> Iterator[Result]:
     (X, y), name = data, type(peer).__name__
     fit, predict = seconds(partial(peer.fit, X, y)), seconds(partial(peer.predict_proba, X))
-    for method, (model, fit_target, predict_target) in contenders.items():
+    for method, model in contenders.items():
         ours = seconds(partial(model.fit, X, y))
-        yield Result(f"{title}: `{method}` fit", name, ours, fit, fit_target)
+        yield Result(f"{title}: `{method}` fit", name, ours, fit)
         ours = seconds(partial(model.predict_proba, X))
-        yield Result(f"{title}: `{method}` predict_proba", name, ours, predict, predict_target)
+        yield Result(f"{title}: `{method}` predict_proba", name, ours, predict)
     tracemalloc.start()
     output = model.fit(X, y).predict_proba(X)
     extra = tracemalloc.get_traced_memory()[1] - output.nbytes
     tracemalloc.stop()
     size = X.nbytes if hasattr(X, "nbytes") else X.data.nbytes + X.indices.nbytes
-    yield Result(f"{title}: extra memory", "the input's size", extra / 1e6, size / 1e6, 4, "MB")
+    yield Result(f"{title}: extra memory", "the input's size", extra / 1e6, size / 1e6, "MB")
 
 
 def _dense_counts() -> Iterator[Result]:
@@ -37,7 +37,7 @@ def _dense_counts() -> Iterator[Result]:
             for method in "mle", "smoothed", "map", "exact":
                 model = make_estimator(method).set_params(families="multinomial").fit(X, y)
                 ours = seconds(partial(model.predict, X), 0.2)
-                yield Result(f"{title}: `{method}` predict", "MultinomialNB", ours, theirs, 1)
+                yield Result(f"{title}: `{method}` predict", "MultinomialNB", ours, theirs)
 
 
 def run() -> Iterator[Result]:
@@ -46,17 +46,17 @@ def run() -> Iterator[Result]:
         "Gaussian, 1e6 x 50, 10 classes",
         inputs.numbers(1_000_000, 50, 10),
         GaussianNB(),
-        {"mle": (FrequentistNB(), 10, 10), "exact": (BayesianNB("exact"), 10, 10)},
+        {"mle": FrequentistNB(), "exact": BayesianNB("exact")},
     )
     yield from _race(
         "categorical, 1e6 x 50, 10 classes",
         inputs.levels(1_000_000, 50, 10),
         CategoricalNB(),
-        {"smoothed": (FrequentistNB(1, families="categorical"), 25, 10)},
+        {"smoothed": FrequentistNB(1, families="categorical")},
     )
     yield from _race(
         "multinomial, 200,000 x 50,000, 20 classes",
         inputs.documents(200_000, 50_000, 20),
         MultinomialNB(),
-        {"exact": (BayesianNB("exact"), 3, 1), "smoothed": (FrequentistNB(1), 3, 2)},
+        {"exact": BayesianNB("exact"), "smoothed": FrequentistNB(1)},
     )

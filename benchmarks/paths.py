@@ -81,13 +81,12 @@ def _race(title, family, peer, X, y) -> Iterator[Result]:
     theirs, validates = _steps(peer, X, y), X.shape[0] <= 100_000
     if validates:
         theirs["3 folds"] = seconds(partial(cross_validate, peer, X, y, cv=3), 0.03)
-    target = None if family == "poisson" else 1
     for method in METHODS:
         ours = _steps(make_estimator(method).set_params(families=family), X, y)
         if validates:
             ours["3 folds"] = seconds(partial(compare, X, y, [method], 3, families=family), 0.03)
         for step in ours:
-            yield Result(f"{title}: `{method}` {step}", name, ours[step], theirs[step], target)
+            yield Result(f"{title}: `{method}` {step}", name, ours[step], theirs[step])
 
 
 def _storage() -> Iterator[Result]:

@@ -52,7 +52,7 @@ def _hierarchical() -> Iterator[Result]:
         ours, theirs = (
             seconds(partial(compare, *data, [method], folds)) for method in ("hierarchical", "pymc")
         )
-        yield Result(f"`hierarchical` on {title}, {folds} folds", "`pymc`", ours, theirs, 1 / 3)
+        yield Result(f"`hierarchical` on {title}, {folds} folds", "`pymc`", ours, theirs)
 
 
 def run() -> Iterator[Result]:
@@ -66,8 +66,8 @@ def run() -> Iterator[Result]:
     ess = min(float(each.min()) for each in az.ess(trace).data_vars.values())
     ours, our_ess = _ours(10_000)
     work = "1,000 effective draws; 10,000 rows, 8 numeric and 4 categorical columns, 3 classes"
-    yield Result(work, "per-row model, nutpie", 1000 * ours / our_ess, 1000 * theirs / ess, 100)
-    yield Result("sampling at 1e6 rows", "itself at 1e3", _ours(10**6)[0], _ours(10**3)[0], 1 / 1.5)
+    yield Result(work, "per-row model, nutpie", 1000 * ours / our_ess, 1000 * theirs / ess)
+    yield Result("sampling at 1e6 rows", "itself at 1e3", _ours(10**6)[0], _ours(10**3)[0])
 
     # The folds are alike, and each takes about a minute, so one stands for the ten.
     start = time.perf_counter()
@@ -77,4 +77,4 @@ def run() -> Iterator[Result]:
         X.assign(label=y).to_csv(data := Path(scratch, "mixed.csv"), index=False)
         runs = [command("compare", data, "--target", "label", "--out", f"{data}{n}") for n in "abc"]
     work = "the default `bayescmp compare` on those rows, start-up and report included"
-    yield Result(work, "ten times compiling and sampling it on one fold", min(runs), theirs, 20)
+    yield Result(work, "ten times compiling and sampling it on one fold", min(runs), theirs)

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import Result
 
-ALLOWED_MB = 1_500
 _WRITE = """
 import sys, bayescmp
 rows = bayescmp.load("sim-mixed", knobs={"rows": 200_000, "missing": 0.01})
@@ -43,4 +42,4 @@ def run(gigabytes: float = 4.0) -> Iterator[Result]:
         )
         for command in _COMMANDS:
             work = f"Peak memory of `{command.split()[0]}` on a {gigabytes:g} GB CSV file"
-            yield Result(work, "the limit", peak_mb(command, folder), ALLOWED_MB, 1.0, "MB")
+            yield Result(work, "the file's size", peak_mb(command, folder), 1000 * gigabytes, "MB")

@@ -56,7 +56,7 @@ def smoothing_sweep(files: list[Path], scratch: Path, values: int = 20) -> Resul
                 error_score="raise",
             ).fit(X, y)
     work = f"sweep: {values} smoothing values x 10 x 10 folds x {len(files)} UCI sets"
-    return Result(work, "GridSearchCV", ours, time.perf_counter() - start, 30)
+    return Result(work, "GridSearchCV", ours, time.perf_counter() - start)
 
 
 def finished_study(scratch: Path, values: int = 250) -> Result:
@@ -65,7 +65,7 @@ def finished_study(scratch: Path, values: int = 250) -> Result:
     study = scratch / "finished", *names, *flags, "--grid", f"prior.alpha=log:0.01:100:{values}"
     first, again = _sweep(*study), min(_sweep(*study) for _ in range(3))
     work = f"recognising a finished study of {values * len(names):,} cells"
-    return Result(work, "running it", again, first, 20)
+    return Result(work, "running it", again, first)
 
 
 def compilations(values: int = 10) -> Result:
@@ -77,7 +77,7 @@ def compilations(values: int = 10) -> Result:
         compare("penguins", methods=["pymc"], folds=2, grid={"prior.alpha": alphas})
         counts.append(_compiled.cache_info().misses)
     work = f"compilations after a sweep of {values} priors"
-    return Result(work, "after one prior", counts[1], counts[0], 1, "factors")
+    return Result(work, "after one prior", counts[1], counts[0], "factors")
 
 
 def two_workers(scratch: Path, values: int = 16) -> Result:
@@ -87,7 +87,7 @@ def two_workers(scratch: Path, values: int = 16) -> Result:
     with mock.patch.dict("os.environ", OMP_NUM_THREADS="1"):
         _sweep(scratch / "compiled", "iris", "penguins", "--methods", "pymc", "--folds", 2)
         one, two = (_sweep(scratch / f"{jobs}", *study, "--jobs", jobs) for jobs in (1, CORES))
-    return Result("a PyMC study on two workers of one core each", "one worker", two, one, 1.6)
+    return Result("a PyMC study on two workers of one core each", "one worker", two, one)
 
 
 def run() -> Iterator[Result]:

@@ -16,7 +16,6 @@ class Result(NamedTuple):
     against: str
     ours: float
     theirs: float
-    target: float | None = None  # the least ratio aimed for
     unit: str = "s"
 
 

@@ -53,7 +53,7 @@ def sampling() -> Result:
     theirs = time.perf_counter() - began
     theirs /= min(float(each.min()) for each in az.ess(trace).data_vars.values())
     work = "1,000 effective draws; 100,000 rows of 8 binary columns, 100 of them labelled"
-    return Result(work, "per-row PyMC mixture, nutpie", 1000 * ours, 1000 * theirs, 100)
+    return Result(work, "per-row PyMC mixture, nutpie", 1000 * ours, 1000 * theirs)
 
 
 def em_over_sklearn(X: sparse.csr_array, y: np.ndarray, steps: int) -> MultinomialNB:
@@ -84,7 +84,7 @@ def em(X: sparse.csr_array, labels: np.ndarray) -> Result:
         model.predict_proba(X), em_over_sklearn(X, y, steps).predict_proba(X), 0, 1e-6
     )
     work = f"{steps} steps of EM on R8: {X.shape[0]:,} documents, {LABELS} of them labelled"
-    return Result(work, "the same loop over MultinomialNB", ours, theirs, 5)
+    return Result(work, "the same loop over MultinomialNB", ours, theirs)
 
 
 def run() -> Iterator[Result]:

@@ -41,7 +41,7 @@ def _tuning(work, against, data, key, model, X, y, parameter):
     search = GridSearchCV(model, {parameter: values}, scoring="neg_log_loss", cv=InnerFolds())
     outer = StratifiedKFold(10, shuffle=True, random_state=0)
     theirs = seconds(partial(cross_val_predict, search, X, y, cv=outer, method="predict_proba"))
-    return Result(f"tuning 10 values in 10 x 5 folds, {work}", against, ours, theirs, 50)
+    return Result(f"tuning 10 values in 10 x 5 folds, {work}", against, ours, theirs)
 
 
 def run() -> Iterator[Result]:
@@ -50,7 +50,7 @@ def run() -> Iterator[Result]:
         theirs = _theirs(GaussianNB(), X, y)
         for method in "mle", "exact":
             work = f"10 x 10 folds, 10,000 x 50, {classes} classes: `{method}`"
-            yield Result(work, "cross_validate", _ours(method, X, y), theirs, 20)
+            yield Result(work, "cross_validate", _ours(method, X, y), theirs)
 
     X, y = inputs.numbers(10_000, 50, 3)
     ours, theirs = ((X, y), "variance_smoothing"), (GaussianNB(), X, y, "var_smoothing")
@@ -66,7 +66,7 @@ def run() -> Iterator[Result]:
         theirs = _theirs(*peer)
         for method in "smoothed", "exact":
             work = f"10 x 10 folds, SMS spam from its text: `{method}`"
-            yield Result(work, "CountVectorizer, MultinomialNB", _ours(method, sms), theirs, 10)
+            yield Result(work, "CountVectorizer, MultinomialNB", _ours(method, sms), theirs)
         work, against = "SMS spam from its text", "GridSearchCV, CountVectorizer, MultinomialNB"
         yield _tuning(work, against, [sms], "smoothing", *peer, "multinomialnb__alpha")
 
@@ -77,9 +77,9 @@ def run() -> Iterator[Result]:
     for method, model in ("mle", FrequentistNB()), ("exact", BayesianNB("exact")):
         ours = seconds(partial(leave_one_out, model, X, y))
         work = f"leave-one-out, 2,000 x 50, 3 classes: `{method}`"
-        yield Result(work, "cross_val_predict", ours, theirs, 500)
+        yield Result(work, "cross_val_predict", ours, theirs)
     few, many = (
         seconds(partial(leave_one_out, model, *inputs.numbers(rows, 50, 3)))
         for rows in (20_000, 200_000)
     )
-    yield Result("leave-one-out, 200,000 rows", "12 times itself at 20,000", many, 12 * few, 1)
+    yield Result("leave-one-out, 200,000 rows", "12 times itself at 20,000", many, 12 * few)
