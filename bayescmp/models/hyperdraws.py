@@ -59,7 +59,7 @@ class Proposal(NamedTuple):
         return Proposal(centre, np.linalg.cholesky(scale))
 
 
-class Evidence(NamedTuple):
+class SetEvidence(NamedTuple):
     """The log marginal likelihood of one set, at (hyperpriors, points) log hyperparameters."""
 
     family: Learnable
@@ -84,13 +84,13 @@ class Evidence(NamedTuple):
 class Condensed(NamedTuple):
     """Near the mode, a few cells that are weighted to stand for all. Further out, all of them."""
 
-    exact: Evidence
-    few: Evidence
+    exact: SetEvidence
+    few: SetEvidence
     offset: float
     around: Proposal
 
     @classmethod
-    def of(cls, exact: Evidence, around: Proposal, most: int, rng: np.random.Generator) -> Self:
+    def of(cls, exact: SetEvidence, around: Proposal, most: int, rng: np.random.Generator) -> Self:
         """Cells' evidences are smooth and alike, so a pivoted QR finds a few that span the rest."""
         z = _REACH / 2 * rng.standard_normal((len(around.centre), 4 * most))
         points = around.at(z / np.maximum(np.linalg.norm(z, axis=0) / _REACH, 1))
@@ -145,14 +145,14 @@ def _of_part(part: Part, sampling: Sampling, steps: int, rng: np.random.Generato
     streams = rng.spawn(len(by_set))
 
     def of_set(at: int) -> np.ndarray:
-        exact = Evidence(family, by_set[at], np.ones(by_set[at].shape[1]))
+        exact = SetEvidence(family, by_set[at], np.ones(by_set[at].shape[1]))
         return _of_set(exact, Proposal(centres[at], roots[at]), sampling, steps, streams[at])
 
     return np.stack(list(threads.spread(of_set, range(len(by_set)))), axis=-1)
 
 
 def _of_set(
-    exact: Evidence, proposal: Proposal, sampling: Sampling, steps: int, rng: np.random.Generator
+    exact: SetEvidence, proposal: Proposal, sampling: Sampling, steps: int, rng: np.random.Generator
 ) -> np.ndarray:
     """From condensed evidence if that proves accurate where the chains went, else the exact."""
     priors = exact.family.hyperpriors
@@ -165,7 +165,7 @@ def _of_set(
 
 
 def _chains(
-    evidence: Evidence | Condensed,
+    evidence: SetEvidence | Condensed,
     priors: Sequence[Hyperprior],
     proposal: Proposal,
     sampling: Sampling,

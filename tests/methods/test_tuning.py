@@ -70,6 +70,8 @@ KNN = make_pipeline(StandardScaler(), KNeighborsClassifier())
     ],
 )
 def test_it_equals_a_nested_grid_search(data, families, ours, peer, tune, renamed, groups):
+    if groups is not None and isinstance(peer, CalibratedNB):
+        pytest.skip("It reads the groups, which a grid search does not pass on to it.")
     outer = StratifiedKFold(3) if groups is None else GroupKFold(3)
     method = {**ours, "label": "tuned", "tune": tune, "inner_folds": 4}
     found = compare(
