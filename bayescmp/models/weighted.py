@@ -125,7 +125,8 @@ class WeightedNB(PosteriorNB):
         width = widths(Training.of(rows), numbers=1).sum()
         rows = rows.at_most(MOST_CELLS // int(np.clip(width, 1, MOST_SHARED)))
         training = Training.of(rows)
-        across = threads.spread(lambda learn: learn(training), self._learners)
+        with threads.serial_blas():  # its threads would go on spinning beside the pool's
+            across = [learn(training) for learn in self._learners]
         return plain, TermTable(rows, list(filter(None, across)))
 
     def weighed(self, plain: Fit, weights: Weights) -> WeightedFit:

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescmp import threads
+from bayescmp.data.columns import chunks
 from bayescmp.families.base import Hyperprior
 from bayescmp.families.categorical import Lookup, held_out_terms
-from bayescmp.families.edges import shrinkage
+from bayescmp.families.edges import Shrinkage, shrinkage
 from bayescmp.families.pair_counts import count_pairs
 from bayescmp.families.scorers import by_slot
 from bayescmp.kernels import kernel
@@ -49,7 +51,7 @@ class PairTerms(Across):
         counts = count_pairs(coarse.slots(values), training.y, weights, classes, int(sizes.sum()))
         naive, fewer = _naive_shares(np.einsum("kaa->ka", counts), sizes)
         centre = naive * sizes.repeat(sizes)
-        tables = shrinkage(counts, sizes, sizes, centre, _CONCENTRATION, _LOG_GRID)
+        tables = _shrinkage(counts, sizes, centre)
         if not len(pairs := _best_pairs(tables.log_bayes_factor)):
             return None
         strengths = tables.concentration * sizes
@@ -89,6 +91,18 @@ def _naive_shares(counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np
         for less in (0, np.minimum(counts, 1))
     )
     return whole, fewer
+
+
+def _shrinkage(counts: np.ndarray, sizes: np.ndarray, centre: np.ndarray) -> Shrinkage:
+    """Of every pair, some parents at a time."""
+    bounds = np.r_[0, sizes.cumsum()]
+
+    def given(parents: slice) -> Shrinkage:
+        own = counts[:, bounds[parents.start] : bounds[parents.stop]]
+        return shrinkage(own, sizes[parents], sizes, centre, _CONCENTRATION, _LOG_GRID)
+
+    pieces = threads.spread(given, chunks(len(sizes), counts.size / len(sizes)))
+    return Shrinkage(*map(np.vstack, zip(*pieces, strict=True)))
 
 
 def _best_pairs(log_bayes_factors: np.ndarray) -> np.ndarray:

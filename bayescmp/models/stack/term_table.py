@@ -46,8 +46,9 @@ class TermTable:
         self.rows = rows.at_most(max(MOST_HELD // (classes * max(width, 1)), LEAST_ROWS))
         shape = len(self.rows.y), classes, width
         self.terms = np.empty(shape, np.float32 if np.prod(shape) > CHUNK_CELLS else np.float64)
-        widest = int(self.sizes.max(initial=0))
-        list(threads.spread(self._fill, term_chunks(self.rows.design, widest)))
+        # Longer chunks than usual, since each takes many calls into NumPy.
+        pieces = term_chunks(self.rows.design, int(self.sizes.max(initial=0)) // 4)
+        list(threads.spread(self._fill, pieces))
 
     def _fill(self, some: slice) -> None:
         rows, starts = self.rows, iter(self.starts.tolist())
