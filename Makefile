@@ -45,7 +45,7 @@ $(STUDIES): $(READY)
 	$(BIN)/bayescmp run experiments/$@.toml --out results/$@
 	rm -rf reports/$@
 	mkdir -p reports/$@/figures
-	sed -E 's/ ?\(\[(CSV|PDF)\]\([^)]*\)(, \[LaTeX\]\([^)]*\))?\)//g' results/$@/report.md \
+	sed -E 's/ ?\(\[(CSV|PDF|LaTeX)\]\([^)]*\)(, \[LaTeX\]\([^)]*\))?\)//g' results/$@/report.md \
 		> reports/$@/report.md
 	cp results/$@/figures/*.svg reports/$@/figures
 

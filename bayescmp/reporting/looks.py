@@ -17,6 +17,7 @@ type Looks = Mapping[str, Look]
 METHOD_LOOKS = {
     "mle": Look("#d55e00", "s"),
     "smoothed": Look("#e69f00", "D", (0, (3, 3))),
+    "calibrated": Look("#a6761d", "p", (0, (4, 1.5))),
     "map": Look("#cc79a7", "v", (0, (1, 1))),
     "exact": Look("#56b4e9", "o"),
     "pymc": Look("#0072b2", "^", (0, (1.5, 2))),
@@ -24,13 +25,15 @@ METHOD_LOOKS = {
     "weighted": Look("#009e73", "X"),
     "stacked": Look("#114b2a", "*", (0, (6, 1.5))),
     "complement": Look("#666666", "<", (0, (1, 1))),
+    "logistic": Look("#000000", ">", (0, (2, 1.5))),
+    "forest": Look("#555555", "h", (0, (5, 1.5, 1, 1.5))),
     "base_rate": Look("#8c8c8c", ".", (0, (6, 2))),
 }
 _SPARE = (
     Look("#882255", ">"),
     Look("#44aa99", "p", (0, (4, 1.5))),
     Look("#999933", "h", (0, (2, 1.5))),
-    Look("#000000", "*", (0, (1, 1))),
+    Look("#661100", "*", (0, (1, 1))),
     Look("#aa4499", "d"),
     Look("#117733", "8", (0, (5, 1.5, 1, 1.5))),
     Look("#cc6677", "H", (0, (4, 1.5))),

@@ -71,7 +71,7 @@ class Cast:
 
     def sentence(self, clause: str) -> str:
         """With a full stop, and a capital unless that would change a label."""
-        labelled = clause.startswith(
-            tuple(f"{shortened(x)}{y}" for x in self.described for y in " ,'")
-        )
+        labels = tuple(f"{shortened(x)}{y}" for x in self.described for y in " ,'")
+        titles = tuple(f"{title} (" for title in _TITLES.values())
+        labelled = clause.startswith(labels) and not clause.startswith(titles)
         return f"{clause if labelled else sentence(clause)}."

@@ -99,7 +99,7 @@ def _at_many_places(study: StudyView, rows: pd.DataFrame, labels: list[str]) -> 
 
     rows, parts = rows.assign(place=rows.apply(place, axis=1)), []
     for outcome, some in rows.groupby("outcome", sort=False):
-        where = joined(some["place"], _MOST_NAMED) if len(some) < len(rows) else "throughout"
+        where = joined(_places(some, rows), _MOST_NAMED) if len(some) < len(rows) else "throughout"
         parts.append(f"{outcome} {where}{_WHY.get(outcome, '')}")
     ends = rows.loc[sorted({rows["gain"].idxmax(), rows["gain"].idxmin()})]
     sizes = joined(f"{_change(row)} {row['place']}" for _, row in ends.iterrows())
@@ -107,6 +107,13 @@ def _at_many_places(study: StudyView, rows: pd.DataFrame, labels: list[str]) -> 
         f"for {joined(map(shortened, labels))}, the unlabelled rows {', and '.join(parts)}: "
         f"{shortened(labels[0])}'s log loss is {sizes}"
     )
+
+
+def _places(some: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
+    """Of `some` of the rows. A dataset that has them all is named once, and first."""
+    whole = ~some["dataset"].isin(rows.drop(some.index)["dataset"])
+    datasets = [f"on {shortened(name)}" for name in some.loc[whole, "dataset"].unique()]
+    return datasets + some.loc[~whole, "place"].tolist()
 
 
 def _change(row: pd.Series) -> str:
