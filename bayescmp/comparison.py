@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import gaps
 from bayescmp.data.dataset import Dataset, Families
-from bayescmp.data.pairs import load_pair
+from bayescmp.data.frame_and_labels import load_pair
 from bayescmp.errors import UserError, unknown
 from bayescmp.families.prior import Prior
 from bayescmp.methods.base import Classifier

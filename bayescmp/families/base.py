@@ -401,9 +401,9 @@ class NonConjugate[X, S: Arrays, P: Arrays](Family[X, S, P]):
 
     def scorer(self, stats: S, rule: Rule) -> Scorer[X]:
         assert rule.kind != "predictive", "it has none in closed form"
-        return (
-            self.density(self.mode(stats)) if rule.kind == "mode" else super().scorer(stats, rule)
-        )
+        if rule.kind == "mode":
+            return self.density(self.mode(stats))
+        return super().scorer(stats, rule)
 
 
 def conjugate(family: Family) -> Conjugate:

@@ -126,9 +126,9 @@ class Veto(NamedTuple):
 
     def add(self, x: Counts, out: np.ndarray) -> None:
         absent = x.dense(self.columns) == 0
-        self.logs.add(
-            Counts.of(1.0 * (absent if x.known is None else absent & x.known[:, None])), out
-        )
+        if x.known is not None:
+            absent &= x.known[:, None]
+        self.logs.add(Counts.of(1.0 * absent), out)
 
     def scaled(self, weights: np.ndarray) -> "Veto":
         own = weights[self.columns] if len(weights) > 1 else weights

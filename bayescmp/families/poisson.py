@@ -185,10 +185,10 @@ class Poisson(Learnable[Counts, Events, Rates, Gamma], LeavesOneOut):
         values = np.nan_to_num(values)
         rest = Events(stats.count - own, stats.total - own * values)
         if rule.kind != "predictive":
-            estimated = rule.kind != "mode"
-            point = (
-                self.estimate(rest, rule) if estimated else self.mode(self.posterior(rest, rule))
-            )
+            if rule.kind == "mode":
+                point = self.mode(self.posterior(rest, rule))
+            else:
+                point = self.estimate(rest, rule)
             terms = special.xlogy(values, point.rate) - point.rate
         elif rule.hyper is None:
             terms = log_predictive(values, self.posterior(rest, rule))

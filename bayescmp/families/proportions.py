@@ -338,9 +338,8 @@ class Factorised[X, S: Arrays](Proportions[X, S], LeavesOneOut[X, S]):
             other = np.where(totals > 0, mass / totals, even)
             own = np.where(counts > 0, np.where(left > 1e-13, fewer / left, even), np.nan)
         stays = self.used(stats, rule.prior, pseudo, less=1)
-        return log_or_zero(np.where(stays, other, np.nan)), log_or_zero(
-            np.where(stays, own, np.nan)
-        )
+        other, own = np.where(stays, other, np.nan), np.where(stays, own, np.nan)
+        return log_or_zero(other), log_or_zero(own)
 
 
 @summing_kernel

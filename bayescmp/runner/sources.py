@@ -122,9 +122,9 @@ class Source:
 
     def load(self, options: Settings) -> "tuple[Dataset, Dataset | None]":
         """The data, and the test set if there is one."""
+        from bayescmp.data.frame_and_labels import load_pair_like, load_test
         from bayescmp.data.labels import check_repeated
         from bayescmp.data.loading import load
-        from bayescmp.data.pairs import load_pair_like, load_test
         from bayescmp.evaluation.twins import with_copies_grouped
 
         options = self.own_families.resolved(options)
