@@ -93,7 +93,7 @@ def predictive_checks(
 def _posterior_draws(fit: BayesianFit, at: int, draws: int, rng: np.random.Generator) -> Arrays:
     if (part := fit.parts[at]).is_conjugate:
         return part.draw(part.posterior(), draws, rng)
-    spaced = np.arange(draws) * fit.sampling.total // draws
+    spaced = fit.sampling.spaced(draws)
     return mapped(fit.sample.points[at], lambda each: each[spaced])
 
 

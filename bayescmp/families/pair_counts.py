@@ -9,9 +9,7 @@ from numba.extending import intrinsic
 from bayescmp.kernels import kernel
 
 _WORD = 64  # rows whose bits share one integer
-_FEW_PAIRS = (
-    2**17
-)  # of cells: counted in so short a time that a second kernel is not worth compiling
+_FEW_PAIRS = 2**17  # of cells: too quickly counted for a second kernel to be worth compiling
 _SCATTER_COST = 3  # of adding to one cell of a table, in counts of a word's bits
 
 

@@ -1,8 +1,9 @@
 """A fitted model, and the joint log-likelihood from which all its predictions derive."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Fit:
         if self.class_prior is not None:
             return parts
         return [label, *(smoothed_with_class(part, label) for part in parts)]
+
+    def common_fields(self, **changes: Any) -> dict[str, Any]:
+        """Those that every kind of fit has, from which to make one of another kind."""
+        return {each.name: getattr(self, each.name) for each in fields(Fit)} | changes
 
     def part_scorers(self) -> list[Scorer]:
         return [part.family.scorer(part.stats, part.rule) for part in self.parts]

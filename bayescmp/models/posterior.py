@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -46,9 +46,8 @@ class BayesianFit(Fit, ABC):
     def with_sample(self, sample: Sample, chains: int) -> "SampledFit":
         """The same model and statistics, predicting from these draws."""
         draws = len(sample.statistics["diverging"]) // chains
-        shared = {each.name: getattr(self, each.name) for each in fields(Fit)}
         sampling = Sampling(draws, chains, self.sampling.seed)
-        return SampledFit(**shared, sampling=sampling, given=sample)
+        return SampledFit(**self.common_fields(), sampling=sampling, given=sample)
 
 
 @dataclass(frozen=True, eq=False)

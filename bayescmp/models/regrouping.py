@@ -16,8 +16,8 @@ import pandas as pd
 from bayescmp.families.dependent import Dependent
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Predictor
+from bayescmp.models.hashing import mix_in, row_keys
 from bayescmp.models.heldout import dealt
-from bayescmp.models.latent.patterns import mix_in
 from bayescmp.models.schema import Schema, Statistics
 from bayescmp.models.tempering import Pull, learn_weights, relative
 
@@ -117,10 +117,7 @@ def _copies(
     """
     if len(y) > _MOST_SEARCHED or not any(each.encoding.dense for each in design.schema.blocks):
         return None
-    keys = y.astype(np.uint64)
-    for rows in design.chunks():
-        mix_in([read(rows) for read in design.readers], keys[rows])
-    sets = pd.factorize(keys)[0]
+    sets = pd.factorize(row_keys(design, y))[0]
     distinct = np.bincount(sets, weights).clip(max=1)
     if distinct.sum() > (1 - MANY_COPIES) * weights.sum() or len(distinct) < FOLDS:
         return None

@@ -23,6 +23,10 @@ class Sampling(NamedTuple):
     def total(self) -> int:
         return self.draws * self.chains
 
+    def spaced(self, count: int) -> np.ndarray:
+        """The places of so many draws, spread evenly over all the chains."""
+        return np.arange(count) * self.total // count
+
 
 class Sample(NamedTuple):
     """Sequences have an entry for each part. Draws run chain after chain along one axis."""

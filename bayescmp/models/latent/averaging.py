@@ -10,7 +10,8 @@ from bayescmp.families.base import Arrays, mapped
 from bayescmp.kernels import exp, highest, summing_kernel
 from bayescmp.models.draws import as_classes
 from bayescmp.models.fit import Fit, Predictor
-from bayescmp.models.latent.patterns import Encoded, mix_in
+from bayescmp.models.hashing import mix_in
+from bayescmp.models.latent.patterns import Encoded
 
 _DRAWS_AT_ONCE, _CELLS_AT_ONCE = 250, 2**17
 

@@ -4,9 +4,9 @@ Their statistics are those that the unlabelled rows are expected to add, so no c
 reads them is a posterior or a standard error.
 """
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -62,10 +62,6 @@ class IncompleteFit(Fit):
         return build_mixture(self.parts, labelled, self.schema.classes, self.class_prior, *hidden)
 
 
-def _shared(fit: Fit, statistics: Statistics) -> dict[str, Any]:
-    return {each.name: getattr(fit, each.name) for each in fields(Fit)} | {"statistics": statistics}
-
-
 class Search(NamedTuple):
     """What `identify` needs besides the rows."""
 
@@ -84,7 +80,7 @@ class EMFit(IncompleteFit):
     def of(cls, rows: Incomplete, restarts: int | None, seed: int, weight: float = 1.0) -> Self:
         climbs = em.maxima(rows, restarts, seed)
         return cls(
-            **_shared(rows.fit, climbs[0].state.statistics),
+            **rows.fit.common_fields(statistics=climbs[0].state.statistics),
             unlabelled_rows=round(float(rows.hidden.counts.sum()) / weight, 6),
             rows=rows,
             trace=np.array(climbs[0].trace),
@@ -116,7 +112,7 @@ class LatentFit(IncompleteFit, SampledFit):
     def of(cls, rows: Incomplete, sampling: Sampling) -> Self:
         sample, kept = chains.draw(rows, sampling)
         fit = cls(
-            **_shared(rows.fit, rows.fit.statistics),
+            **rows.fit.common_fields(),
             sampling=sampling,
             given=sample,
             unlabelled_rows=float(rows.hidden.counts.sum()),
@@ -128,7 +124,7 @@ class LatentFit(IncompleteFit, SampledFit):
     def _checked(self, rows: Incomplete) -> Self:
         """With the expected statistics, and the chance that two classes have swapped names."""
         rng, pairs = np.random.default_rng(self.sampling.seed), rows.pairs
-        draws = np.arange(_CHECKED_DRAWS) * self.sampling.total // _CHECKED_DRAWS
+        draws = self.sampling.spaced(_CHECKED_DRAWS)
         every, mean, swapped = len(pairs) // 4 + 1, 0.0, []
         for at, draw in enumerate(draws):
             points = [mapped(each, lambda it: it[0]) for each in self.points(draw[None], rng)]
@@ -142,7 +138,7 @@ class LatentFit(IncompleteFit, SampledFit):
     @cached_property
     def given_classes(self) -> list[Fit]:
         """The conjugate fit to each of the `kept` statistics."""
-        return [Fit(**_shared(self, each)) for each in self.kept]
+        return [Fit(**self.common_fields(statistics=each)) for each in self.kept]
 
     def part_scorers(self) -> list[Scorer]:
         """They only explain, and averaging a vocabulary would cost as much as predicting."""

@@ -11,8 +11,9 @@ from bayescmp.families.base import Arrays, Family
 from bayescmp.families.multinomial import Multinomial, WordCounts
 from bayescmp.families.scorers import by_slot
 from bayescmp.families.sums import column_of
-from bayescmp.kernels import formula, kernel
+from bayescmp.kernels import kernel
 from bayescmp.models.design import Design
+from bayescmp.models.hashing import row_keys
 from bayescmp.models.schema import Schema, Statistics
 
 type Encoded = np.ndarray | Counts
@@ -28,9 +29,7 @@ class Patterns(NamedTuple):
     @classmethod
     def of(cls, design: Design, y: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> Self:
         """Of these `rows` of the design."""
-        some, keys = design.take(rows), y[rows].astype(np.uint64)
-        for chunk in some.chunks():
-            mix_in([read(chunk) for read in some.readers], keys[chunk])
+        keys = row_keys(design.take(rows), y[rows])
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         counts = np.bincount(which, weights[rows], len(first))
         return cls([read(rows[first]) for read in design.readers], counts, y[rows[first]])
@@ -97,32 +96,3 @@ def _word_sums(
                 for k in range(shares.shape[1]):
                     sums[j, k] += x * shares[i, k]
     return sums
-
-
-def mix_in(blocks: Sequence[Encoded], keys: np.ndarray) -> np.ndarray:
-    """Turn each row's uint64 key into a hash of itself and of the row's cells."""
-    for block in blocks:
-        x = block if isinstance(block, Counts) else Counts.of(np.asarray(block, np.float64))
-        if x.known is not None:
-            keys += keys + x.known
-        _mix_in(x.data.view(np.uint64), x.indices, x.indptr, keys)
-    return keys
-
-
-@kernel
-def _mix_in(bits: np.ndarray, indices: Any, indptr: np.ndarray, keys: np.ndarray) -> None:
-    for i in range(len(keys)):
-        key = _scrambled(keys[i])
-        for cell in range(indptr[i], indptr[i + 1]):
-            if bits[cell]:  # so that a zero is the same whether or not it is stored
-                key += _scrambled(_scrambled(bits[cell]) + column_of(indices, indptr[i], cell))
-        keys[i] = key
-
-
-@formula
-def _scrambled(z: np.uint64) -> np.uint64:
-    """SplitMix64."""
-    z += np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))

@@ -1,7 +1,6 @@
 """The maximum-likelihood shares, with confidence intervals."""
 
 import warnings
-from dataclasses import fields
 
 import numpy as np
 
@@ -54,8 +53,7 @@ def confidence_intervals(
 def _with_sampling_error(fit: Fit) -> BayesianFit:
     """Its draws spread as the estimates' confidence intervals do: those of Jeffreys, for counts."""
     priors = (Prior(alpha=rule.smoothing or 0.5, kappa=1e-3, shape=0.5) for rule in fit.rules)
-    shared = {each.name: getattr(fit, each.name) for each in fields(Fit)}
-    shared["rules"] = [Rule("predictive", prior=prior) for prior in priors]
+    shared = fit.common_fields(rules=[Rule("predictive", prior=prior) for prior in priors])
     if isinstance(fit, EMFit):
         worth = _worth(fit)
         blocks = (

@@ -107,7 +107,7 @@ class ShareChains:
         """Each block's (chains · classes, slots) posterior. A chain keeps one learnt prior."""
         fit, parts = self._fit, self._fit.parts
         if isinstance(fit, HierarchicalFit):
-            spaced = np.arange(self._count) * fit.sampling.total // self._count
+            spaced = fit.sampling.spaced(self._count)
             hypers = (None if each is None else each[:, spaced] for each in fit.learnt.hyper)
             parts = [part.given(hyper) for part, hyper in zip(parts, hypers, strict=True)]
         trained = []

@@ -47,7 +47,7 @@ class NewRows:
         self.draws = int(np.clip(_DRAWN_CELLS // self._cells, _LEAST_DRAWS, _MOST_DRAWS))
 
     def points(self, posterior: BayesianFit, draws: int) -> Batches:
-        spaced = np.arange(draws) * posterior.sampling.total // draws
+        spaced = posterior.sampling.spaced(draws)
         step = max(_BATCH_CELLS // self._cells, 1)
         return (posterior.points(spaced[at : at + step], self._rng) for at in range(0, draws, step))
 

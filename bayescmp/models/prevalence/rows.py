@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from bayescmp import threads
 from bayescmp.models.design import Design
-from bayescmp.models.latent.patterns import mix_in
+from bayescmp.models.hashing import row_keys
 
 
 class CountedRows(NamedTuple):
@@ -16,13 +15,7 @@ class CountedRows(NamedTuple):
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        keys = np.zeros(design.rows, np.uint64)
-
-        def fill(some: slice) -> None:
-            mix_in([read(some) for read in design.readers], keys[some])
-
-        list(threads.spread(fill, design.chunks()))
-        codes = pd.factorize(keys)[0]
+        codes = pd.factorize(row_keys(design))[0]
         counts = np.bincount(codes)
         examples = np.empty(len(counts), np.intp)
         examples[codes] = np.arange(design.rows)
