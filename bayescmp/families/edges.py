@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayescmp.families.base import Hyperprior
-from bayescmp.families.sums import log_risings
+from bayescmp.families.log_gamma import log_risings
 from bayescmp.kernels import kernel, log
 
 _LOG_CONCENTRATIONS = np.arange(-5, 9.1, 0.5)

@@ -17,10 +17,11 @@ from bayescmp.data.counts import Counts
 from bayescmp.data.encoding import Tallies
 from bayescmp.families.base import Learnable, Rule, Scorer
 from bayescmp.families.documents import OverDraws
+from bayescmp.families.log_gamma import log_rising
 from bayescmp.families.proportions import Dirichlet, Factorised, Shares, is_smoothed
 from bayescmp.families.rising import Rising
 from bayescmp.families.scorers import Linear, Sum, by_slot
-from bayescmp.families.sums import class_sums, column_of, log_rising
+from bayescmp.families.sums import class_sums, column_of
 from bayescmp.kernels import kernel, log
 
 _CANCELS = 1e-6
@@ -199,7 +200,7 @@ def _leave_one_out(
                 total[k] -= max(counts[j, k] + pseudo[j, k], 0.0) - mass
                 if left != 0 and left < _CANCELS * counts[j, k]:
                     into[k] = np.nan
-                elif stays and predictive:
+                elif stays and predictive and x != 1:  # the two agree on a single token
                     into[k] += log_rising(mass, x)
                 elif stays:
                     into[k] += x * log(mass) if mass > 0 else -np.inf

@@ -27,10 +27,11 @@ from bayescmp.families.base import (
     in_all_or_none,
     largest,
 )
+from bayescmp.families.log_gamma import log_rising
 from bayescmp.families.prior import BlockPrior
 from bayescmp.families.rising import Rising
 from bayescmp.families.scorers import Intercepts, Linear, Sum, by_slot, log_or_zero, with_rest
-from bayescmp.families.sums import class_gaps, class_sums, log_factorials, log_rising
+from bayescmp.families.sums import class_gaps, class_sums, log_factorials
 from bayescmp.kernels import kernel
 
 if TYPE_CHECKING:

@@ -1,10 +1,11 @@
 """Sums of log rising factorials, which are what an integrated rate or share makes of a count.
 
-Whole counts are looked up in a table. Fractions, and counts beyond it, take two log-gammas a class.
+Whole counts are looked up in a table. Fractions, and counts beyond it, take a log-gamma a class.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, cast
 
 import numba
@@ -15,16 +16,18 @@ from numba.extending import intrinsic
 
 from bayescmp.compiled import jitted
 from bayescmp.data.counts import Counts
-from bayescmp.families.sums import log_risings
+from bayescmp.families.log_gamma import log_gamma, log_rising
+from bayescmp.families.sums import column_of
 from bayescmp.kernels import formula, kernel, log
 
 _TABLE_CELLS = 2**22
+_CHEAP_CELLS = 2**19  # a table this small is worth making for a single row
 _SAMPLED = 1024  # cells that say how large the counts are
 _BUSY_CELLS = 2**14  # columns x classes of dense rows that are taken at a time, to stay in cache
 _NARROW = 32  # columns x classes, up to which a row is not worth vectorising
 _LINE = 8  # numbers in a line of the cache
-
-type Terms = tuple[np.ndarray, np.ndarray | None, np.ndarray]  # the fields of a `Rising`
+_BATCH = 512  # log-gammas that are taken in one vectorised loop
+_LARGE = 1e6  # from here on, subtracting two log-gammas loses more than 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +41,39 @@ class Rising:
 
     def add(self, x: Counts, out: np.ndarray) -> None:
         x = x.merged()
-        table, terms = self._table(x), (self.a, self.slope, self.weights)
+        table, unfinished = self._table(x), np.zeros(len(out), bool)
         work = np.empty(table.shape[2]), np.empty(x.width + 3, np.int32)
         if x.indices is not None:
-            _add_sparse((x.data, x.indices, x.indptr), terms, table, *work, out)
+            _add_sparse(x.data, x.indices, x.indptr, table, *work, unfinished, out)
         elif x.width * table.shape[2] <= _NARROW:
-            _add_narrow(x.matrix(), terms, table, work[0], out)
+            _add_narrow(x.matrix(), table, unfinished, out)
         else:
-            _add_dense(x.matrix(), terms, table, *work, out)
+            _add_dense(x.matrix(), table, *work, unfinished, out)
+        if len(rows := unfinished.nonzero()[0]):
+            terms = self.a, self._log_gammas, self.slope, self.weights
+            _add_untabulated(*x.arrays, rows, table, *terms, self._large, out)
 
     def scaled(self, weights: np.ndarray) -> "Rising":
         return Rising(self.a, self.slope, self.weights * weights)
+
+    @cached_property
+    def _log_gammas(self) -> np.ndarray:
+        logs = np.empty(self.a.shape)
+        _fill_log_gammas(self.a.reshape(-1), logs.reshape(-1))
+        return logs
+
+    @cached_property
+    def _large(self) -> np.ndarray:
+        """(columns,) those whose log-gammas must not be subtracted."""
+        return (self.a > _LARGE).any(axis=1)
 
     def _table(self, x: Counts) -> np.ndarray:
         """(counts from 0, columns, padded classes), as long as these rows can repay."""
         (columns, classes), cells = self.a.shape, len(x.data)
         top = np.fmax.reduce(x.data[:: cells // _SAMPLED | 1], initial=0.0)
         lanes = _LINE * -(-classes // _LINE) if classes > 4 else (4 if classes > 2 else 2)
-        wanted = min(2 * top + 2, cells / max(columns, 1))
+        repaid = max(cells, _CHEAP_CELLS // 2 // lanes) / max(columns, 1)
+        wanted = min(2 * top + 2, repaid)
         counts = max(min(2 ** int(wanted).bit_length(), _TABLE_CELLS // max(columns * lanes, 1)), 3)
         if (table := self._tables.get(counts)) is None:
             table = _aligned_zeros(counts, columns, lanes)
@@ -107,13 +125,50 @@ def _pick(x: float, column: np.int32, table: np.ndarray) -> np.int32:
     return start if count else np.int32(0)
 
 
-@formula
-def _add_untabulated(x: float, j: int, terms: Terms, logs: np.ndarray, into: np.ndarray) -> None:
-    a, slope, weights = terms
-    if weights[j]:
-        log_risings(a[j], x, logs)
-        for k in range(len(into)):
-            into[k] += weights[j] * (logs[k] + _slope(slope, j, k) * x)
+@kernel
+def _fill_log_gammas(z: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(z)):
+        out[at] = log_gamma(z[at])
+
+
+@kernel
+def _add_untabulated(
+    data: np.ndarray,
+    indices: Any,
+    indptr: np.ndarray,
+    rows: np.ndarray,
+    table: np.ndarray,
+    a: np.ndarray,
+    log_gammas: np.ndarray,
+    slope: Any,
+    weights: np.ndarray,
+    large: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Adds the cells of these rows that the table lacks, a batch of them at a time."""
+    classes = out.shape[1]
+    room = _BATCH // classes + 1
+    counts, columns = np.empty(room), np.empty(room, np.uint64)
+    z, logs = np.empty((room, classes)), np.empty((room, classes))
+    for i in rows:
+        start, cell = indptr[i], np.int64(indptr[i])
+        while cell < indptr[i + 1]:
+            used = 0
+            while cell < indptr[i + 1] and used < room:
+                x, j = data[np.uint64(cell)], column_of(indices, start, cell)
+                counts[used], columns[used] = x, j
+                used += (_row_of(x, table) < 0) & (weights[j] != 0)
+                cell += 1
+            for at in range(used):
+                for k in range(classes):
+                    z[at, k] = a[columns[at], k] + counts[at]
+            _fill_log_gammas(z.reshape(-1)[: used * classes], logs.reshape(-1))
+            for at in range(used):
+                x, j = counts[at], columns[at]
+                weight, subtracts = weights[j], not large[j]
+                for k in range(classes):
+                    rising = logs[at, k] - log_gammas[j, k] if subtracts else log_rising(a[j, k], x)
+                    out[i, k] += weight * (rising + _slope(slope, j, k) * x)
 
 
 def _bare_kernel[F: Callable[..., object]](function: F) -> F:
@@ -122,14 +177,13 @@ def _bare_kernel[F: Callable[..., object]](function: F) -> F:
 
 
 @_bare_kernel
-def _add_narrow(
-    x: np.ndarray, terms: Terms, table: np.ndarray, sums: np.ndarray, out: np.ndarray
-) -> None:
+def _add_narrow(x: np.ndarray, table: np.ndarray, unfinished: np.ndarray, out: np.ndarray) -> None:
+    """This and the next two add what the table has, and mark the rows that need more."""
     for j in range(x.shape[1]):
         for i in range(len(x)):
             count = _row_of(x[i, j], table)
             if count < 0:
-                _add_untabulated(x[i, j], j, terms, sums, out[i])
+                unfinished[i] = True
                 continue
             for k in range(out.shape[1]):
                 out[i, k] += table[np.uint32(count), j, k]
@@ -137,32 +191,32 @@ def _add_narrow(
 
 @_bare_kernel
 def _add_sparse(
-    x: tuple[np.ndarray, ...],
-    terms: Terms,
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
     table: np.ndarray,
     sums: np.ndarray,
     picks: np.ndarray,
+    unfinished: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    data, indices, indptr = x
     for i in range(len(out)):
-        used = 0
+        signs, used = np.int32(0), 0
         for cell in range(indptr[i], indptr[i + 1]):
             value, j = data[np.uint64(cell)], indices[np.uint64(cell)]
             picks[np.uint32(used)] = pick = _pick(value, np.int32(j), table)
-            used += int(pick > 0)
-            if pick < 0:
-                _add_untabulated(value, j, terms, sums, out[i])
+            signs, used = np.int32(signs | pick), used + int(pick > 0)
+        unfinished[i] = signs < 0
         _add_picks(table, picks, used, sums, out[i])
 
 
 @_bare_kernel
 def _add_dense(
     x: np.ndarray,
-    terms: Terms,
     table: np.ndarray,
     sums: np.ndarray,
     picks: np.ndarray,
+    unfinished: np.ndarray,
     out: np.ndarray,
 ) -> None:
     (rows, width), step = x.shape, max(_BUSY_CELLS // len(sums), 32)
@@ -171,12 +225,9 @@ def _add_dense(
         for i in range(rows):
             signs, used = np.int32(0), size
             for at in range(size):
-                picks[at] = _pick(x[i, np.uint64(first + at)], np.int32(first + at), table)
-                signs = np.int32(signs | picks[at])
-            for at in range(size if signs < 0 else 0):
-                if picks[at] < 0:
-                    picks[at] = 0
-                    _add_untabulated(x[i, first + at], first + at, terms, sums, out[i])
+                pick = _pick(x[i, np.uint64(first + at)], np.int32(first + at), table)
+                picks[at], signs = max(pick, np.int32(0)), np.int32(signs | pick)
+            unfinished[i] |= signs < 0
             if len(sums) > 2 * _LINE:  # then a zero costs more to add than to skip
                 used = 0
                 for at in range(size):

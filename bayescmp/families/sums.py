@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayescmp.data.counts import Counts
-from bayescmp.kernels import formula, kernel, log
+from bayescmp.kernels import formula, kernel
 
-_LARGE = 1e5  # from here on, subtracting two log-gammas loses more than 1e-10
-_FACTORS = 16  # this many factors between 1e-18 and 1e18 multiply without overflow
-_HALF_LOG_2PI = math.log(2 * math.pi) / 2
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
 
@@ -34,43 +31,6 @@ def column_of(indices: Any, start: int, cell: int) -> Any:
     if indices is None:
         return np.uint64(cell - start)
     return np.uint64(indices[np.uint64(cell)])
-
-
-@formula
-def log_rising(a: float, x: float) -> float:
-    """log Γ(a + x) − log Γ(a), in kernels."""
-    if x == 1:
-        return log(a)
-    if a < _LARGE:
-        return _log_gamma(a + x) - _log_gamma(a)
-    # The difference of the two Stirling series, term by term.
-    return (a - 0.5) * np.log1p(x / a) + x * (log(a + x) - 1) - x / (a + x) / (12 * a)
-
-
-@formula
-def _log_gamma(z: float) -> float:
-    """Stirling's series at z + 8, which unlike the C library's function can be vectorised."""
-    steps = z * (z + 1) * (z + 2) * (z + 3) * (z + 4) * (z + 5) * (z + 6) * (z + 7)
-    steps, z = (steps, z + 8) if z < 8 else (1.0, z)
-    u = 1 / (z * z)
-    series = (1 / 12 - u * (1 / 360 - u * (1 / 1260 - u * (1 / 1680 - u * (1 / 1188))))) / z
-    return (z - 0.5) * log(z) - z + _HALF_LOG_2PI + series - log(steps)
-
-
-@formula
-def log_risings(a: np.ndarray, x: float, out: np.ndarray) -> None:
-    if x > _FACTORS or int(x) != x:
-        for k in range(len(a)):
-            out[k] = _log_gamma(a[k] + x) - _log_gamma(a[k])
-        for k in range(len(a)):
-            if a[k] > 100 * _LARGE:  # rarely, since this loop is not vectorised
-                out[k] = log_rising(a[k], x)
-        return
-    for step in range(int(x)):
-        for k in range(len(a)):
-            out[k] = (a[k] + step) * (out[k] if step else 1.0)
-    for k in range(len(a)):
-        out[k] = log(out[k])
 
 
 @kernel
