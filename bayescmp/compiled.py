@@ -21,6 +21,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from bayescmp.files import atomic
@@ -84,6 +85,11 @@ class _Cache(FunctionCache):
         path = Path(function.__code__.co_filename)
         name = f"{path.stem}.{function.__name__}"
         self._cache_file = _Files(Path(self.cache_path), name, source_digest(path))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Machine code needs only numba's runtime, and not the compiler that numba would load."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

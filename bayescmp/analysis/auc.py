@@ -108,7 +108,8 @@ def _count(
 @kernel
 def _search(ranked: np.ndarray, size: int, values: np.ndarray, below: np.ndarray) -> None:
     """How many of `ranked`, which ends in infinity, are less than each value. No branches."""
-    below[: len(values)] = 0
+    for i in range(len(values)):
+        below[i] = 0
     while size > 1:
         half = np.uint64(size // 2)
         shifted = ranked[size // 2 - 1 :]

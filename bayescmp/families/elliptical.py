@@ -222,7 +222,10 @@ def _marginals(
     solved, rest = np.empty(width), np.empty(width)
     for g in range(len(mean)):
         for i in rows:
-            few_known, size = 2 * gaps[i].sum() > width, 0
+            missing = size = np.int64(0)  # a literal would have `_factorise` compiled twice
+            for j in range(width):
+                missing += gaps[i, j]
+            few_known = 2 * missing > width
             for j in range(width):
                 cells[size] = j
                 size += gaps[i, j] != few_known
@@ -256,7 +259,7 @@ def _marginals(
 
 
 @summing_kernel
-def _factorise(matrix: np.ndarray, cells: np.ndarray, size: int, factor: np.ndarray) -> float:
+def _factorise(matrix: np.ndarray, cells: np.ndarray, size: np.int64, factor: np.ndarray) -> float:
     """A block's log determinant. `factor` gets its Cholesky factor, with the diagonal inverted."""
     log_det = 0.0
     for a in range(size):

@@ -208,13 +208,13 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     def statistics(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int
     ) -> Moments:
-        moments = Moments(*np.zeros((3, classes, x.shape[1])))
-        if (column := accumulate(x, y, weights, *moments)) >= 0:
+        count, mean, squares, first = np.zeros((4, classes, x.shape[1]))
+        if (column := accumulate(x, y, weights, count, mean, squares, first)) >= 0:
             raise UserError(
                 f"Column {self.encoding.names[column]!r} holds infinity, or a value too large to "
                 "square. Correct it, or make it missing (NaN)."
             )
-        return moments._replace(squares=self.encoding.blurred(moments.squares, moments.count))
+        return Moments(count, mean, self.encoding.blurred(squares, count))
 
     def merge(self, a: Moments, b: Moments) -> Moments:
         return Moments(*_merge(*a, *b))

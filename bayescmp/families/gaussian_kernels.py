@@ -62,12 +62,15 @@ def accumulate(
     count: np.ndarray,
     mean: np.ndarray,
     squares: np.ndarray,
+    first: np.ndarray,
 ) -> int:
-    """Sum about each class's first value, so that a constant gives exactly zero squares.
+    """Sum about each class's `first` value, so that a constant gives exactly zero squares.
 
-    Returns a column that overflowed, or -1.
+    The last four arrays start as zeros. Returns a column that overflowed, or -1.
     """
-    first, whole = np.zeros_like(mean), np.full(len(mean), -1.0)  # whole: complete rows' weight
+    whole = np.empty(len(mean))  # the weight of each class's complete rows, or -1 before the first
+    for at in range(len(whole)):
+        whole[at] = -1.0
     for i in range(len(x)):
         k, weight, gaps = np.uint32(y[i]), w[i], 0
         for j in range(x.shape[1]):
@@ -158,15 +161,14 @@ def _subtract_logs(
     x: np.ndarray, mean: np.ndarray, curvature: np.ndarray, power: np.ndarray, out: np.ndarray
 ) -> None:
     """Where a class's columns all have one power, the logarithm of a product serves a whole row."""
-    common = _common(power, curvature)
-    logs = np.full(out.shape, np.inf)
+    common, logs = np.empty(len(mean)), np.empty(out.shape)
+    for k in range(len(mean)):
+        common[k] = _common(power[k], curvature[k])
     for first in range(0, len(x), 4):
         a, b, c, d = _four(first, len(x))
         for k in range(len(mean)):
-            if common[k] < 0:
-                continue
-            p = q = r = s = 1.0
-            for j in range(x.shape[1]):
+            p = q = r = s = np.inf if common[k] < 0 else 1.0
+            for j in range(0 if common[k] < 0 else x.shape[1]):
                 centre, bend = mean[k, j], curvature[k, j]
                 p, q = (
                     p * (1 + _fall(x[a, j], centre, bend)),
@@ -177,7 +179,9 @@ def _subtract_logs(
                     s * (1 + _fall(x[d, j], centre, bend)),
                 )
             logs[a, k], logs[b, k], logs[c, k], logs[d, k] = p, q, r, s
-    _take_logs(logs.reshape(-1))
+    flat = logs.reshape(-1)
+    for cell in range(len(flat)):
+        flat[cell] = log(flat[cell])
     for i in range(len(x)):
         for k in range(len(mean)):
             total = common[k] * logs[i, k]
@@ -189,17 +193,10 @@ def _subtract_logs(
 
 
 @formula
-def _take_logs(values: np.ndarray) -> None:
-    for at in range(len(values)):
-        values[at] = log(values[at])
-
-
-@formula
-def _common(power: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """Each class's power over the columns in use, or -1 if they differ or are very large."""
-    common = np.zeros(len(power))
-    for k in range(len(power)):
-        for j in range(power.shape[1]):
-            if curvature[k, j] > 0 and power[k, j] != common[k]:
-                common[k] = power[k, j] if common[k] == 0 and power[k, j] < _MOST_POWER else -1.0
+def _common(power: np.ndarray, curvature: np.ndarray) -> float:
+    """One class's power over the columns in use, or -1 if they differ or are very large."""
+    common = 0.0
+    for j in range(len(power)):
+        if curvature[j] > 0 and power[j] != common:
+            common = power[j] if common == 0 and power[j] < _MOST_POWER else -1.0
     return common

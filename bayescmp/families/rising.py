@@ -6,7 +6,7 @@ Whole counts are looked up in a table. Fractions, and counts beyond it, take a l
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -30,6 +30,16 @@ _BATCH = 512  # log-gammas that are taken in one vectorised loop
 _LARGE = 1e6  # from here on, subtracting two log-gammas loses more than 1e-9
 
 
+class _Terms(NamedTuple):
+    """What a `Rising` needs for the counts that its table lacks."""
+
+    a: np.ndarray
+    log_gammas: np.ndarray  # of a
+    large: np.ndarray  # (columns,) those whose log-gammas must not be subtracted
+    slope: np.ndarray | None
+    weights: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Rising:
     """Σ_j weight_j · (log Γ(a_j + x_j) − log Γ(a_j) + slope_j · x_j)."""
@@ -50,22 +60,16 @@ class Rising:
         else:
             _add_dense(x.matrix(), table, *work, unfinished, out)
         if len(rows := unfinished.nonzero()[0]):
-            terms = self.a, self._log_gammas, self.slope, self.weights
-            _add_untabulated(*x.arrays, rows, table, *terms, self._large, out)
+            _add_untabulated(*x.arrays, rows, table, self._terms, out)
 
     def scaled(self, weights: np.ndarray) -> "Rising":
         return Rising(self.a, self.slope, self.weights * weights)
 
     @cached_property
-    def _log_gammas(self) -> np.ndarray:
+    def _terms(self) -> _Terms:
         logs = np.empty(self.a.shape)
         _fill_log_gammas(self.a.reshape(-1), logs.reshape(-1))
-        return logs
-
-    @cached_property
-    def _large(self) -> np.ndarray:
-        """(columns,) those whose log-gammas must not be subtracted."""
-        return (self.a > _LARGE).any(axis=1)
+        return _Terms(self.a, logs, (self.a > _LARGE).any(axis=1), self.slope, self.weights)
 
     def _table(self, x: Counts) -> np.ndarray:
         """(counts from 0, columns, padded classes), as long as these rows can repay."""
@@ -138,20 +142,16 @@ def _add_untabulated(
     indptr: np.ndarray,
     rows: np.ndarray,
     table: np.ndarray,
-    a: np.ndarray,
-    log_gammas: np.ndarray,
-    slope: Any,
-    weights: np.ndarray,
-    large: np.ndarray,
+    terms: _Terms,
     out: np.ndarray,
 ) -> None:
     """Adds the cells of these rows that the table lacks, a batch of them at a time."""
-    classes = out.shape[1]
+    (a, log_gammas, large, slope, weights), classes = terms, out.shape[1]
     room = _BATCH // classes + 1
     counts, columns = np.empty(room), np.empty(room, np.uint64)
     z, logs = np.empty((room, classes)), np.empty((room, classes))
     for i in rows:
-        start, cell = indptr[i], np.int64(indptr[i])
+        start = cell = indptr[i]
         while cell < indptr[i + 1]:
             used = 0
             while cell < indptr[i + 1] and used < room:

@@ -154,12 +154,13 @@ def _log_loss(
     _, classes, size = terms.shape
     loss, gradient, odds = 0.0, np.zeros(size + classes), np.empty(classes)
     for i in range(len(y)):
+        top, total = -np.inf, 0.0
         for k in range(classes):
             score = terms.dtype.type(0)
             for t in range(size * (k != y[i])):  # the true class's terms are 0
                 score += terms[i, k, t] * weights[t]
             odds[k] = priors[y[i], k] + score
-        top, total = odds.max(), 0.0
+            top = odds[k] if odds[k] > top else top
         surprise = top - odds[y[i]]
         if not surprise < _MOST_SURPRISE:
             loss += counts[i] * _MOST_SURPRISE

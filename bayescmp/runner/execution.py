@@ -1,7 +1,8 @@
 """Running cells and storing each as it ends: in this process, in local workers, or on Dask."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
 from itertools import groupby
@@ -13,6 +14,7 @@ from bayescmp.data.catalog import BUILT_IN
 from bayescmp.files import atomic
 from bayescmp.methods.table import METHODS
 from bayescmp.runner import pool
+from bayescmp.runner.analyses import ANALYSES
 from bayescmp.runner.plan import Cell, Plan
 from bayescmp.runner.progress import Meter, Progress
 from bayescmp.store.manifest import cell_path
@@ -48,7 +50,8 @@ class Worker:
 
     @cached_property
     def computer(self) -> "CellComputer":
-        from bayescmp.runner.computing import CellComputer
+        with _uncollected():
+            from bayescmp.runner.computing import CellComputer
 
         return CellComputer(self._progress)
 
@@ -118,17 +121,29 @@ class Executor:
 
 def _import_sampler() -> None:
     """Ahead of the statistics, whose kernels a fork is compiling meanwhile on a first run."""
-    with suppress(Exception):  # the cell meets the same error, and reports it
+    with _uncollected(), suppress(Exception):  # the cell meets the same error, and reports it
         import_module("arviz_base")  # it inspects the stack, which is slow within nutpie's imports
         import_module("bayescmp.sampling.conjugate")
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """For imports, whose million objects never die, so that collecting them is wasted time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _suits_fork(cell: Cell) -> bool:
-    """Whether its data are small, and it needs neither the sampler's imports nor a user's code."""
+    """Whether its data are small, and it needs neither slow imports nor a user's code."""
     origins = cell.source.origins
     known = all(each.files or each.typed in BUILT_IN for each in origins)
     small = known and sum(each.size for each in origins) <= _MOST_BYTES_TO_FORK
-    return small and _is_built_in(cell) and not cell.samples
+    imports = cell.samples or ANALYSES[cell.analysis].posterior  # the sampler, or scipy.stats
+    return small and _is_built_in(cell) and not imports
 
 
 def _is_built_in(cell: Cell) -> bool:

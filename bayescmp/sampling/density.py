@@ -70,10 +70,8 @@ class Factor(NamedTuple):
         with pm.Model(model=None, check_bounds=False) as model:
             model.add_coord("cell", length=self.size)
             self.declare("cell", **{name: pm.Data(name, each) for name, each in self.data.items()})
-            logp, values = (
-                stabilised(model.logp(), "local_remove_check_parameter"),
-                model.value_vars,
-            )
+            logp = stabilised(model.logp(), "local_remove_check_parameter")
+        values = model.value_vars
         # A log-gamma of the data alone is a normalising constant, yet most of the cost of a step.
         constants = {
             node: pt.zeros_like(node.owner.inputs[0])
