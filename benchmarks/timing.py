@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+_LONG = 4.0  # seconds
+
 
 class Result(NamedTuple):
     """One comparison. The ratio is `theirs / ours`, so above 1 is in bayescmp's favour."""
@@ -20,9 +22,12 @@ class Result(NamedTuple):
 
 
 def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
-    """The best of the runs that fit in `budget` seconds: two at least, unless one is long."""
+    """The best of the runs that fit in `budget` seconds: five at least, unless they are long.
+
+    The first may compile or load code, and another may meet a garbage collection.
+    """
     times: list[float] = []
-    while sum(times) < budget or (len(times) < 2 and times[0] < 10 * budget):
+    while sum(times) < budget or (len(times) < 5 and sum(times) < _LONG):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
