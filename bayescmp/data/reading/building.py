@@ -136,8 +136,10 @@ def _check_magnitudes(
 
 
 def _first_huge(values: np.ndarray) -> int | None:
-    huge = np.abs(values) > limits.MAGNITUDE
-    return int(huge.argmax()) if huge.any() else None
+    lowest, highest = np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)
+    if max(-lowest, highest) <= limits.MAGNITUDE:
+        return None
+    return int((np.abs(values) > limits.MAGNITUDE).argmax())
 
 
 def _too_large(value: float, row: int, column: str) -> UserError:
