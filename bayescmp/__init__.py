@@ -22,12 +22,12 @@ _HOMES = {
     "WeightedNB": "models.weighted",
     "bootstrap": "evaluation.uncertainty",
     "compare": "comparison",
-    "contributions": "models.explain",
+    "contributions": "models.contributions",
     "compare_parameters": "evaluation.parameters",
     "correlated_t_test": "analysis.gaps",
-    "credible_intervals": "models.explain",
+    "credible_intervals": "models.intervals",
     "entropy_split": "evaluation.uncertainty",
-    "explain": "models.working",
+    "explain": "models.explain",
     "leave_one_out": "evaluation.loo",
     "load": "data.loading",
     "load_model": "models.saving",
@@ -63,17 +63,17 @@ if TYPE_CHECKING:
     from bayescmp.models.bayesian import BayesianNB as BayesianNB
     from bayescmp.models.calibrated import CalibratedNB as CalibratedNB
     from bayescmp.models.class_prior import with_class_prior as with_class_prior
-    from bayescmp.models.explain import contributions as contributions
-    from bayescmp.models.explain import credible_intervals as credible_intervals
+    from bayescmp.models.contributions import contributions as contributions
+    from bayescmp.models.explain import explain as explain
     from bayescmp.models.frequentist import ComplementNB as ComplementNB
     from bayescmp.models.frequentist import FrequentistNB as FrequentistNB
+    from bayescmp.models.intervals import credible_intervals as credible_intervals
     from bayescmp.models.power_prior import prior_from as prior_from
     from bayescmp.models.prevalence import prevalence as prevalence
     from bayescmp.models.saving import load_model as load_model
     from bayescmp.models.saving import save_model as save_model
     from bayescmp.models.stacked import StackedNB as StackedNB
     from bayescmp.models.weighted import WeightedNB as WeightedNB
-    from bayescmp.models.working import explain as explain
     from bayescmp.store.results import open_results as open_results
 
 

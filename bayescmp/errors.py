@@ -38,3 +38,9 @@ def check_number(name: str, value: object, least: float, most: float = 1e12) -> 
         isinstance(value, (float, int, Real)) and least <= float(value) <= most
     ):
         raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
+
+
+def check_whole(name: str, value: float, least: int, most: int) -> None:
+    check_number(name, value, least, most)
+    if value != int(value):
+        raise UserError(f"{name} must be a whole number, not {value!r}.")

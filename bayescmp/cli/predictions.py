@@ -17,12 +17,13 @@ from bayescmp.data.large import merged_notes
 from bayescmp.data.loading import chunks
 from bayescmp.data.options import ReadOptions
 from bayescmp.errors import UserError
-from bayescmp.models import explain
 from bayescmp.models.base import NaiveBayes
+from bayescmp.models.contributions import split_log_odds
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws
+from bayescmp.models.explain import explain
+from bayescmp.models.intervals import bounds
 from bayescmp.models.reading import recipe_of, silence_notes
-from bayescmp.models.working import explain as explain_row
 
 _MOST_CELLS = 2**22  # rows x classes whose probabilities are in memory together
 
@@ -68,7 +69,7 @@ class PredictionTable:
             notes.append(f"Gave the class prior to {rows} that no class could have produced.")
         blocks = {"p": np.exp(log_prob)}
         if self._draws:
-            blocks["lower"], blocks["upper"] = explain.bounds(self._draws, design, self._level)
+            blocks["lower"], blocks["upper"] = bounds(self._draws, design, self._level)
         codes = decide(log_prob, self._costs)
         tables = [
             pd.DataFrame({"prediction": pd.Categorical.from_codes(codes, list(map(str, classes)))})
@@ -76,7 +77,7 @@ class PredictionTable:
         for prefix, values in blocks.items():
             tables.append(pd.DataFrame(values, columns=[f"{prefix}_{name}" for name in classes]))
         if self._contributions:
-            tables.append(explain.split_log_odds(self._model, design))
+            tables.append(split_log_odds(self._model, design))
         return pd.concat(tables, axis=1)
 
 
@@ -89,7 +90,7 @@ def write_explanations(
     for chunk in new_rows(model, source, options, notes):
         for at in range(chunk.X.shape[0]):
             number += 1
-            table = explain_row(model, replace(chunk, X=take_rows(chunk.X, np.array([at]))))
+            table = explain(model, replace(chunk, X=take_rows(chunk.X, np.array([at]))))
             table.insert(0, "row", number)
             out.write(csv_text(table, header=number == 1).encode())
     out.flush()

@@ -54,7 +54,7 @@ def conjugate_fit(model: object) -> BayesianFit:
 
 def size(fit: Fit) -> int:
     """About how many parameters the columns have."""
-    return sum(part.size for part in fit.parts if not part.is_label)
+    return sum(part.size for part in fit.block_parts)
 
 
 def busiest(fit: Fit, most: int | None) -> list[np.ndarray]:

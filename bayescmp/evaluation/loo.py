@@ -8,7 +8,8 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.errors import UserError
 from bayescmp.families.base import LeavesOneOut
-from bayescmp.models.base import Batch, NaiveBayes
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import Batch
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, normalise
 from bayescmp.models.heldout import HeldOutRows, held_out_priors, term_chunks

@@ -77,7 +77,7 @@ def rank_histograms(model: BayesianNB, most: int = 4) -> pd.DataFrame:
 
 def _sampled_variables(fit: BayesianFit) -> tuple[np.ndarray, np.ndarray]:
     """Names and (draws, names): the hyperparameters if there are any, and else the parameters."""
-    learnt = fit.learnt if isinstance(fit, HierarchicalFit) else fit.sample
+    learnt = fit.run if isinstance(fit, HierarchicalFit) else fit.sample
     named = {
         f"prior {prior.name}({term})": values
         for part, hyper in zip(fit.parts, learnt.hyper, strict=True)

@@ -28,7 +28,8 @@ from bayescmp.evaluation.validator import Fitted, HeldOut, Schedule, Validator
 from bayescmp.families.dependent import Dependent
 from bayescmp.methods.base import Classifier, Tuned
 from bayescmp.methods.fitting import shares_encoding
-from bayescmp.models.base import NaiveBayes, table_of
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.named_priors import NotSeenYet

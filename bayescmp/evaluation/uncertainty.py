@@ -8,7 +8,8 @@ from scipy import special
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import check_number
-from bayescmp.models.base import Batch, NaiveBayes, table_of
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import Batch, table_of
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.design import Design
 from bayescmp.models.draws import Draws

@@ -9,7 +9,8 @@ import pandas as pd
 from bayescmp.data.dataset import Dataset
 from bayescmp.methods.base import Classifier
 from bayescmp.methods.fitting import fit_rows
-from bayescmp.models.base import Batch, NaiveBayes, table_of
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import Batch, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import UNLABELLED
 

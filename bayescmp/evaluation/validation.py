@@ -31,7 +31,8 @@ from bayescmp.methods.fitting import (
     shares_encoding,
 )
 from bayescmp.methods.unlabelled import uses_unlabelled
-from bayescmp.models.base import Batch, NaiveBayes, table_of
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import Batch, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.labels import encode_labels
 from bayescmp.models.schema import Schema, Statistics

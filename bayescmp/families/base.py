@@ -343,6 +343,11 @@ class Learnable[X, S: Arrays, P: Arrays, C: Arrays](Conjugate[X, S, P, C]):
     def evidence_cells(self, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """The data as flat cells: each cell's term, and the arrays that `evidence` takes."""
 
+    def cells_by_set(self, stats: S) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """The same, with each cell's set of hyperparameters in place of its term."""
+        term, cells = self.evidence_cells(stats)
+        return np.zeros_like(term) if self.tied else term, cells
+
     @staticmethod
     @abstractmethod
     def evidence(

@@ -137,7 +137,8 @@ class Discriminants(NamedTuple):
         scores += self.intercept
         if gaps.size:
             rows = np.flatnonzero(gaps.any(axis=1) | np.isnan(scores[:, 0]))
-            self.whole.add_centred(z[rows], gaps[rows], own := np.zeros_like(scores[rows]))
+            own = np.zeros_like(scores[rows])
+            self.whole.add_centred(z[rows], gaps[rows], own)
             scores[rows] = own
         out += scores
 

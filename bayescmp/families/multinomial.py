@@ -20,7 +20,7 @@ from bayescmp.families.documents import OverDraws
 from bayescmp.families.log_gamma import log_rising
 from bayescmp.families.proportions import Dirichlet, Factorised, Shares, is_smoothed
 from bayescmp.families.rising import Rising
-from bayescmp.families.scorers import Linear, Sum, by_slot
+from bayescmp.families.scorers import Linear, Sum, by_slot, evaluate
 from bayescmp.families.sums import class_sums, column_of
 from bayescmp.kernels import kernel, log
 
@@ -135,9 +135,7 @@ class Damped(NamedTuple):
     length: Linear
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        scores = np.zeros_like(out)
-        self.score.add(x, scores)
-        out += scores * _damping(self.length, x)
+        out += evaluate(self.score, x, out.shape) * _damping(self.length, x)
 
     def scaled(self, weights: np.ndarray) -> "Damped":
         return Damped(self.score.scaled(weights), self.length)
@@ -149,9 +147,7 @@ def _lengths(used: np.ndarray) -> Linear:
 
 
 def _damping(length: Linear, x: Counts) -> np.ndarray:
-    lengths = np.ones((len(x), 1))
-    length.add(x, lengths)
-    return lengths**-0.5
+    return (1 + evaluate(length, x, (len(x), 1))) ** -0.5
 
 
 class OfLength(NamedTuple):
@@ -161,9 +157,7 @@ class OfLength(NamedTuple):
     score: Rising
 
     def add(self, x: Counts, out: np.ndarray) -> None:
-        lengths = np.zeros((len(out), 1))
-        self.length.add(x, lengths)
-        self.score.add(Counts.of(lengths), out)
+        self.score.add(Counts.of(evaluate(self.length, x, (len(out), 1))), out)
 
     def scaled(self, weights: np.ndarray) -> "OfLength":
         return OfLength(self.length, self.score.scaled(weights))

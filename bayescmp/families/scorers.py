@@ -36,6 +36,13 @@ def by_slot(table: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(table.T)
 
 
+def evaluate(scorer: Scorer, x: object, shape: tuple[int, ...]) -> np.ndarray:
+    """Its (rows, classes) scores on their own."""
+    scores = np.zeros(shape)
+    scorer.add(x, scores)
+    return scores
+
+
 class Sum(NamedTuple):
     parts: Sequence[Scorer]
 

@@ -14,7 +14,7 @@ from bayescmp.data.encoding import Numbers, Words
 from bayescmp.data.levels import Levels
 from bayescmp.errors import UserError
 from bayescmp.families.base import largest
-from bayescmp.models.base import Batch
+from bayescmp.models.batch import Batch
 from bayescmp.models.schema import Schema
 
 _ALL = slice(None)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from bayescmp import threads
 from bayescmp.methods.features import FeatureMatrix, Matrix
-from bayescmp.models.base import Batch, table_of
+from bayescmp.models.batch import Batch, table_of
 
 MOST_COEFFICIENTS = 2**21  # classes x levels and words; L-BFGS holds some thirty copies
 MOST_ITERATIONS = 1_000

@@ -1,33 +1,32 @@
 """The scikit-learn estimator that every model is."""
 
 import warnings
-from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from bayescmp.data.columns import Documents, Table, as_table
-from bayescmp.data.dataset import Dataset, Families, text_families
+from bayescmp.data.columns import Documents, Table
+from bayescmp.data.dataset import Dataset, Families
 from bayescmp.errors import UserError, unknown
 from bayescmp.families.base import Rule
+from bayescmp.models.batch import Batch, table_of
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 from bayescmp.models.joint import joint_log_proba
 from bayescmp.models.labels import (
     UNLABELLED,
+    ClassShares,
     UnnamedClasses,
     all_classes,
     check_weights,
     encode_labels,
     fixed_prior,
     lack_of_labels,
-    recoded,
     warn_of_minus_one,
 )
 from bayescmp.models.latent.fits import EMFit, IncompleteFit
@@ -35,70 +34,6 @@ from bayescmp.models.latent.identification import NotIdentified
 from bayescmp.models.latent.likelihood import Incomplete, family_refusal
 from bayescmp.models.schema import Schema, Statistics, named
 from bayescmp.models.structures import LeftNaive, edges, structure_notes, structured, within_limits
-
-
-class Batch(NamedTuple):
-    """Training rows as the user gave them, with the labels as codes."""
-
-    table: Table
-    families: Families
-    classes: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None
-    groups: np.ndarray | None = None
-
-    @classmethod
-    def of(
-        cls,
-        X: Any,
-        y: Any,
-        families: Families,
-        weights: Any = None,
-        known: Any = (),
-        unlabelled: bool = False,
-    ) -> Self:
-        """`X` may be a `Dataset`, which brings its own labels and families.
-
-        If rows may be `unlabelled`, their code is `UNLABELLED`.
-        """
-        if isinstance(X, Dataset) and y is None:
-            X = X.with_unlabelled() if unlabelled else X.without_unlabelled()
-        table = table_of(X)
-        if isinstance(table, Documents) or (isinstance(X, Dataset) and X.documents and families):
-            families = text_families(families)
-        if isinstance(X, Dataset):
-            y = X.y if y is None else y
-            families = X.families_given(families)
-        labels = encode_labels(y, table.rows, known, unlabelled)
-        groups = X.groups if isinstance(X, Dataset) else None
-        return cls(table, families, *labels, check_weights(weights, table.rows), groups)
-
-    def design(self, declared: Callable[[Schema], Schema] = lambda schema: schema) -> Design:
-        """`declared` may add levels and words that these rows do not show."""
-        design = Design.learn(self.table, self.families, self.classes)
-        schema = declared(design.schema)
-        design = design if schema is design.schema else Design.read(schema, self.table)
-        return replace(design, groups=self.groups)
-
-    def with_classes(self, more: np.ndarray) -> Self:
-        if not len(more):
-            return self
-        classes = all_classes(self.classes, more)
-        return self._replace(classes=classes, y=recoded(self.y, self.classes, classes))
-
-    def followed_by(self, other: "Batch", columns: np.ndarray) -> "Batch":
-        """Both batches in one. The other's classes include these."""
-        y = recoded(self.y, self.classes, other.classes)
-        weights = [np.ones(len(b.y)) if b.weights is None else b.weights for b in (self, other)]
-        table = self.table.joined(other.table, columns)
-        grouped = self.groups is not None and other.groups is not None
-        groups = np.r_[self.groups, other.groups] if grouped else None
-        y = np.r_[y, other.y]
-        return Batch(table, self.families, other.classes, y, np.concatenate(weights), groups)
-
-
-def table_of(X: Any) -> Table:
-    return as_table(X.X, X.columns) if isinstance(X, Dataset) else as_table(X)
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):
@@ -110,7 +45,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     """
 
     families: Families
-    class_prior: Any
+    class_prior: ClassShares
     structure = "naive"
     unlabelled = "drop"
     _rows: Batch | None  # kept for `partial_fit`, where statistics are not enough

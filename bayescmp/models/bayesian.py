@@ -10,19 +10,19 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from bayescmp.data.dataset import Families
-from bayescmp.errors import UserError, check_number, unknown
+from bayescmp.errors import UserError, check_whole, unknown
 from bayescmp.families.base import Conjugate, Learnable, NonConjugate, Rule, learnable
 from bayescmp.families.part import Part
 from bayescmp.families.prior import Prior
 from bayescmp.families.prior_keys import changed
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.design import Design
-from bayescmp.models.labels import named_classes, prior_names
+from bayescmp.models.labels import ClassShares, named_classes, prior_names
 from bayescmp.models.latent import tables
 from bayescmp.models.latent.fits import EMFit, IncompleteFit, LatentFit
 from bayescmp.models.latent.likelihood import Incomplete
 from bayescmp.models.latent.penalties import is_bounded
-from bayescmp.models.named_priors import Match, NotSeenYet, class_names, new_classes
+from bayescmp.models.named_priors import Match, NotSeenYet, class_names
 from bayescmp.models.posterior import BayesianFit, ConjugateFit, HierarchicalFit, SampledFit
 from bayescmp.models.schema import Schema, Statistics
 from bayescmp.models.summaries import Values, by_distinct, tabulate, tails
@@ -135,7 +135,7 @@ class BayesianNB(PosteriorNB):
         self,
         inference: str = "pymc",
         prior: Prior | None = None,
-        class_prior: Any = None,
+        class_prior: ClassShares = None,
         families: Families = None,
         draws: int = 1000,
         chains: int = 4,
@@ -167,13 +167,8 @@ class BayesianNB(PosteriorNB):
             raise unknown("inference", self.inference, _FITS)
         if not isinstance(prior := self.prior or _DEFAULT_PRIOR, Prior):
             raise UserError(f"prior must be a bayescmp.Prior, not {prior!r}.")
-        for name, value, least, most in (
-            ("draws", self.draws, 4, 100_000),
-            ("chains", self.chains, 1, 64),
-        ):
-            check_number(name, value, least, most)
-            if value != int(value):
-                raise UserError(f"{name} must be a whole number, not {value!r}.")
+        check_whole("draws", self.draws, 4, 100_000)
+        check_whole("chains", self.chains, 1, 64)
         rule = Rule("mode" if self.inference == "map" else "predictive", prior=prior.for_classes)
         return rule, rule._replace(prior=_DEFAULT_PRIOR if self.hierarchical else prior)
 
@@ -194,19 +189,19 @@ class BayesianNB(PosteriorNB):
         prior = self.prior
         if self.uses_unlabelled and len(fixed := prior_names(self.class_prior)) > len(classes):
             return named_classes(fixed, classes)
-        if self.uses_unlabelled and len(classes) < 2:
-            names = class_names(prior).values() if isinstance(prior, Prior) else ()
-            return named_classes(names, classes)
-        return new_classes(prior, classes) if prior and prior.allow_new else classes[:0]
+        too_few = self.uses_unlabelled and len(classes) < 2
+        if isinstance(prior, Prior) and (too_few or prior.allow_new):
+            return named_classes(class_names(prior).values(), classes)
+        return classes[:0]
 
     def declared(self, schema: Schema, complete: bool = True) -> Schema:
         if not (match := self._match(schema)):
             return schema
         match.check_columns()
-        if match.stranger and complete:
-            raise UserError(match.stranger)
-        if match.stranger:
-            warnings.warn(f"{match.stranger} Until a row does, it is ignored.", NotSeenYet, 2)
+        if match.unknown_name and complete:
+            raise UserError(match.unknown_name)
+        if match.unknown_name:
+            warnings.warn(f"{match.unknown_name} Until a row does, it is ignored.", NotSeenYet, 2)
         if self.hierarchical and match.prior.names_columns:
             warnings.warn(_LEARNS_ITS_OWN, stacklevel=2)
         wider = None if self.hierarchical else match.wider_blocks
@@ -231,11 +226,8 @@ class BayesianNB(PosteriorNB):
         if (match := self._match(schema)) and match.refusal:
             return match.refusal
         prior = self.prior or _DEFAULT_PRIOR
-        if (
-            schema.undecided
-            and isinstance(prior, Prior)
-            and (prior.mean, prior.rate) != (None, None)
-        ):
+        has_units = isinstance(prior, Prior) and (prior.mean, prior.rate) != (None, None)
+        if schema.undecided and has_units:
             return (
                 "The prior's mean and rate depend on a column's family, which auto leaves open. "
                 "Name the families, or leave those two unset."
@@ -257,7 +249,7 @@ class BayesianNB(PosteriorNB):
 
     def solve(self, schema: Schema, statistics: Statistics, split: int = 0) -> BayesianFit:
         fit = super().solve(schema, statistics)
-        return _FITS[self.inference](**vars(fit), sampling=self._sampling(split))
+        return _FITS[self.inference](**fit.common_fields(), sampling=self._sampling(split))
 
     def solve_incomplete(self, model: Incomplete, split: int) -> IncompleteFit:
         if self.inference == "pymc":

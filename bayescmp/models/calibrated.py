@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.frequentist import FrequentistNB
 from bayescmp.models.heldout import HeldOutRows, held_out_priors, term_chunks
+from bayescmp.models.labels import ClassShares
 from bayescmp.models.regrouping import COLUMNS, allowing_for_groups
 from bayescmp.models.tempering import learn_power
 
@@ -51,7 +52,7 @@ class CalibratedNB(FrequentistNB):
         smoothing: float = 1.0,
         class_smoothing: float | None = None,
         ddof: int = 0,
-        class_prior: Any = None,
+        class_prior: ClassShares = None,
         families: Families = None,
         variance_smoothing: float = 1.0,
         structure: str = "naive",
@@ -70,10 +71,8 @@ class CalibratedNB(FrequentistNB):
         design = self.settled(design, y, weights)
         schema = design.schema
         fit = self.solve(schema, design.statistics(y, weights, len(schema.classes)))
-        learnt = _calibrate(HeldOutRows.of(fit, design, y, weights))
-        return CalibratedFit(
-            schema, fit.statistics, fit.label_rule, fit.rules, fit.class_prior, *learnt
-        )
+        power, offsets = _calibrate(HeldOutRows.of(fit, design, y, weights))
+        return CalibratedFit(**fit.common_fields(), power=power, offsets=offsets)
 
     @property
     def power_(self) -> float:

@@ -9,12 +9,12 @@ import pandas as pd
 from bayescmp.errors import UserError
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.fit import Fit
-from bayescmp.models.labels import fixed_prior
+from bayescmp.models.labels import ClassShares, fixed_prior
 from bayescmp.models.latent.fits import EMFit, IncompleteFit
-from bayescmp.models.posterior import HierarchicalFit, SampledFit
+from bayescmp.models.posterior import DrawnFit
 
 
-def with_class_prior[M: NaiveBayes](model: M, class_prior: object) -> M:
+def with_class_prior[M: NaiveBayes](model: M, class_prior: ClassShares | pd.DataFrame) -> M:
     """A fitted copy that predicts for a population with these class shares.
 
     They are "uniform", probabilities by class or in the order of `classes_`, or the table that
@@ -49,11 +49,11 @@ def likelihood_fit(model: NaiveBayes) -> Fit:
 
 def with_shares(fit: Fit, shares: np.ndarray) -> Fit:
     """A fixed class prior takes the label out of the parts, and out of all that lists them."""
-    first = int(fit.class_prior is None)
+    first = fit.first_block
     if isinstance(fit, IncompleteFit):
         fit = fit.without_rows()
-    if isinstance(fit, SampledFit | HierarchicalFit):
-        sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
+    if isinstance(fit, DrawnFit):
+        sample = fit.run
         slots, points, hyper = sample.slots[first:], sample.points[first:], sample.hyper[first:]
         fit = replace(fit, given=sample._replace(slots=slots, points=points, hyper=hyper))
     elif isinstance(fit, EMFit):

@@ -12,7 +12,8 @@ from bayescmp.data.columns import Reader, Rows, Table, chunks
 from bayescmp.data.dataset import Families
 from bayescmp.families.auto import CANDIDATES, Auto, candidate, choose_families
 from bayescmp.families.base import Family, mapped
-from bayescmp.models.schema import Schema, Statistics, learn_blocks
+from bayescmp.models.blocks import learn_blocks
+from bayescmp.models.schema import Schema, Statistics
 
 
 @dataclass(frozen=True, eq=False)

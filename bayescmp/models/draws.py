@@ -11,6 +11,7 @@ import numpy as np
 from bayescmp import threads
 from bayescmp.errors import UserError
 from bayescmp.families.base import Arrays, mapped
+from bayescmp.families.scorers import evaluate
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, normalise
 from bayescmp.models.posterior import BayesianFit
@@ -34,20 +35,19 @@ def log_prob_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.n
 
 def joint_by_draw(fit: Fit, points: Sequence[Arrays], design: Design) -> np.ndarray:
     """The same for log p(x, class | θ), up to a term that depends on x alone."""
-    learnt = fit.class_prior is None
     shares = points[0][0][:, 0] if fit.class_prior is None else fit.class_prior
     joint = np.empty((design.rows, len(points[0][0]) if points else 1, len(fit.schema.classes)))
-    pairs = zip((part.family for part in fit.parts[learnt:]), points[learnt:], strict=True)
+    pairs = zip(fit.block_parts, points[fit.first_block :], strict=True)
     with np.errstate(divide="ignore"):
         log_prior = np.log(shares)
-    each_draw = fit.combined(log_prior, [family.density(as_classes(at)) for family, at in pairs])
+    densities = [part.family.density(as_classes(point)) for part, point in pairs]
+    each_draw = fit.combined(log_prior, densities)
     joint[:] = each_draw.log_prior
     blocks = [read(slice(None)) for read in design.readers]
     for scorer, x in zip(each_draw.scorers, blocks, strict=True):
         scorer.add(x, joint.reshape(design.rows, -1))
     for scorer in each_draw.across.values():  # these are the same under every draw
-        scorer.add(blocks, fixed := np.zeros((design.rows, joint.shape[2])))
-        joint += fixed[:, None]
+        joint += evaluate(scorer, blocks, (design.rows, joint.shape[2]))[:, None]
     return joint
 
 

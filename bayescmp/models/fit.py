@@ -43,6 +43,15 @@ class Fit:
             return parts
         return [label, *(smoothed_with_class(part, label) for part in parts)]
 
+    @property
+    def first_block(self) -> int:
+        """Where the blocks begin in `parts`, and in all that has an entry for each part."""
+        return 1 if self.class_prior is None else 0
+
+    @property
+    def block_parts(self) -> list[Part]:
+        return self.parts[self.first_block :]
+
     def common_fields(self, **changes: Any) -> dict[str, Any]:
         """Those that every kind of fit has, from which to make one of another kind."""
         return {each.name: getattr(self, each.name) for each in fields(Fit)} | changes

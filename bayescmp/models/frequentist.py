@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.data.dataset import Families
-from bayescmp.errors import UserError, check_number, unknown
+from bayescmp.errors import UserError, check_number, check_whole, unknown
 from bayescmp.families.base import Rule
 from bayescmp.families.part import Part
 from bayescmp.models.base import NaiveBayes
-from bayescmp.models.labels import named_classes, prior_names
+from bayescmp.models.labels import ClassShares, named_classes, prior_names
 from bayescmp.models.latent.fits import EMFit
 from bayescmp.models.latent.likelihood import Incomplete
 from bayescmp.models.latent.tables import estimates
@@ -72,7 +72,7 @@ class FrequentistNB(PointNB):
         smoothing: float = 0.0,
         class_smoothing: float | None = None,
         ddof: int = 0,
-        class_prior: Any = None,
+        class_prior: ClassShares = None,
         families: Families = None,
         variance_smoothing: float = 0.0,
         structure: str = "naive",
@@ -112,9 +112,7 @@ class FrequentistNB(PointNB):
         check_number("variance_smoothing", added := self.variance_smoothing, 0)
         check_number("unlabelled_weight", self.unlabelled_weight, 0)
         if self.restarts is not None:
-            check_number("restarts", self.restarts, 0, 10_000)
-            if self.restarts != int(self.restarts):
-                raise UserError(f"restarts must be a whole number, not {self.restarts!r}.")
+            check_whole("restarts", self.restarts, 0, 10_000)
         for_columns = Rule("estimate", self.smoothing, self.ddof, variance_smoothing=added)
         return Rule("estimate", for_classes), for_columns
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayescmp.families.base import LeavesOneOut, Scorer
 from bayescmp.families.categorical import LevelCounts
+from bayescmp.families.scorers import evaluate
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit
 
@@ -71,8 +72,7 @@ class HeldOutRows:
             if terms.shape[2] > 1:
                 terms[some] = cast(ByTerm, scorer).by_term(x[some]).swapaxes(1, 2)
             else:
-                scorer.add(x[some], total := np.zeros((len(some), terms.shape[1])))
-                terms[some] = total[..., None]
+                terms[some, :, 0] = evaluate(scorer, x[some], (len(some), terms.shape[1]))
         return terms
 
     def likelihoods(self, rows: slice) -> np.ndarray:

@@ -137,11 +137,10 @@ def sample(parts: Sequence[Part], sampling: Sampling) -> Sample:
 def _of_part(part: Part, sampling: Sampling, steps: int, rng: np.random.Generator) -> np.ndarray:
     """(hyperpriors, draws, sets)"""
     family = learnable(part.family)
-    term, cells = family.evidence_cells(part.stats)
-    term = term * (not family.tied)
-    centres, roots = laplace(family, term, cells)
-    ends = np.bincount(term, minlength=family.hyper_sets).cumsum()
-    by_set = np.split(np.array(cells)[:, term.argsort(kind="stable")], ends[:-1], axis=1)
+    set_of, cells = family.cells_by_set(part.stats)
+    centres, roots = laplace(family, set_of, cells)
+    ends = np.bincount(set_of, minlength=family.hyper_sets).cumsum()
+    by_set = np.split(np.array(cells)[:, set_of.argsort(kind="stable")], ends[:-1], axis=1)
     streams = rng.spawn(len(by_set))
 
     def of_set(at: int) -> np.ndarray:
@@ -173,7 +172,7 @@ def _chains(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """(hyperpriors, chains · draws)"""
-    centre, spread = np.array([prior[1:] for prior in priors]).T[..., None]
+    centre, spread = np.array([(prior.centre, prior.spread) for prior in priors]).T[..., None]
 
     def weighted(proposal: Proposal, size: int) -> tuple[np.ndarray, np.ndarray]:
         points, logs = proposal.draw(size, rng)

@@ -15,25 +15,25 @@ _MOST_STEPS = 25
 
 def hyper_mode(family: Learnable, stats: Arrays) -> np.ndarray:
     """(hyperpriors, sets) the log hyperparameters at which their posterior is highest."""
-    return laplace(family, *family.evidence_cells(stats))[0].T
+    return laplace(family, *family.cells_by_set(stats))[0].T
 
 
 def laplace(
-    family: Learnable, term: np.ndarray, cells: Sequence[np.ndarray]
+    family: Learnable, set_of: np.ndarray, cells: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """(sets, hyperpriors) that mode, and for each set a root of the inverse curvature there."""
-    term, sets = term * (not family.tied), family.hyper_sets
-    centre, spread = np.array([prior[1:] for prior in family.hyperpriors]).T
+    sets = family.hyper_sets
+    centre, spread = np.array([(prior.centre, prior.spread) for prior in family.hyperpriors]).T
     size, unit = len(centre), np.eye(len(centre))
     pairs = list(combinations(range(size), 2))
     probes = _STEP * np.array(
         [np.zeros(size), *unit, *-unit, *(unit[a] + unit[b] for a, b in pairs)]
     )
-    bins = (term + sets * np.arange(len(probes))[:, None]).ravel()
+    bins = (set_of + sets * np.arange(len(probes))[:, None]).ravel()
     hyper = np.tile(centre, (sets, 1))
     for _ in range(_MOST_STEPS):
         values = np.exp(hyper.T[:, None] + probes.T[..., None])
-        values = values if sets == 1 else values.take(term, axis=-1)
+        values = values if sets == 1 else values.take(set_of, axis=-1)
         evidence = family.evidence(list(values), cells, SCIPY)
         f = np.bincount(bins, evidence.ravel(), sets * len(probes)).reshape(-1, sets)
         here, up, down, both = f[0], f[1 : 1 + size], f[1 + size : 1 + 2 * size], f[1 + 2 * size :]

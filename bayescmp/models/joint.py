@@ -10,8 +10,7 @@ from bayescmp.models.fit import Fit, Predictor
 
 def joint_predictor(fit: Fit) -> Predictor:
     """`fit.predictor`, with what its scorers leave out because every class shares it."""
-    blocks = [part for part in fit.parts if not part.is_label]
-    common = [Sum(part.family.common_terms(part.stats, part.rule)) for part in blocks]
+    common = [Sum(part.family.common_terms(part.stats, part.rule)) for part in fit.block_parts]
     log_prior = fit.predictor.log_prior
     pairs = zip(fit.predictor.scorers, fit.combined(log_prior, common).scorers, strict=True)
     if any(rule.kind == "complement" for rule in fit.rules):  # its scores have no class prior

@@ -1,7 +1,7 @@
 """Checks of the labels, the sample weights and a fixed class prior."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,10 @@ from bayescmp.families.prior import name_of
 
 UNLABELLED = -1  # the code of a row with no label
 _BLANKS = ("", b"", "nan")  # the last is what NumPy makes of a NaN among strings
+_TRUTHS = {"false": 0, "true": 1}
+
+# "uniform", probabilities by class or in the classes' order, or None to learn them.
+type ClassShares = str | Mapping[Any, float] | pd.Series | Sequence[float] | np.ndarray | None
 
 
 class UnnamedClasses(UserError):
@@ -115,15 +119,13 @@ def named_classes(names: Iterable[Any], classes: np.ndarray) -> np.ndarray:
         return all_classes(pd.Series(new, dtype=object).infer_objects().to_numpy(), ())
     if not new or isinstance(classes[0], str):
         return np.array(list(map(name_of, new)), object if classes.dtype == object else str)
-    try:
-        return np.array(new, np.float64).astype(classes.dtype)
-    except ValueError:
-        raise UserError(
-            f"The labels are numbers, but the classes include {listing(new)}."
-        ) from None
+    numbers = pd.to_numeric([_TRUTHS.get(name_of(each).lower(), each) for each in new], "coerce")
+    if not (numbers % 1 == 0).all():
+        raise UserError(f"The labels are numbers, but the classes include {listing(new)}.")
+    return numbers.astype(classes.dtype)
 
 
-def prior_names(class_prior: Any) -> list[Any]:
+def prior_names(class_prior: ClassShares) -> list[Any]:
     """The classes that a fixed prior names, if it is a mapping."""
     return list(class_prior.keys()) if isinstance(class_prior, Mapping | pd.Series) else []
 

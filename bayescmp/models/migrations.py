@@ -28,7 +28,7 @@ def from_format_1(structure: Json) -> Json:
     elif "learnt" in state:
         state["sample"] = state.pop("learnt")
         drawn = state["sample"]["fields"]
-        label = [None] * (fit["class_prior"] is None)
+        label = [None] if fit["class_prior"] is None else []
         drawn.update(slots=[], points=[], hyper=label + drawn["hyper"])
     return state
 

@@ -1,6 +1,6 @@
 """Matching the names in a `Prior` to a schema's classes, columns, levels and words."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,12 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from bayescmp.data.discrete import Discrete
-from bayescmp.data.encoding import OUTCOMES, Words
-from bayescmp.data.levels import Levels
+from bayescmp.data.encoding import OUTCOMES
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.families.base import Family
-from bayescmp.families.bernoulli import Bernoulli
-from bayescmp.families.multinomial import Multinomial
 from bayescmp.families.prior import (
     OTHERS,
     Alpha,
@@ -24,6 +21,7 @@ from bayescmp.families.prior import (
     column_and_class,
     name_of,
 )
+from bayescmp.models.column_slots import column_name, columns_of
 from bayescmp.models.schema import Schema
 
 _IF_NEW = " If it is real but no training row shows it, set the prior's allow_new."
@@ -31,59 +29,6 @@ _IF_NEW = " If it is real but no training row shows it, set the prior's allow_ne
 
 class NotSeenYet(UserWarning):
     """The prior names something that the rows so far do not show."""
-
-
-class ColumnSlots(NamedTuple):
-    """Where one column's parameters lie."""
-
-    block: int
-    family: Family
-    at: int  # among the block's columns
-    slots: slice
-
-    @property
-    def kind(self) -> str:
-        """What the names in its `alpha` stand for."""
-        if isinstance(self.family.encoding, Words):
-            return "word"
-        return "outcome" if isinstance(self.family, Bernoulli) else "level"
-
-    def positions(self) -> Mapping[str, int]:
-        """Of its levels, words or outcomes. Empty if it has none with names."""
-        encoding = self.family.encoding
-        if isinstance(encoding, Words):
-            return {word: at for at, word in enumerate(encoding.vocabulary.tolist())}
-        if isinstance(encoding, Levels | Discrete):
-            return {
-                k: slot - self.slots.start for k, slot in encoding.slot_by_name[self.at].items()
-            }
-        if isinstance(self.family, Multinomial):
-            return {encoding.names[self.at]: 0}
-        return OUTCOMES if isinstance(self.family, Bernoulli) else {}
-
-    @property
-    def grows(self) -> bool:
-        """Whether other rows could show other levels or words."""
-        return isinstance(self.family.encoding, Words | Levels)
-
-
-def columns_of(blocks: Sequence[Family]) -> dict[str, ColumnSlots]:
-    columns = {}
-    for block, family in enumerate(blocks):
-        encoding = family.encoding
-        each = encoding.width // len(encoding.columns) * (2 if isinstance(family, Bernoulli) else 1)
-        sizes = getattr(encoding, "sizes", np.full(len(encoding.columns), each))
-        for at, (stop, size) in enumerate(
-            zip(sizes.cumsum().tolist(), sizes.tolist(), strict=True)
-        ):
-            columns[encoding.names[at]] = ColumnSlots(block, family, at, slice(stop - size, stop))
-    return columns
-
-
-def column_name(key: object, known: Container[str]) -> str:
-    """Columns that have no names are x0, x1, ..., and may go by their positions."""
-    name = name_of(key)
-    return f"x{name}" if name not in known and name.isdigit() and f"x{name}" in known else name
 
 
 class _Entry(NamedTuple):
@@ -158,9 +103,8 @@ class Match:
 
     def _check_alpha(self, name: str, alpha: Alpha) -> None:
         column = self._columns[name]
-        has_outcomes = column.kind == "word" and isinstance(column.family, Bernoulli)
         for level, value in _table(alpha).items():
-            if isinstance(value, dict) and not has_outcomes:
+            if isinstance(value, dict) and not column.has_outcomes:
                 raise UserError(f"In the prior of {name!r}, alpha[{level!r}] must be a number.")
             for outcome in _table(value).keys() - OUTCOMES.keys():
                 raise unknown(f"outcome in the prior of {name!r}:", outcome, OUTCOMES)
@@ -170,11 +114,11 @@ class Match:
                 raise unknown(f"{column.kind} in the prior of {name!r}:", level, self._known(name))
 
     @cached_property
-    def stranger(self) -> str | None:
+    def unknown_name(self) -> str | None:
         """The complaint about a class, level or word that these rows do not show, if any."""
-        return None if self.prior.allow_new else next(map(str, self._strangers()), None)
+        return None if self.prior.allow_new else next(self._unknown_names(), None)
 
-    def _strangers(self) -> Iterator[str]:
+    def _unknown_names(self) -> Iterator[str]:
         for label in class_names(self.prior):
             if label not in self._classes:
                 yield f"{unknown('class in the prior:', label, self._classes)}{_IF_NEW}"
@@ -236,7 +180,7 @@ class Match:
             if column.block not in arrays:
                 arrays[column.block] = self._filled(column.block, plain)
             block = arrays[column.block]
-            rows = slice(None) if label is None else slice(k := self._classes[label], k + 1)
+            rows = slice(None) if label is None else self._row_of(label)
             for field in prior.given.keys() & set(column.family.prior_fields):
                 cells, value = getattr(block, field)[rows, column.slots], getattr(prior, field)
                 if isinstance(value, dict):
@@ -244,6 +188,9 @@ class Match:
                 else:
                     cells[:] = value
         return [arrays.get(at, plain) for at in range(len(self._blocks))]
+
+    def _row_of(self, label: str) -> slice:
+        return slice(self._classes[label], self._classes[label] + 1)
 
     def _filled(self, block: int, plain: Prior) -> PriorArrays:
         width = max(it.slots.stop for it in self._columns.values() if it.block == block)
@@ -258,7 +205,7 @@ class Match:
     ) -> None:
         """Write pseudo-counts into a column's (classes, slots) `cells`, and mark their slots."""
         column, known = self._columns[name], self._known(name)
-        step = 2 if column.kind == "word" and isinstance(column.family, Bernoulli) else 1
+        step = 2 if column.has_outcomes else 1
         for level in sorted(table, key=lambda level: level != OTHERS):
             if level == OTHERS:
                 slots = slice(None)
@@ -282,18 +229,6 @@ def class_names(prior: Prior) -> dict[str, Any]:
     by_class = prior.class_alpha if isinstance(prior.class_alpha, dict) else {}
     labels = [*by_class, *(column_and_class(key)[1] for key in prior.columns)]
     return {name_of(label): label for label in labels if label is not None and label != OTHERS}
-
-
-def new_classes(prior: Prior, classes: np.ndarray) -> np.ndarray:
-    """Those that only the prior knows, as labels of the same kind as `classes`."""
-    known = set(map(name_of, classes.tolist()))
-    new = [name for name in class_names(prior) if name not in known]
-    if not new or isinstance(classes[0], str):
-        return np.array(new, object if classes.dtype == object else str)
-    try:
-        return np.array([int(OUTCOMES.get(name, name)) for name in new]).astype(classes.dtype)
-    except ValueError:
-        raise UserError(f"The labels are numbers, but the prior has {listing(new)}.") from None
 
 
 def _table(alpha: Alpha) -> dict[str, Any]:

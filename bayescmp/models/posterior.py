@@ -68,13 +68,27 @@ class ConjugateFit(BayesianFit):
 
 
 @dataclass(frozen=True, eq=False)
-class SampledFit(BayesianFit):
+class DrawnFit(BayesianFit):
+    """Its predictions rest on a sampler's run, which a saved model must therefore keep."""
+
+    given: Sample | None = None  # else it samples on first use
+
+    @property
+    @abstractmethod
+    def run(self) -> Sample:
+        """What the sampler drew, or what was `given` in its place."""
+
+
+@dataclass(frozen=True, eq=False)
+class SampledFit(DrawnFit):
     """Predicts from draws. The posterior factorises, so each term is averaged on its own.
 
     Only the slots that were too many to draw are integrated in closed form.
     """
 
-    given: Sample | None = None  # else it samples on first use
+    @property
+    def run(self) -> Sample:
+        return self.sample
 
     @cached_property
     def sample(self) -> Sample:
@@ -118,32 +132,30 @@ class SampledFit(BayesianFit):
 
 
 @dataclass(frozen=True, eq=False)
-class HierarchicalFit(BayesianFit):
+class HierarchicalFit(DrawnFit):
     """The priors' own parameters are drawn. Given each draw, the predictive has a closed form."""
 
-    given: Sample | None = None  # else it samples on first use
-
     @cached_property
-    def learnt(self) -> Sample:
+    def run(self) -> Sample:
         """The hyperparameters alone."""
         return self.given or hyperdraws.sample(self.parts, self.sampling)
 
     @cached_property
     def sample(self) -> Sample:
-        return draw_directly(self.parts, self.sampling, self.learnt)
+        return draw_directly(self.parts, self.sampling, self.run)
 
     @property
     def diagnostics(self) -> Diagnostics:
         text = "every parameter, given each draw of the priors' own"
-        return self.learnt.diagnostics._replace(closed_form=text)
+        return self.run.diagnostics._replace(closed_form=text)
 
     def part_scorers(self) -> list[Scorer]:
-        return list(map(_mixed, self.parts, self.learnt.hyper))
+        return list(map(_mixed, self.parts, self.run.hyper))
 
     def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:
         return [
             draw_posterior(part, None if hyper is None else hyper[:, draws], len(draws), rng)
-            for part, hyper in zip(self.parts, self.learnt.hyper, strict=True)
+            for part, hyper in zip(self.parts, self.run.hyper, strict=True)
         ]
 
 

@@ -4,17 +4,19 @@ prior(θ) ∝ earlier prior(θ) · p(earlier rows | θ) ^ discount
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from bayescmp.data.encoding import OUTCOMES
 from bayescmp.errors import UserError, check_number
-from bayescmp.families.bernoulli import Bernoulli
+from bayescmp.families.bernoulli import TrialCounts
 from bayescmp.families.dependent import Dependent
 from bayescmp.families.part import Part
 from bayescmp.families.prior import OTHERS, Alpha, Prior, column_and_class, name_of
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.named_priors import OUTCOMES, ColumnSlots, column_name, columns_of
+from bayescmp.models.column_slots import ColumnSlots, column_name, columns_of
+from bayescmp.models.fit import Fit
 
 
 def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
@@ -31,8 +33,16 @@ def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
     model.require_labels("prior_from")
     check_number("discount", discount, 0, 1)
     fit, old = model.fitted, model.prior or Prior()
-    classes, columns = fit.schema.classes.tolist(), columns_of(fit.schema.blocks)
-    parts = [part for part in fit.parts if not part.is_label]
+    counts = np.asarray(fit.label_rule.prior.alpha, np.float64) + discount * fit.statistics.rows
+    class_alpha = dict(zip(fit.schema.classes.tolist(), counts.tolist(), strict=True))
+    class_alpha |= _others(old.given.get("class_alpha"))
+    columns = _column_priors(fit, old, discount)
+    return replace(old, class_alpha=class_alpha, columns=columns, allow_new=True)
+
+
+def _column_priors(fit: Fit, old: Prior, discount: float) -> dict[Any, Prior]:
+    """One for each column in each class, beside the `old` ones that name a column alone."""
+    columns, parts = columns_of(fit.schema.blocks), fit.block_parts
     posteriors = [_posterior(part, discount) for part in parts]
     priors = {}
     for key, prior in old.columns.items():
@@ -40,27 +50,22 @@ def prior_from(model: BayesianNB, discount: float = 1.0) -> Prior:
         name = column_name(column, columns)
         priors[name if label is None else (name, name_of(label))] = prior
     for name, column in columns.items():
-        part, posterior = parts[column.block], posteriors[column.block]
-        for k, label in enumerate(classes):
+        stats, posterior = parts[column.block].stats, posteriors[column.block]
+        for k, label in enumerate(fit.schema.classes.tolist()):
             own = priors.pop((name, name_of(label)), Prior())
             found: dict[str, Any] = {f: each[k, column.slots] for f, each in posterior.items()}
             if "alpha" not in found:
                 found = {field: each.item() for field, each in found.items()}
                 found = {} if np.isnan(found["rate"]) else found  # the column was left out
-            elif column.kind == "word" and isinstance(column.family, Bernoulli):
+            elif column.has_outcomes:
                 # A word that only the next study shows was absent from every earlier document.
                 others = _outcomes_of_others(old, priors.get(name, Prior()), own)
-                others["absent"] += discount * float(part.stats[0][k])
+                others["absent"] += discount * float(cast(TrialCounts, stats).rows[k])
                 found["alpha"] = {OTHERS: others} | _by_word(column, found["alpha"])
             else:
                 found["alpha"] = _by_level(column, found["alpha"], own)
             priors[name, label] = replace(own, **found, family=column.family.name)
-    before = np.asarray(fit.label_rule.prior.alpha, np.float64)
-    class_alpha = dict(
-        zip(classes, (before + discount * fit.statistics.rows).tolist(), strict=True)
-    )
-    class_alpha |= _others(old.given.get("class_alpha"))
-    return replace(old, class_alpha=class_alpha, columns=priors, allow_new=True)
+    return priors
 
 
 def _posterior(part: Part, discount: float) -> dict[str, np.ndarray]:

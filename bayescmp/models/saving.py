@@ -24,7 +24,7 @@ from bayescmp.models.base import NaiveBayes
 from bayescmp.models.latent.fits import IncompleteFit
 from bayescmp.models.migrations import MIGRATIONS
 from bayescmp.models.packing import Variables, pack, unpack
-from bayescmp.models.posterior import HierarchicalFit, SampledFit
+from bayescmp.models.posterior import DrawnFit
 
 FORMAT = 2
 
@@ -44,9 +44,8 @@ def save_model(model: NaiveBayes, path: str | PathLike[str]) -> None:
     fit, target = model.fitted, writable(path)
     fit = fit.without_rows() if isinstance(fit, IncompleteFit) else fit
     state = {"estimator": model, "fit": fit, "recipe": getattr(model, "recipe_", None)}
-    if isinstance(fit, SampledFit | HierarchicalFit):
-        sample = fit.sample if isinstance(fit, SampledFit) else fit.learnt
-        state |= {"fit": replace(fit, given=None), "sample": sample}
+    if isinstance(fit, DrawnFit):
+        state |= {"fit": replace(fit, given=None), "sample": fit.run}
     arrays: Variables = {}
     structure = {name: pack(each, name, arrays) for name, each in state.items()}
     arrays["structure"] = np.frombuffer(json.dumps(structure).encode(), np.uint8)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from bayescmp.data.dataset import Families
+from bayescmp.models.labels import ClassShares
 from bayescmp.models.stack.covariance import CovarianceTerm
 from bayescmp.models.stack.pairs import PairTerms
 from bayescmp.models.weighted import WeightedFit, WeightedNB
@@ -42,6 +43,6 @@ class StackedNB(WeightedNB):
         partial(CovarianceTerm.learn, shared=False, ranked=False),
     )
 
-    def __init__(self, families: Families = None, class_prior: Any = None) -> None:
+    def __init__(self, families: Families = None, class_prior: ClassShares = None) -> None:
         self.families = families
         self.class_prior = class_prior

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from typing import Any, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from bayescmp.models.design import Design
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.heldout import HeldOutRows
 from bayescmp.models.hypermode import hyper_mode
-from bayescmp.models.labels import fixed_prior
+from bayescmp.models.labels import ClassShares, fixed_prior
 from bayescmp.models.posterior import ConjugateFit
 from bayescmp.models.regrouping import COLUMNS, allowing_for_groups
 from bayescmp.models.schema import Schema
@@ -77,7 +77,7 @@ class WeightedNB(PosteriorNB):
     _learners: ClassVar[tuple[Learner, ...]] = (MissingTerms.learn,)
 
     def __init__(
-        self, families: Families = None, class_prior: Any = None, structure: str = "naive"
+        self, families: Families = None, class_prior: ClassShares = None, structure: str = "naive"
     ) -> None:
         self.families = families
         self.class_prior = class_prior
@@ -130,8 +130,13 @@ class WeightedNB(PosteriorNB):
         return plain, TermTable(rows, list(filter(None, across)))
 
     def weighed(self, plain: Fit, weights: Weights) -> WeightedFit:
-        shared = plain.schema, plain.statistics, plain.label_rule, plain.rules, plain.class_prior
-        return self._kind_of_fit(*shared, _FOR_POSTERIOR, *weights)
+        return self._kind_of_fit(
+            **plain.common_fields(),
+            sampling=_FOR_POSTERIOR,
+            weights=weights.of_blocks,
+            offsets=weights.offsets,
+            across=weights.across,
+        )
 
     @property
     def weights_(self) -> pd.DataFrame:

@@ -4,7 +4,8 @@ from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Tuned
 from bayescmp.methods.unlabelled import uses_unlabelled
-from bayescmp.models.base import Batch, NaiveBayes
+from bayescmp.models.base import NaiveBayes
+from bayescmp.models.batch import Batch
 from bayescmp.models.labels import lack_of_labels
 from bayescmp.runner.analyses.base import Context
 

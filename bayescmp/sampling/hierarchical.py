@@ -37,15 +37,14 @@ def factor(part: Part) -> Factor:
     family = learnable(part.family)
     names = tuple(f"{part.name}_log_{prior.name}" for prior in family.hyperpriors)
 
-    def declare(dim: str, term: pt.TensorVariable, **cells: np.ndarray) -> None:
+    def declare(dim: str, set_of: pt.TensorVariable, **cells: np.ndarray) -> None:
         pairs = zip(names, family.hyperpriors, strict=True)
         logs = [pm.Normal(name, prior.centre, prior.spread, dims=dim) for name, prior in pairs]
-        hyper = [pt.exp(pt.minimum(each, HIGHEST_LOG))[term] for each in logs]
+        hyper = [pt.exp(pt.minimum(each, HIGHEST_LOG))[set_of] for each in logs]
         evidence = family.evidence(hyper, list(cells.values()), PYTENSOR)
         pm.Potential(f"{part.name}_evidence", evidence.sum())
 
-    term, cells = family.evidence_cells(part.stats)
-    data = {"term": term * (not family.tied)}
-    data |= {f"cells{at}": each for at, each in enumerate(cells)}
+    set_of, cells = family.cells_by_set(part.stats)
+    data = {"set_of": set_of} | {f"cells{at}": each for at, each in enumerate(cells)}
     written_in = factor, family.evidence
     return Factor(declare, written_in, names, family.hyper_sets, data, family.hyperpriors)

@@ -34,7 +34,8 @@ def build_mixture(
         model.add_coord("pattern", np.arange(len(counts)))
         shares = model["class_probability"] if class_prior is None else class_prior
         joint = pt.log(shares) + pt.zeros((len(counts), 1))
-        for part, each in zip(parts[class_prior is None :], rows, strict=True):
+        blocks = [part for part in parts if not part.is_label]
+        for part, each in zip(blocks, rows, strict=True):
             if len(slots := part.listed_slots()):
                 joint += log_likelihood(part.family, part.name, each, slots)
         mixture = pt.logsumexp(joint, axis=1)

@@ -10,6 +10,8 @@ from bayescmp import (
     BayesianNB,
     FrequentistNB,
     UserError,
+    contributions,
+    credible_intervals,
     leave_one_out,
     load,
     load_model,
@@ -22,7 +24,6 @@ from bayescmp.data.options import ReadOptions
 from bayescmp.evaluation.splits import Protocol
 from bayescmp.evaluation.streaming import StreamedValidation
 from bayescmp.evaluation.validation import Validation
-from bayescmp.models.explain import contributions, credible_intervals
 
 METHODS = {
     "mle": lambda: FrequentistNB(families="kernel"),

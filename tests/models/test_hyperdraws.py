@@ -54,7 +54,7 @@ def test_the_draws_have_the_moments_of_the_exact_density(make):
     model = fitted(*make(np.random.default_rng(0)))
     assert model.diagnostics_.sampler == "metropolis"
     assert not model.diagnostics_.problems
-    draws = model.fitted.learnt.hyper[1][..., 0]
+    draws = model.fitted.run.hyper[1][..., 0]
     steps = np.array(np.meshgrid(*[np.linspace(-7, 7, 17)] * len(draws))).reshape(len(draws), -1)
     grid = draws.mean(axis=1)[:, None] + draws.std(axis=1)[:, None] * steps
     weights = exact_weights(model.fitted.parts[1], grid)
@@ -64,14 +64,14 @@ def test_the_draws_have_the_moments_of_the_exact_density(make):
 
 def test_condensed_evidence_that_is_wrong_is_not_used(monkeypatch):
     data, honest = many_levels(np.random.default_rng(0)), hyperdraws.Condensed.of
-    right = fitted(*data).fitted.learnt.hyper[1]
+    right = fitted(*data).fitted.run.hyper[1]
 
     def tilted(*arguments):
         condensed = honest(*arguments)
         return condensed._replace(few=condensed.few._replace(weights=2 * condensed.few.weights))
 
     monkeypatch.setattr(hyperdraws.Condensed, "of", tilted)
-    assert fitted(*data).fitted.learnt.hyper[1].std() == pytest.approx(right.std(), rel=0.08)
+    assert fitted(*data).fitted.run.hyper[1].std() == pytest.approx(right.std(), rel=0.08)
 
 
 def test_chains_that_stick_are_reported(monkeypatch):
@@ -83,7 +83,7 @@ def test_shares_are_the_mean_of_each_draws_posterior_mean():
     rng = np.random.default_rng(0)
     X = np.c_[rng.integers(200, size=300), rng.integers(3, size=300), np.full(300, np.nan)]
     fit = fitted(X, np.arange(300) % 4, "categorical", draws=50).fitted
-    part = fit.parts[1].given(fit.learnt.hyper[1])
+    part = fit.parts[1].given(fit.run.hyper[1])
     expected = part.family.mean(part.posterior()).probability.mean(axis=0)
     assert_allclose(part.family.learnt_mean(part.stats, part.rule).probability, expected)
     slots = np.array([0, 5, len(expected.T) - 1])

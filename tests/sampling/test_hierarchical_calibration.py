@@ -48,7 +48,7 @@ def least_p_value(family, simulate, monkeypatch, copies=1):
     exact = BayesianNB("exact", families=family).fit(X, Y, np.full(len(Y), copies)).fitted
     model = BayesianNB("hierarchical", draws=DRAWS * THINNING, chains=1, random_state=0)
     fit = model.solve(exact.schema, exact.statistics)
-    pairs = list(zip(fit.learnt.hyper[1], hyper, strict=True))
+    pairs = list(zip(fit.run.hyper[1], hyper, strict=True))
     drawn = zip(fit.sample.points[1], point, strict=False)
     pairs += [(draws[:, 0], truth[0]) for draws, truth in drawn]
     ranks = [(draws[::THINNING] < truth).sum(axis=0) for draws, truth in pairs]

@@ -57,11 +57,7 @@ def decide(
     ignored = dict.fromkeys(wishes.drop - {wishes.target}, "dropped")
     if wishes.groups:
         ignored[wishes.groups] = "the groups"
-    live = [name for name in cells if name not in ignored]
-    judged = each_column(lambda name: roles.judge(cells[name], rows, table.named), live, table.rows)
-    found = dict(zip(live, judged, strict=True))
-    for name in roles.indices(cells, found, table.named):
-        found[name] = found[name]._replace(reason=INDEX)
+    found = _judged(cells, [name for name in cells if name not in ignored], table, rows)
     partial, label = options.unlabelled == "use", wishes.target
     if not (label or wishes.no_target):
         label = target.guess(cells, found, table.named, optional=partial)
@@ -99,20 +95,39 @@ def decide(
         columns=tuple(columns),
         sparse_family=sparse_family,
         ignored={name: ignored[name] for name in names if name in ignored},
-        text=Text(
-            options.text_family,  # type: ignore[arg-type]
-            options.presence,
-            options.min_df,
-            options.ngrams,
-            options.stop_words,
-        ),
+        text=_text(options),
     )
-    taken = f"{label!r} as the target" if label else "no column as the target"
-    stated = wishes.target or wishes.no_target
-    guessed = [] if stated else [f"Took {taken}; --target names {'another' if label else 'one'}."]
+    guessed = [] if wishes.target or wishes.no_target else [_guess_note(label)]
     ordered = ordering.notes(each for each in columns if each.name not in wishes.order)
     notes = *guessed, *_ignored_notes(recipe.ignored), *lost, *ordered
     return Decision(recipe, table, cells, notes)
+
+
+def _judged(
+    cells: Mapping[str, RawColumn], names: list[str], table: RawTable, rows: int
+) -> dict[str, Role]:
+    """What each of these columns is, by its own cells."""
+    each = each_column(lambda name: roles.judge(cells[name], rows, table.named), names, table.rows)
+    found = dict(zip(names, each, strict=True))
+    for name in roles.indices(cells, found, table.named):
+        found[name] = found[name]._replace(reason=INDEX)
+    return found
+
+
+def _guess_note(label: str | None) -> str:
+    if label:
+        return f"Took {label!r} as the target; --target names another."
+    return "Took no column as the target; --target names one."
+
+
+def _text(options: ReadOptions) -> Text:
+    return Text(
+        options.text_family,  # type: ignore[arg-type]
+        options.presence,
+        options.min_df,
+        options.ngrams,
+        options.stop_words,
+    )
 
 
 def _wishes(table: RawTable, options: ReadOptions) -> _Wishes:

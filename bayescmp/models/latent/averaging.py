@@ -49,11 +49,10 @@ class JointAverage(NamedTuple):
 
 def at_draws(fit: Fit, points: Sequence[Arrays], draws: int) -> list[Predictor]:
     """The members for each part's (draws, classes, slots)."""
-    learnt = fit.class_prior is None
     shares = points[0][0] if fit.class_prior is None else np.tile(fit.class_prior, (draws, 1))
 
     def member(some: slice) -> Predictor:
-        pairs = zip(fit.parts[learnt:], points[learnt:], strict=True)
+        pairs = zip(fit.block_parts, points[fit.first_block :], strict=True)
         scorers = [p.family.density(as_classes(mapped(it, itemgetter(some)))) for p, it in pairs]
         with np.errstate(divide="ignore"):
             return Predictor(np.log(shares[some].ravel()), scorers)

@@ -71,7 +71,7 @@ def _suits_nuts(model: Incomplete, parts: Sequence[Part], sampling: Sampling, ne
 
     forms = [FORMS[type(part.prior())](part) for part in parts]
     sizes = [len(form.variables) * form.size for form in forms]
-    if not sum(sizes[model.fit.class_prior is None :]):
+    if not sum(sizes[model.fit.first_block :]):
         return False
     smooth = min(form.least_shape for form in forms) >= LEAST_SHAPE_FOR_NUTS
     return needed or (smooth and sum(sizes) <= MOST_FOR_NUTS)

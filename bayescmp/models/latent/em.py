@@ -116,10 +116,10 @@ def _average_row(model: Incomplete) -> np.ndarray:
 
 
 def _from_labels(model: Incomplete) -> State:
-    blocks = model.fit.parts[model.fit.class_prior is None :]
-    if model.labelled.rows.all() and all(
-        p.family.has_complement and p.rule.smoothing for p in blocks
-    ):
+    words = all(
+        part.family.has_complement and part.rule.smoothing for part in model.fit.block_parts
+    )
+    if words and model.labelled.rows.all():
         return _first_step(model, model.maximised(model.labelled))  # as Nigam et al. (2000) start
     more = model.hidden.statistics(model.schema, _average_row(model))
     return _first_step(model, model.maximised(model.schema.merge(model.labelled, more)))

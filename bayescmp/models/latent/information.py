@@ -149,7 +149,6 @@ def _missing(
 ) -> np.ndarray:
     """Σ over unlabelled rows of the variance of the complete score, over their classes."""
     missing, hidden = np.zeros((len(se), len(se))), model.hidden
-    learnt = model.fit.class_prior is None
     for some in chunks(len(hidden.y), model.size, least=1024):
         chances, counts = state.chances[some], hidden.counts[some, None]
         pairs = zip(model.schema.blocks, hidden.blocks, strict=True)
@@ -157,12 +156,15 @@ def _missing(
         mean = np.zeros((len(counts), len(se)))
         for k, chance in enumerate(chances.T[..., None]):
             label = LevelCounts(np.eye(model.classes)[np.full(len(counts), k)])
-            own = [(label, 0)] * learnt + [(each, k) for each in rows]
+            own = [(each, k) for each in rows]
+            if model.fit.class_prior is None:
+                own.insert(0, (label, 0))
             with np.errstate(all="ignore"):  # of parameters on the boundary, which are left out
                 slopes = [it.slopes(*each) for it, each in zip(scores, own, strict=True)]
             at = np.concatenate([it[:, j].ravel() for it, (_, j) in zip(places, own, strict=True)])
             score = np.hstack([field for each in slopes for field in each])[:, at >= 0]
-            score *= se[at := at[at >= 0]]
+            at = at[at >= 0]
+            score *= se[at]
             missing[np.ix_(at, at)] += score.T @ (counts * chance * score)
             mean[:, at] += chance * score
         missing -= mean.T @ (counts * mean)

@@ -84,7 +84,7 @@ class Incomplete:
             self.priors = list(map(of_logs, self.priors))
         self.labelled_parts = self.parts(self.labelled)
         self.size = sum(part.size for part in self.fit.parts)
-        blocks = self.fit.parts[fit.class_prior is None :]
+        blocks = self.fit.block_parts
         # What a density leaves out is what a predictive does. An estimate's scorer may omit more.
         common = [
             Sum(p.family.common_terms(p.stats, p.rule._replace(kind="predictive"))) for p in blocks
@@ -156,8 +156,10 @@ class Incomplete:
 
     def parts(self, statistics: Statistics) -> list[Part]:
         """With these statistics, and bound to whatever all the rows have decided."""
-        each: list[Arrays] = [LevelCounts(statistics.rows[None])] * (self.fit.class_prior is None)
-        pairs = zip(self.fit.parts, [*each, *statistics.blocks], strict=True)
+        each = list(statistics.blocks)
+        if self.fit.class_prior is None:
+            each.insert(0, LevelCounts(statistics.rows[None]))
+        pairs = zip(self.fit.parts, each, strict=True)
         return [part._replace(stats=stats) for part, stats in pairs]
 
     def evenly(self, weights: np.ndarray) -> np.ndarray:

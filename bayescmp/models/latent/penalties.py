@@ -15,7 +15,7 @@ from bayescmp.families.gaussian import Gaussian, Moments, NormalGamma, column_va
 from bayescmp.families.poisson import Events, Gamma, Poisson, column_mean
 from bayescmp.families.proportions import Dirichlet, Proportions
 from bayescmp.families.scatter import Scatter
-from bayescmp.families.scorers import log_or_zero
+from bayescmp.families.scorers import evaluate, log_or_zero
 from bayescmp.families.values import ValueCounts
 from bayescmp.families.wishart import NormalInverseWishart
 from bayescmp.likelihoods.counted import Counted
@@ -106,7 +106,7 @@ def _gamma(prior: Gamma, point: tuple) -> np.ndarray:
 
 @log_prior.register
 def _likelihood(prior: Borrowed, point: tuple) -> np.ndarray:
-    prior.family.density(point).add(prior.x, logs := np.zeros((len(prior.x), len(point[0]))))
+    logs = evaluate(prior.family.density(point), prior.x, (len(prior.x), len(point[0])))
     return (prior.weights @ logs).sum()
 
 

@@ -108,7 +108,7 @@ class ShareChains:
         fit, parts = self._fit, self._fit.parts
         if isinstance(fit, HierarchicalFit):
             spaced = fit.sampling.spaced(self._count)
-            hypers = (None if each is None else each[:, spaced] for each in fit.learnt.hyper)
+            hypers = (None if each is None else each[:, spaced] for each in fit.run.hyper)
             parts = [part.given(hyper) for part, hyper in zip(parts, hypers, strict=True)]
         trained = []
         for part in parts:

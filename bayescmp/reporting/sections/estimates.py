@@ -15,6 +15,7 @@ from bayescmp.reporting.views import Case
 from bayescmp.reporting.wording import count, top
 
 _MOST_SHOWN = 12
+_MOST_DRAWN = 8
 _MOST_DOTS = 400
 _MOST_WORDS = 16
 _SCHOOLS = {"MLE, confidence interval": FREQUENTIST, "posterior, credible interval": BAYESIAN}
@@ -56,20 +57,28 @@ def _estimates(case: Case) -> Iterator[Block]:
         {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
     )
     is_share = table["parameter"] == "probability"
-    if len(rows := table[is_share].head(8)):
-        which = top(8, is_share.sum(), "probability", "probabilities", "most disputed")
+    yield from _probabilities(table[is_share])
+    yield from _other_parameters(table[~is_share])
+
+
+def _probabilities(table: pd.DataFrame) -> Iterator[Figure]:
+    if len(rows := table.head(_MOST_DRAWN)):
+        which = top(_MOST_DRAWN, len(table), "probability", "probabilities", "most disputed")
         yield Figure(
             "probabilities",
             f"Both intervals for {which}. Points far apart mean that the prior matters.",
             partial(charts.forest, _side_by_side(rows), _SCHOOLS, "Probability"),
         )
-    if len(rows := table[~is_share].head(8)):
+
+
+def _other_parameters(table: pd.DataFrame) -> Iterator[Figure]:
+    if len(rows := table.head(_MOST_DRAWN)):
         pairs = _side_by_side(rows)
         # A posterior's sd can be infinite, so the unit comes from its interval.
         centre = np.tile(rows["mean"].where(np.isfinite(rows["mean"]), rows["mle"]), 2)
         unit = np.tile((rows["eti_upper"] - rows["eti_lower"]) / 2, 2)
         ends = {name: (pairs[name] - centre) / unit for name in ("value", "lower", "upper")}
-        which = top(8, (~is_share).sum(), "other parameter", "other parameters", "most disputed")
+        which = top(_MOST_DRAWN, len(table), "other parameter", "other parameters", "most disputed")
         yield Figure(
             "numeric-parameters",
             f"Both intervals for {which}, scaled so that each credible interval is 2 wide.",

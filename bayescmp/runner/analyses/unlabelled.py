@@ -31,8 +31,8 @@ def parameters(context: Context) -> Output:
     about = {
         "labelled_rows": len(dataset.y),
         "unlabelled_rows": dataset.unlabelled_rows,
-        "unidentified": getattr(model, "identified_", None) is False,
-        "reason": getattr(model, "identification_", ""),
+        "unidentified": model.identified_ is False,
+        "reason": model.identification_,
     }
     tables = {
         "unlabelled_parameters": found.reindex(columns=["name", *_KEYS, *_NUMBERS]),
