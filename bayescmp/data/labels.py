@@ -19,7 +19,8 @@ def objection(classes: np.ndarray, rows: int) -> str | None:
             classes.dtype.kind != "f"
             or (np.isfinite(classes) & (classes == np.rint(classes))).all()
         )
-        scattered = count > max(FEW, rows / 10) and np.ptp(classes) > 2 * count
+        # Classes numbered in turn leave fewer gaps than this, even at two rows a class.
+        scattered = count > max(FEW, rows / 10) and np.ptp(classes) > 1.3 * count
         if scattered or not whole:
             return f"is continuous ({count:,} different numbers), and naive Bayes needs classes"
     if count > max(FEW, rows / 2):

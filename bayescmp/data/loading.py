@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.data import labels, limits
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.options import MISSING, ReadOptions
-from bayescmp.data.reading import naming, numbers, sources
+from bayescmp.data.reading import naming, numbers, sources, units
 from bayescmp.data.reading.building import build
 from bayescmp.data.reading.cells import cells_of
 from bayescmp.data.reading.deciding import decide
@@ -34,7 +34,10 @@ def load(source: DataSource, target: str | int | None = None, **options: Any) ->
     settings = ReadOptions(target, **options)  # type: ignore[arg-type]
     table = _whole(sources.tables(source, settings))
     marks = numbers.decimal_marks(table, settings.decimal)
-    recipe, table, cells, notes = decide(table, settings, marks, table.rows)
+    try:
+        recipe, table, cells, notes = decide(table, settings, marks, table.rows)
+    except UserError as error:  # whose cause may be the sheet, encoding or header that was taken
+        raise UserError(" ".join([str(error), *table.notes])) from None
     dataset = build(recipe, table, cells, sources.name_of(source))
     dataset = replace(dataset, notes=table.notes + notes + dataset.notes, truth=table.truth)
     return dataset.with_unlabelled() if settings.unlabelled == "use" else dataset
@@ -111,9 +114,12 @@ def _followed(
         dense = [recipe.target.name, recipe.groups] if recipe.sparse_family else recipe.names
         table = table.densified(dense)
         if marks is None:
-            usual = {column.name: column.decimal for column in recipe.columns}
+            # Another separator is a sign of another locale, in which 3,125 is another number.
+            alike = recipe.columns if table.separator == recipe.separator else ()
+            usual = {column.name: column.decimal for column in alike}
             marks = numbers.decimal_marks(table, options.decimal, usual)
         cells = cells_of(table, marks, recipe.missing, recipe.column_missing)
+        units.check(recipe.columns, cells)
         dataset = build(recipe, table, cells, name, labelled, above)
         above += table.rows
         yield replace(dataset, notes=table.notes + dataset.notes)

@@ -15,6 +15,7 @@ class Column:
     declared: bool = False  # no other level is possible
     keep_case: bool = False
     decimal: str = "."  # for a file that does not show its own
+    unit: str = ""  # as `units.of` gives it
 
 
 @dataclass(frozen=True)

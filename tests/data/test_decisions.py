@@ -241,3 +241,26 @@ def test_a_number_too_large_to_square_is_named_and_can_be_made_missing(read, wri
     assert read(columns, missing="v=-1.7e+308").X["v"].isna().sum() == 1
     with pytest.raises(UserError, match="'3', row 2 "):
         load(write("0 1:2\n1 2:1 3:1e200\n"))
+
+
+def test_whole_measurements_are_not_classes_but_many_numbered_classes_are():
+    from sklearn.datasets import load_diabetes
+
+    frame = load_diabetes(as_frame=True).frame
+    with pytest.raises(UserError, match="continuous"):
+        load(frame, "target")
+    numbered = np.random.default_rng(0).integers(200, size=len(frame))
+    assert len(load(frame.assign(target=numbered), "target").y) == len(frame)
+
+
+def test_an_identifier_that_repeats_suggests_groups():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=120), "label": rng.choice(["a", "b"], 120)})
+    repeated = frame.assign(patient_id=np.arange(500, 540).repeat(3))
+
+    def suggests(data):
+        return any("--groups 'patient_id'" in note for note in data.notes)
+
+    assert suggests(load(repeated))
+    assert not suggests(load(repeated, groups="patient_id"))
+    assert not suggests(load(frame.assign(patient_id=rng.permutation(120) + 500)))

@@ -166,7 +166,7 @@ def _values(cells: RawColumn, column: Column) -> tuple[Any, list[str]]:
     if column.family == "categorical":
         found, notes = _levels(cells, column)
         return pd.array(found, dtype="str"), notes
-    values, strays = cells.parsed
+    values, strays, _ = cells.parsed
     if not len(strays):
         return values, []
     if column.family == "bernoulli" or not len(cells.finite):

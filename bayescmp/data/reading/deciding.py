@@ -10,7 +10,7 @@ from bayescmp.data import limits
 from bayescmp.data.dataset import under_auto
 from bayescmp.data.kinds import FamilyChoice, OwnFamily, is_path, is_ranked, kind_name
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
-from bayescmp.data.reading import copies, naming, ordering, roles, target
+from bayescmp.data.reading import copies, naming, ordering, roles, target, units
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks
 from bayescmp.data.reading.raw import INDEX, RawTable, unique_names
@@ -99,7 +99,8 @@ def decide(
     )
     guessed = [] if wishes.target or wishes.no_target else [_guess_note(label)]
     ordered = ordering.notes(each for each in columns if each.name not in wishes.order)
-    notes = *guessed, *_ignored_notes(recipe.ignored), *lost, *ordered
+    repeated = [] if wishes.groups else _repeat_notes(cells, recipe.ignored)
+    notes = *guessed, *_ignored_notes(recipe.ignored), *repeated, *lost, *ordered
     return Decision(recipe, table, cells, notes)
 
 
@@ -248,7 +249,7 @@ def _column(
         raise UserError(
             f"{name!r} cannot be {kind_name(family)}: it holds words such as {strays[0].as_py()!r}."
         )
-    return Column(name, family, decimal=cells.decimal)
+    return Column(name, family, decimal=cells.decimal, unit=units.of(cells))
 
 
 def _levelled(cells: RawColumn, family: FamilyChoice, keep_case: bool) -> Column:
@@ -268,6 +269,18 @@ def _lost_levels(columns: list[RawColumn]) -> list[str]:
     """A note on the columns of words in which a mark such as "NA" may have been meant as one."""
     words = {cells.name: cells.doubtful_marks for cells in columns if cells.doubtful_marks}
     return [missing_advice(words)] if words else []
+
+
+def _repeat_notes(cells: Mapping[str, RawColumn], ignored: Mapping[str, str]) -> list[str]:
+    """On an identifier that has two rows or more on average, and so may name a subject."""
+    for name in (name for name, reason in ignored.items() if reason == "an identifier"):
+        encoded = cells[name].encoded
+        if (each := (len(encoded) - encoded.null_count) / len(encoded.dictionary)) >= 2:
+            return [
+                f"Each {name!r} has about {each:.0f} rows. If those are of one subject, pass"
+                f" --groups {name!r}, or the scores will be too good."
+            ]
+    return []
 
 
 def _nothing_left(ignored: Mapping[str, str]) -> str:

@@ -34,12 +34,13 @@ def _pattern(decimal: str) -> str:
 class Parsed(NamedTuple):
     values: np.ndarray  # NaN where there is no finite number
     strays: pa.ChunkedArray  # the cells that are neither a number nor marked as missing
+    suffix: str = ""  # "%", or the unit that the cells end in
 
 
 def parse(column: pa.ChunkedArray, decimal: str, missing: Collection[str]) -> Parsed:
     """The numbers in a column of strings or typed values."""
     values: Any
-    strays = _NO_CELLS
+    strays, suffix = _NO_CELLS, ""
     if is_typed(column):
         values = np.asarray(
             column if column.type == "double" else column.cast("double", safe=False)
@@ -47,13 +48,13 @@ def parse(column: pa.ChunkedArray, decimal: str, missing: Collection[str]) -> Pa
     elif (values := _plain(column := as_strings(column), decimal)) is None:
         strings = without_missing(column, missing)
         if (values := _plain(strings, decimal)) is None:
-            values, strays = _written(strings, decimal)
+            values, strays, suffix = _written(strings, decimal)
     if marks := _numbers_among(tuple(missing)):
         values = np.where(np.isin(values, marks), np.nan, values)
     if (infinite := np.isinf(values)).any():
         strays = pa.chunked_array([*strays.chunks, pa.array(values[infinite]).cast(pa.string())])
         values = np.where(infinite, np.nan, values)
-    return Parsed(values, strays)
+    return Parsed(values, strays, suffix)
 
 
 @cache
@@ -121,7 +122,9 @@ def unit(strings: pa.ChunkedArray) -> str | None:
 def _written(strings: pa.ChunkedArray, decimal: str) -> Parsed:
     """Read by `decimal`, and by the other mark a cell that makes sense only that way."""
     values = np.full(len(strings), np.nan)
-    rest, left = _bare(strings.drop_null()), np.flatnonzero(strings.is_valid())
+    filled = strings.drop_null()
+    suffix = "%" if pc.any(pc.ends_with(filled, "%")).as_py() else unit(filled) or ""
+    rest, left = _bare(filled), np.flatnonzero(strings.is_valid())
     for mark in decimal, _OTHER[decimal]:
         fits = pc.match_substring_regex(rest, _pattern(mark))
         digits = rest.filter(fits)
@@ -130,7 +133,7 @@ def _written(strings: pa.ChunkedArray, decimal: str) -> Parsed:
         values[left[fits.to_numpy()]] = digits.cast(pa.float64()).to_numpy()
         rest, left = rest.filter(pc.invert(fits)), left[~fits.to_numpy()]
     blank = pc.match_substring_regex(rest, _BLANKS).to_numpy()
-    return Parsed(values, strings.take(left[~blank]))
+    return Parsed(values, strings.take(left[~blank]), suffix)
 
 
 class Marks(NamedTuple):

@@ -145,7 +145,7 @@ def _sample_is_numeric(cells: RawColumn) -> bool:
         return False
     if len(distinct) <= 10 and numbers.unit(cells.sample):
         return False  # "36 months" and "60 months"
-    values, words = numbers.parse(cells.sample, cells.marks.decimal or ".", ())
+    values, words, _ = numbers.parse(cells.sample, cells.marks.decimal or ".", ())
     return bool(len(words) <= np.isfinite(values).sum())
 
 
