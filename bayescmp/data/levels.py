@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from bayescmp import threads
 from bayescmp.data.columns import FrameTable, Reader, Rows, Table, chunks
 from bayescmp.data.encoding import Numbers, names_of
+from bayescmp.data.names import name_of
 from bayescmp.kernels import kernel
 
 MISSING, UNKNOWN = -1, -2  # in place of a slot: an empty cell, and a level that has none
@@ -131,14 +132,10 @@ def _factorize(table: Table, columns: np.ndarray) -> Factors:
             codes = codes.astype(np.min_scalar_type(-len(found) - 1))
         if found.dtype == np.float32:  # named as it prints: 0.1, not 0.10000000149
             found = np.asarray(found).astype(str).astype(np.float64)
-        return codes, list(map(_name, found.tolist()))
+        return codes, list(map(name_of, found.tolist()))
 
     each = threads.spread if table.rows > 10_000 else map
     return list(each(factorize, columns.tolist()))
-
-
-def _name(value: Any) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _ordered(names: list[str], declared: bool) -> tuple[str, ...]:

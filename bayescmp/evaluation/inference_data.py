@@ -8,7 +8,7 @@ import xarray as xr
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.errors import UserError, check_number
-from bayescmp.evaluation.pointwise import class_codes, joint_log_likelihood
+from bayescmp.evaluation.pointwise import class_codes, joint_log_likelihood, pointwise_refusal
 from bayescmp.evaluation.replicates import Replicates, cells_per_row, with_integers
 from bayescmp.families.base import Arrays, mapped
 from bayescmp.models.bayesian import BayesianNB
@@ -51,8 +51,11 @@ def to_arviz(model: BayesianNB, X: Any, y: Any = None, seed: int = 0) -> xr.Data
     groups = {
         "prior": prior[[name for name in posterior.data_vars if name in prior]],
         "log_prior": log_prior(pymc_model, posterior),
-        "log_likelihood": joint_log_likelihood(fit, sample.points, design, codes, posterior),
     }
+    if not pointwise_refusal(fit):
+        groups["log_likelihood"] = joint_log_likelihood(
+            fit, sample.points, design, codes, posterior
+        )
     copies, rows = _predictive_size(fit, design.rows, rng)
     replicates = Replicates(fit, design, codes, rows)
     before = model.with_posterior(xr.DataTree.from_dict({"posterior": prior})).fitted

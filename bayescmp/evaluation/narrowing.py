@@ -12,9 +12,10 @@ from sklearn.base import clone
 
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.kinds import FamilyChoice, has_closed_form
+from bayescmp.data.names import name_of
 from bayescmp.data.text import Text, count_words
 from bayescmp.errors import UserError
-from bayescmp.families.prior import OTHERS, Prior, column_and_class, name_of
+from bayescmp.families.prior import OTHERS, Prior, column_and_class
 from bayescmp.models.batch import Batch
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.named_priors import column_name

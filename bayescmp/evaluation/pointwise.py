@@ -17,6 +17,7 @@ from scipy import special
 
 from bayescmp.data.columns import chunks
 from bayescmp.errors import UserError
+from bayescmp.families.aode import Aode
 from bayescmp.families.base import Arrays, mapped
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.design import Design
@@ -36,6 +37,8 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     if not isinstance(model, BayesianNB):
         raise UserError("Only a BayesianNB has a pointwise log-likelihood. Use leave_one_out.")
     model.require_labels("with_log_likelihood")
+    if reason := pointwise_refusal(model.fitted):
+        raise UserError(f"There is no pointwise log-likelihood: {reason} Use leave_one_out.")
     sampling = model.fitted.sampling
     fit = model.fitted.with_sample(model.fitted.sample, sampling.chains)
     if fit.diagnostics.undrawn_share:
@@ -50,6 +53,13 @@ def with_log_likelihood(model: BayesianNB, X: Any, y: Any) -> "xr.DataTree":
     tree = model.posterior_
     tree["log_likelihood"] = _group(values, tree["posterior"].to_dataset())
     return tree
+
+
+def pointwise_refusal(fit: Fit) -> str | None:
+    """Why importance sampling cannot leave a row out of this fit, if it cannot."""
+    if any(isinstance(block, Aode) for block in fit.schema.blocks):
+        return "under aode each parent's model has a posterior, but their average has none."
+    return None
 
 
 def class_codes(model: BayesianNB, y: Any, rows: int) -> np.ndarray:

@@ -141,11 +141,6 @@ def column_and_class(key: Hashable) -> tuple[Hashable, Hashable | None]:
     return (key[0], key[1]) if isinstance(key, tuple) else (key, None)
 
 
-def name_of(label: object) -> str:
-    """A class or a level as text: 2, 2.0 and "2" are one."""
-    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
-
-
 def _is_set(value: object) -> bool:
     return not (isinstance(value, _Default) or value is None or value is False or value == {})
 

@@ -12,8 +12,9 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
+from bayescmp.data.names import name_of
 from bayescmp.errors import UserError, unknown
-from bayescmp.families.prior import OTHERS, Prior, column_and_class, name_of
+from bayescmp.families.prior import OTHERS, Prior, column_and_class
 
 FIELDS = tuple(each.name for each in fields(Prior))
 TABLES = ("alpha", "class_alpha")  # the fields that may be given by name

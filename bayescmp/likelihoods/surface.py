@@ -118,7 +118,8 @@ class Surface:
         if not np.isfinite(here := evaluate(density, np.zeros(len(at)))[0]):
             raise UserError(
                 f"The {self.graph.name} likelihood cannot produce some values in {self.place}, "
-                f"which run from {self.column.minimum:g} to {self.column.maximum:g}."
+                f"which run from {self.column.minimum:g} to {self.column.maximum:g}. If a "
+                "parameter bounds its support, centre that one's prior where it covers them all."
             )
         units, choices = np.ones(len(at)), np.array([spread, 1, 1 / spread])
         for which in np.flatnonzero(~self.graph.bounded):

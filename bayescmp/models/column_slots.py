@@ -9,12 +9,10 @@ import numpy as np
 from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import OUTCOMES, Words
 from bayescmp.data.levels import Levels
+from bayescmp.data.names import name_of
 from bayescmp.families.base import Family
 from bayescmp.families.bernoulli import Bernoulli
 from bayescmp.families.multinomial import Multinomial
-from bayescmp.families.prior import (
-    name_of,
-)
 
 
 class ColumnSlots(NamedTuple):

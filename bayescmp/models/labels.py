@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from bayescmp.data.names import name_of
 from bayescmp.errors import UserError, listing
-from bayescmp.families.prior import name_of
 
 UNLABELLED = -1  # the code of a row with no label
 _BLANKS = ("", b"", "nan")  # the last is what NumPy makes of a NaN among strings

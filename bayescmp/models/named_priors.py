@@ -10,17 +10,10 @@ import numpy as np
 
 from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import OUTCOMES
+from bayescmp.data.names import name_of
 from bayescmp.errors import UserError, listing, unknown
 from bayescmp.families.base import Family
-from bayescmp.families.prior import (
-    OTHERS,
-    Alpha,
-    BlockPrior,
-    Prior,
-    PriorArrays,
-    column_and_class,
-    name_of,
-)
+from bayescmp.families.prior import OTHERS, Alpha, BlockPrior, Prior, PriorArrays, column_and_class
 from bayescmp.models.column_slots import column_name, columns_of
 from bayescmp.models.schema import Schema
 

@@ -9,11 +9,12 @@ from typing import Any, cast
 import numpy as np
 
 from bayescmp.data.encoding import OUTCOMES
+from bayescmp.data.names import name_of
 from bayescmp.errors import UserError, check_number
 from bayescmp.families.bernoulli import TrialCounts
 from bayescmp.families.dependent import Dependent
 from bayescmp.families.part import Part
-from bayescmp.families.prior import OTHERS, Alpha, Prior, column_and_class, name_of
+from bayescmp.families.prior import OTHERS, Alpha, Prior, column_and_class
 from bayescmp.models.bayesian import BayesianNB
 from bayescmp.models.column_slots import ColumnSlots, column_name, columns_of
 from bayescmp.models.fit import Fit

@@ -1,9 +1,10 @@
 """Columns of words that have an order."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from bayescmp import UserError, load
+from bayescmp import FrequentistNB, UserError, load
 from bayescmp.data import kinds
 from bayescmp.data.columns import as_table
 from bayescmp.data.large import Stream
@@ -86,3 +87,21 @@ def test_a_new_level_is_missing_with_a_note(csv):
 
 def test_the_readers_know_which_families_are_conjugate():
     assert set(kinds.CONJUGATE) == {*FAMILIES, "text", "auto"}
+
+
+def ranked(values, levels):
+    return pd.DataFrame({"o": pd.Categorical(values, levels, ordered=True)})
+
+
+def test_whole_levels_still_match_when_a_gap_makes_them_floats():
+    rows = ranked([1, 2, 1, 1, 2, 2, 3, 3, 3, 1], [1, 2, 3])
+    model = FrequentistNB(families="ordinal").fit(rows, [0] * 5 + [1] * 5)
+    whole, floats = (model.predict_proba(pd.DataFrame({"o": x})) for x in ([1, 3], [1, 3, None]))
+    assert whole[0, 0] > 0.6 and np.allclose(floats[:2], whole)
+
+
+def test_a_later_batch_cannot_bring_a_new_ordered_level():
+    model = FrequentistNB(families="ordinal")
+    model.partial_fit(ranked(list("abcabcbc"), list("abc")), [0, 0, 0, 1, 1, 1, 0, 1])
+    with pytest.raises(UserError, match="new levels: d"):
+        model.partial_fit(ranked(list("ad"), list("abcd")), [0, 1])

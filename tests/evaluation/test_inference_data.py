@@ -190,3 +190,11 @@ def test_other_models_and_other_rows_are_refused():
         to_arviz(FrequentistNB().fit(iris), iris)
     with pytest.raises(UserError, match="the very rows"):
         to_arviz(BayesianNB("exact").fit(iris), iris.X[:100], iris.y[:100])
+
+
+def test_aode_has_no_pointwise_log_likelihood():
+    iris = load("iris")
+    model = BayesianNB("exact", structure="aode", draws=50).fit(iris)
+    assert "log_likelihood" not in to_arviz(model, iris).children
+    with pytest.raises(UserError, match="leave_one_out"):
+        with_log_likelihood(model, iris.X, iris.y)

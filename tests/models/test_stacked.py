@@ -250,3 +250,13 @@ def test_the_report_does_not_count_pairs_as_columns(tmp_path):
     text = (tmp_path / "out" / "report.html").read_text()
     assert "the weight of each column or set;" in text
     assert "gives a pair or a covariance 0" in text
+
+
+@pytest.mark.parametrize("kind", [WeightedNB, StackedNB])
+@pytest.mark.parametrize("spread", [0.0, 0.45])
+def test_fractional_weights_and_missing_cells_together(kind, spread):
+    penguins = load("penguins")
+    weights = 0.5 + np.random.default_rng(0).uniform(-spread, spread, len(penguins.y))
+    model = kind().fit(penguins.X, penguins.y, sample_weight=weights)
+    assert np.isfinite(model.predict_proba(penguins.X)).all()
+    assert model.score(penguins.X, penguins.y) > 0.97

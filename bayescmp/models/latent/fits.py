@@ -148,7 +148,9 @@ class LatentFit(IncompleteFit, SampledFit):
     def predictor(self) -> Predictor:
         alone = super().predictor
         members = [each.predictor for each in self.given_classes]
-        members = members or at_draws(self, self.sample.points, self.sampling.total)
+        if not members:
+            draws, rng = self.sampling.total, np.random.default_rng(self.sampling.seed)
+            members = at_draws(self, self.points(np.arange(draws), rng), draws)
         return replace(alone, across={"jointly": JointAverage(alone, members)})
 
     def points(self, draws: np.ndarray, rng: np.random.Generator) -> list[Arrays]:

@@ -24,6 +24,7 @@ class MissingTerms(Across):
     columns: Picked
     counts: LevelCounts
     rule: Rule
+    whole: LevelCounts | None = None  # with fractional weights rounded up, to leave a copy out
 
     @classmethod
     def learn(cls, training: Training) -> "MissingTerms | None":
@@ -35,7 +36,8 @@ class MissingTerms(Across):
         columns, slots = columns.take(varying), _slots(gaps[:, varying])
         family = _family(columns)
         counts = family.statistics(slots, training.y, training.weights, training.classes)
-        return cls(columns, counts, Rule("predictive", hyper=hyper_mode(family, counts)))
+        whole = family.statistics(slots, training.y, np.ceil(training.weights), training.classes)
+        return cls(columns, counts, Rule("predictive", hyper=hyper_mode(family, counts)), whole)
 
     @property
     def names(self) -> list[tuple[str, str]]:
@@ -55,7 +57,7 @@ class MissingTerms(Across):
 
     def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         slots = _slots(np.isnan(self.columns.values(blocks)))
-        return self._family.leave_one_out(slots, y, self.counts, self.rule)
+        return self._family.leave_one_out(slots, y, self.whole or self.counts, self.rule)
 
     def add(self, blocks: Blocks, weights: np.ndarray, out: np.ndarray) -> None:
         self._scorer.scaled(weights).add(_slots(np.isnan(self.columns.values(blocks))), out)

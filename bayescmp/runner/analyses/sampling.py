@@ -8,7 +8,7 @@ import pandas as pd
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.evaluation.listing import size
 from bayescmp.evaluation.narrowing import at_most
-from bayescmp.evaluation.pointwise import with_log_likelihood
+from bayescmp.evaluation.pointwise import pointwise_refusal, with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
 from bayescmp.methods.base import Ability
 from bayescmp.runner.analyses.accuracy import diagnosed, left_out, no_leave_one_out
@@ -56,6 +56,7 @@ def psis(context: Context) -> Output:
     closed_form = not context.sampled_families
     if not closed_form and context.dataset.groups is None and model.fitted.schema.mergeable:
         reason = None
+    reason = reason or pointwise_refusal(model.fitted)
     if reason or model.diagnostics_.undrawn_share:
         reason = reason or "the model is too large to keep the draws of every parameter."
         return Output(notes=(f"There is no PSIS estimate: {reason}",))
