@@ -87,8 +87,10 @@ def compare(
         raise UserError("A Dataset has its own families and groups. Pass them to `load`.")
     if isinstance(X, Dataset) and (misplaced := [key for key in _FOR_FILES if key in settings]):
         raise UserError(f"`{misplaced[0]}` is for reading a file. Pass it to `load`.")
-    if isinstance(test, tuple):
+    if isinstance(test, tuple | list) and len(test) == 2:
         test = Dataset.from_arrays(test[0], test[1], families, name="test")
+    elif not isinstance(test, Dataset | str | PathLike | None):
+        raise UserError("Give the test set as a pair (X, y), a Dataset or a file.")
     declared = {
         "datasets": [{"source": _origin(X), "test": _origin(test)}],
         "methods": methods,

@@ -1,6 +1,6 @@
 """A frame and its labels, given apart, read as `load` reads them in one frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,12 @@ import pandas as pd
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.loading import load, load_like
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.reading import naming
+from bayescmp.data.reading import copies, naming
 from bayescmp.data.reading.building import filled
 from bayescmp.data.reading.cells import cells_of
 from bayescmp.data.reading.raw import as_strings, column_of, from_frame, unique_names
 from bayescmp.data.reading.sources import DataSource
+from bayescmp.data.reading.spelling import name_key
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 
@@ -43,7 +44,20 @@ def load_pair(given: Dataset, unlabelled: str = "drop", **options: Any) -> Datas
     notes = given.notes + dataset.notes
     dataset = replace(dataset, y=y, families=settled, notes=notes, documents=given.documents)
     # What was asked for, such as dropping a column, holds for every method.
-    return dataset if options else _with_given(dataset, given)
+    if options:
+        return dataset
+    leaks = [name for name, reason in dataset.ignored.items() if reason == copies.REASON]
+    return _with_given(dataset, _blanked(given, list(map(features.index, leaks))))
+
+
+def _blanked(given: Dataset, columns: list[int]) -> Dataset:
+    """With these made constant. A pipeline may know the others by their positions."""
+    if not columns:
+        return given
+    frame = pd.DataFrame(given.X).copy()
+    for at in columns:
+        frame.isetitem(at, frame.iloc[np.zeros(len(frame), int), at].array)
+    return replace(given, X=frame)
 
 
 def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
@@ -63,7 +77,19 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
     names = unique_names([recipe.target.name, *names])
     test = load_test(_joined(frame, [given.y], [*names[1:], names[0]]), training)
     test = replace(test, name=given.name)
-    return _with_given(test, given) if training.as_given else test
+    if training.as_given is None:
+        return test
+    labels = pd.DataFrame(training.as_given.X).columns
+    aligned = _in_order(frame, names[1:], recipe.names[: len(labels)]).set_axis(labels, axis=1)
+    return _with_given(test, replace(given, X=aligned))
+
+
+def _in_order(frame: pd.DataFrame, names: list[str], wanted: Sequence[str]) -> pd.DataFrame:
+    """The `wanted` of its columns, matched as a file's are. One that it lacks is all missing."""
+    exact = {name: at for at, name in enumerate(names)}
+    loose = {name_key(name): at for at, name in enumerate(names)}
+    places = [exact.get(name, loose.get(name_key(name), -1)) for name in wanted]
+    return frame.set_axis(range(len(names)), axis=1).reindex(columns=places)
 
 
 def load_test(source: DataSource, training: Dataset, options: ReadOptions | None = None) -> Dataset:

@@ -52,6 +52,11 @@ class Splitting:
         if self.by_row and protocol.thins:
             key = "labelled" if protocol.train_size is None else "train_size"
             raise UserError(f"Leave-one-out uses all the other rows, so it takes no {key}.")
+        if test_y is not None and not np.isin(test_y, y).any():
+            tested, trained = (listing(classes[np.unique(each)]) for each in (test_y, y))
+            raise UserError(
+                f"The test set's labels ({tested}) are none of the training set's ({trained})."
+            )
         if protocol.given and protocol.given.rows != len(y):
             raise UserError(f"cv split {protocol.given.rows:,} rows, not these {len(y):,}.")
 

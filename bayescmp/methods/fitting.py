@@ -17,6 +17,7 @@ from bayescmp.methods.base import Classifier
 from bayescmp.models.base import NaiveBayes
 
 _CALIBRATION_FOLDS = 5
+_TELLING = ("an identifier", "a row number", "an index")  # in a file sorted by class
 
 
 class ClassifierError(UserError):
@@ -115,9 +116,20 @@ def predict_rows(
 
 
 def _rows_for(model: Classifier, dataset: Dataset, rows: np.ndarray) -> Dataset:
+    return _as_seen_by(model, dataset).take(rows)
+
+
+def _as_seen_by(model: Classifier, dataset: Dataset) -> Dataset:
     """This package's methods get a frame as it was read, and others as the user passed it."""
     as_read = is_ours(type(model)) and getattr(model, "families", None) is None
-    return (dataset if as_read else dataset.as_given or dataset).take(rows)
+    return dataset if as_read else dataset.as_given or dataset
+
+
+def extra_columns(model: Classifier, dataset: Dataset) -> dict[str, str]:
+    """Those that were set aside, yet reach it and could tell it the label, with the reasons."""
+    if _as_seen_by(model, dataset) is dataset:
+        return {}
+    return {name: reason for name, reason in dataset.ignored.items() if reason in _TELLING}
 
 
 def _features(model: Classifier, rows: Dataset) -> Features | pd.Series:

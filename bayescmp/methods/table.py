@@ -99,7 +99,7 @@ _NAIVE_BAYES = (
     ),
     NamedMethod(
         "pymc",
-        "the same model and priors, sampled in PyMC",
+        "posterior predictive, sampled in PyMC",
         "Bayesian",
         Ability.SAMPLED | Ability.FROM_STATISTICS | Ability.ANY_COLUMNS,
         (*PRIOR, *SAMPLER, *_MODEL, "unlabelled"),

@@ -17,6 +17,18 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udf
 _MARKUP = re.compile(
     r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=[\w/+-])|(?<=www)\.|^[-+=](?=[\s=-]|$)"
 )
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
+    "varsigma sigma tau upsilon phi chi psi omega"
+)
+_LIKE_LATIN = dict(
+    zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)
+)  # TeX has no names for them
+_GREEK = {
+    letter: rf"\mathrm{{{_LIKE_LATIN[letter]}}}" if letter in _LIKE_LATIN else f"\\{name}"
+    for small, word in zip("αβγδεζηθικλμνξοπρςστυφχψω", _GREEK_NAMES.split(), strict=True)
+    for letter, name in ((small, word), (small.upper(), word.title()))
+}
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}  # `\\[` and `\\*` are commands
@@ -34,9 +46,10 @@ _LATEX = str.maketrans(
         "∞": r"$\infty$",
         "≤": r"$\leq$",
         "≥": r"$\geq$",
-        "α": r"$\alpha$",
-        "λ": r"$\lambda$",
+        "≠": r"$\neq$",
+        "≈": r"$\approx$",
     }
+    | {letter: f"${command}$" for letter, command in _GREEK.items()}
 )
 
 

@@ -30,10 +30,11 @@ def tabulate(
     numbers: ColumnTexts,
     remarks: ColumnTexts | None = None,
     bold: Mapping[str, list[bool]] | None = None,
+    room: float = 26,
 ) -> ReportTable:
-    """Columns of `labels`, then of `numbers` already written out, then of `remarks`, if any."""
+    """Columns of `labels`, cut to `room` ems, then of `numbers` as text, then of any `remarks`."""
     columns = {
-        head: [shortened(x, 26) for x in settings_apart(cells)] for head, cells in labels.items()
+        head: [shortened(x, room) for x in settings_apart(cells)] for head, cells in labels.items()
     }
     columns |= {head: list(map(str, cells)) for head, cells in numbers.items()}
     for head, cells in (remarks or {}).items():

@@ -65,3 +65,9 @@ def test_a_markdown_parser_reads_escaped_text_back_unchanged(text):
 @given(st.text())
 def test_a_file_name_is_plain_and_short(text):
     assert re.fullmatch(r"([a-z0-9][a-z0-9-]{0,79})?", escape.file_name(text))
+
+
+def test_every_greek_letter_is_spelt_in_ascii_for_latex():
+    letters = "αβγδεζηθικλμνξοπρςστυφχψω"
+    assert escape.latex(letters + letters.upper()).isascii()
+    assert escape.latex("IL-1β Δ Α") == r"IL-1$\beta$ $\Delta$ $\mathrm{A}$"

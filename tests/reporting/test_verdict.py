@@ -117,7 +117,7 @@ def test_a_real_gap_near_the_edge_of_equivalence_is_only_a_lead():
 def test_however_many_the_doubts_the_verdict_keeps_its_place():
     doubts = [Doubt(kind, kind.name) for kind in reversed(Kind)]
     said = [each.text for each in fitted(Cast({}), doubts, ["pair", "credit"], ["best"])]
-    assert said == ["INCOMPLETE.", "STUCK.", "BASE_RATE.", "Pair.", "Credit."]
+    assert said == ["INCOMPLETE.", "NEW_CLASSES.", "SHARED_GROUPS.", "Pair.", "Credit."]
 
 
 def test_two_rows_get_no_verdict():

@@ -51,6 +51,10 @@ class Cast:
         method = METHODS.get(self.method(label))
         return bool(method and method.can(Ability.WEIGHTS))
 
+    def has_structure(self, label: str) -> bool:
+        method = METHODS.get(self.method(label))
+        return "structure" in method.settings if method else self.school(label) != "reference"
+
     def name(self, label: str) -> str:
         """Such as "maximum likelihood (mle)"."""
         method = self.method(label)

@@ -22,10 +22,13 @@ class Kind(IntEnum):
     """Gravest first."""
 
     INCOMPLETE = auto()
+    NEW_CLASSES = auto()
+    SHARED_GROUPS = auto()
     STUCK = auto()
     BASE_RATE = auto()
     FELL_BACK = auto()
     UNLIKE = auto()
+    EXTRA_COLUMNS = auto()
     GIVEAWAY = auto()
     TWINS = auto()
     SAMPLER = auto()
@@ -43,7 +46,7 @@ _GUESS = "the base rate (guessing from the class shares)"
 _TEMPER = "try the method calibrated, weighted or stacked"
 # For several datasets, on which the doubt is not about the same methods or families.
 IN_GENERAL = {
-    Kind.UNLIKE: "only one side of the comparison trained on the unlabelled rows",
+    Kind.UNLIKE: "the two sides of the comparison differ in their structure or training rows",
     Kind.BASE_RATE: f"some methods' probabilities do not clearly beat {_GUESS}",
     Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
     Kind.TWINS: "many test rows have a twin in training, more than chance explains",
@@ -67,7 +70,7 @@ class Doubt(NamedTuple):
 
 def of_case(case: Case, contest: OneDataset) -> list[Doubt]:
     found = [*of_runs(contest), *_giveaway(case), *_twins(case), *_sampler(case), *_misfit(case)]
-    found += _unlike(contest)
+    found += [*_unlike(contest), *_test_set(case), *_extra_columns(case)]
     return sorted(found, key=lambda doubt: doubt.kind)
 
 
@@ -128,7 +131,7 @@ def _fell_back(contest: OneDataset) -> Iterator[Doubt]:
 def _constant(contest: OneDataset) -> Iterator[Doubt]:
     labels = [x for x in contest.loss.index if contest.fell_back(x) <= _OFTEN]
     if labels := [label for label in labels if contest.is_constant(label)]:
-        verb = "gives" if len(labels) == 1 else "give"
+        verb = "gives" if len(labels) == 1 else "each give"
         text = f"{_names(contest, labels)} {verb} every row almost the same probabilities"
         yield Doubt(Kind.CONSTANT, text, text)
 
@@ -147,13 +150,49 @@ def _too_sure(contest: OneDataset) -> Iterator[Doubt]:
 
 
 def _unlike(contest: OneDataset) -> Iterator[Doubt]:
-    if (pair := contest.pair) and contest.base not in pair and not contest.alike(*pair):
+    if not (pair := contest.pair) or contest.base in pair:
+        return
+    if not contest.same_rows(*pair):
         used, other = sorted(pair, key=lambda label: label not in contest.with_unlabelled)
         text = (
             f"{shortened(used)} trained on the unlabelled rows and {shortened(other)} did not, so "
             "their gap is partly one of data: smoothed and pymc can both use them"
         )
         yield Doubt(Kind.UNLIKE, text, text)
+    if not contest.same_structure(*pair):
+        each = joined(f"{contest.structures.get(x, 'naive')} for {shortened(x)}" for x in pair)
+        text = f"the structure is {each}, so their gap may owe nothing to Bayes: give both the same"
+        yield Doubt(Kind.UNLIKE, text, text)
+
+
+def _test_set(case: Case) -> Iterator[Doubt]:
+    for row in case.table("test_set").itertuples():
+        if row.of_new_classes:
+            yield Doubt(
+                Kind.NEW_CLASSES,
+                f"{row.of_new_classes:,} of {row.tested:,} test rows have a class that training "
+                f"lacks ({shortened(row.new_classes, 60)}), so a gap in log loss may come from "
+                "those alone: check the labels' spelling",
+                "some test rows have a class that training lacks",
+            )
+        if row.of_trained_groups:
+            yield Doubt(
+                Kind.SHARED_GROUPS,
+                f"{row.of_trained_groups:,} of {row.tested:,} test rows belong to a group that was "
+                "trained on, so the scores are not those of new groups",
+                "some test rows belong to a group that was trained on",
+            )
+
+
+def _extra_columns(case: Case) -> Iterator[Doubt]:
+    if len(table := case.table("extra_columns")):
+        who, first = joined(map(shortened, table["method"].unique()), 3), table.iloc[0]
+        text = (
+            f"{who} got your whole frame, with the column {shortened(first['column'])} "
+            f"({first['reason']}) that the other methods did not: unless your pipeline leaves it "
+            "out, it may flatter the scores"
+        )
+        yield Doubt(Kind.EXTRA_COLUMNS, text, text)
 
 
 def _giveaway(case: Case) -> Iterator[Doubt]:

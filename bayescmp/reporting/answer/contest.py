@@ -1,6 +1,7 @@
 """Methods set against each other, on one dataset or on many: the facts that a verdict words."""
 
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -51,10 +52,19 @@ class Contest(ABC):
     base: str  # the base rate's label
     loss: pd.Series
     with_unlabelled: Collection[str] = ()  # the methods that also trained on such rows
+    structures: Mapping[str, str] = {}  # of the methods that are not naive
+
+    def same_rows(self, a: str, b: str) -> bool:
+        return (a in self.with_unlabelled) == (b in self.with_unlabelled)
+
+    def same_structure(self, a: str, b: str) -> bool:
+        """True also where either is a kind of model that has no such setting."""
+        both_have = self.cast.has_structure(a) and self.cast.has_structure(b)
+        return not both_have or self.structures.get(a) == self.structures.get(b)
 
     def alike(self, a: str, b: str) -> bool:
-        """Whether two methods trained on the same rows, so that their gap is not one of data."""
-        return (a in self.with_unlabelled) == (b in self.with_unlabelled)
+        """Whether their gap is one of method, and not of data or of structure."""
+        return self.same_rows(a, b) and self.same_structure(a, b)
 
     @abstractmethod
     def gap(self, a: str, b: str) -> Gap: ...
@@ -123,6 +133,8 @@ class OneDataset(Contest):
         cast = Cast(study.described, case.settings, set(table["family"]) if len(table) else None)
         contest = cls(case.runs, cast, case.baseline, study.baseline or "")
         contest.with_unlabelled = set(case.table("unlabelled").get("method", ()))
+        tied = case.results.table("structure")  # `case.table` would drop the column of a swept key
+        contest.structures = {x.method: x.structure for x in tied.itertuples()}
         return contest
 
     @property
@@ -190,6 +202,7 @@ class ManyDatasets(Contest):
         first = next(iter(each.values()))
         self.each, self.cast, self.rope, self.base = each, cast, first.rope, first.base
         self.with_unlabelled = {label for x in each.values() for label in x.with_unlabelled}
+        self.structures = ChainMap(*(dict(x.structures) for x in each.values()))
         self._losses = pd.DataFrame([{**x.loss, self.base: x.base_loss} for x in each.values()])
         means = geometric_mean(self._losses[labels])
         self.loss = means.sort_values(key=lambda x: x.round(9), kind="stable")

@@ -109,14 +109,24 @@ def _leaders(study: StudyView, guessers: list[str]) -> Iterator[str]:
 
 def _trend(losses: pd.DataFrame, values: pd.Series, key: str) -> str:
     courses: dict[str, list[str]] = {}
+    ordered = pd.api.types.is_numeric_dtype(values)
     for label, line in losses.items():
         if _moves(line):
-            courses.setdefault(_course(line.dropna(), values), []).append(shortened(label))
+            course = (_course if ordered else _range)(line.dropna(), values)
+            courses.setdefault(course, []).append(shortened(label))
     if not courses:
         return f"no method's log loss changes with {key}"
     parts = [f"for {joined(labels)} {course}" for course, labels in courses.items()]
+    if not ordered:
+        return f"by {key}, the log loss ranges: {'; '.join(parts)}"
     span = f"from {setting(values.iloc[0])} to {setting(values.iloc[-1])}"
     return f"as {key} goes {span}, the log loss goes: {'; '.join(parts)}"
+
+
+def _range(line: pd.Series, values: pd.Series) -> str:
+    """For values that have no order."""
+    ends = (f"{number(line[at])} ({setting(values[at])})" for at in (line.idxmin(), line.idxmax()))
+    return "from {} to {}".format(*ends)
 
 
 def _course(line: pd.Series, values: pd.Series) -> str:

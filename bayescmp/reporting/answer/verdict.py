@@ -175,7 +175,8 @@ def outsider(contest: Contest) -> tuple[str, str] | None:
         return None
     allies = cast.school(top), "reference"
     rivals = [x for x in ranked if x in told or cast.school(x) not in allies]
-    if top in contest.with_unlabelled:  # or it would be credited with what those rows did
+    # Or it would be credited with what those rows, or that structure, did.
+    if top in contest.with_unlabelled or top in contest.structures:
         rivals.sort(key=lambda x: not contest.alike(x, top))
     return top, rivals[0]
 
@@ -189,6 +190,8 @@ def best(contest: Contest) -> Iterator[str]:
     lead = f"{shortened(gap.other)} by {gap.size}{_cost(gap)}"
     if gap.outcome == "unclear":
         yield f"{name} does best, perhaps by chance: it leads {lead}"
+    elif not contest.same_structure(*found):
+        yield f"{name} does best, under a different structure: it leads {lead}"
     else:
         yield f"{name} does best{calibrating(contest, top)}: it leads {lead}"
 

@@ -16,6 +16,7 @@ from bayescmp.reporting.wording import ems, settings_apart, shortened
 
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
 _MOST_MARKERS = 14  # on one line
+_STRIP = 64  # the height of a panel that takes the whole width, among several
 
 
 def curves(
@@ -42,7 +43,12 @@ def curves(
     titles = list(map(str, groups))
     shared = ylim is not None
     columns = 3 if shared and len(titles) != 4 and max(map(ems, titles)) < 10 else 2
-    figure, axes = panels(titles, xlabel, ylabel, columns=columns, legend=legend, shared=shared)
+    height = None
+    if len(titles) > 1 and points["x"].dtype.kind not in "fiu" and points["x"].nunique() > 3:
+        columns, height = 1, _STRIP  # or the names along x would not fit
+    figure, axes = panels(
+        titles, xlabel, ylabel, columns=columns, height=height, legend=legend, shared=shared
+    )
     for ax, panel in zip(axes, groups.values(), strict=True):
         if panel["x"].dtype.kind not in "fiu":
             panel = panel.assign(x=_spaced_evenly(ax, panel["x"]))

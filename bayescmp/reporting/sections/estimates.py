@@ -55,6 +55,7 @@ def _estimates(case: Case) -> Iterator[Block]:
             ),
         },
         {"MLE is": np.where(shown["degenerate"], "degenerate", "").tolist()},
+        room=60,  # a name under `tan` holds two columns, their levels and the class
     )
     is_share = table["parameter"] == "probability"
     yield from _probabilities(table[is_share])

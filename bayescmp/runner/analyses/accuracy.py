@@ -1,6 +1,6 @@
 """How well each method predicts rows that it has not seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from bayescmp.analysis.costs import cost_matrix
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
-from bayescmp.analysis.scored import LOG_FLOOR
+from bayescmp.analysis.scored import LOG_FLOOR, Scored
 from bayescmp.errors import UserError
 from bayescmp.evaluation import learning_curves, loo
 from bayescmp.evaluation.gains import stack_gains
@@ -21,7 +21,7 @@ from bayescmp.evaluation.narrowing import (
 )
 from bayescmp.evaluation.validation import Validation
 from bayescmp.methods.base import Ability, Choice, Tuned
-from bayescmp.methods.fitting import shown
+from bayescmp.methods.fitting import extra_columns, shown
 from bayescmp.methods.table import setting_of
 from bayescmp.runner.analyses import structure
 from bayescmp.runner.analyses.base import Context, Output
@@ -39,6 +39,7 @@ def scores(context: Context) -> Output:
     diagnostics (sampled methods): split, the fields of `Diagnostics`, problems
     tuning (tuned methods): split, setting, value (as text), inner_log_loss
     chosen_families (under `auto`): column, family, fits (that chose it)
+    extra_columns (a user's classifier, of a frame): column, reason (why the others lack it)
     structure, edges: those of `structure.of_all_rows`
     unlabelled (where it trains on such rows): labelled_rows, unlabelled_rows, as means over the
     splits. Its predictions without them are then kept too, in arrays named after `WITHOUT`.
@@ -47,7 +48,7 @@ def scores(context: Context) -> Output:
     matrix = None if costs is None else cost_matrix(costs, classes)
     model = context.estimator()
     scored = context.validation.predict(model, context.progress, matrix, bounded=True)
-    tables, notes, kept = {"summary": score(scored)}, [*context.method.notes], len(scored.row)
+    tables, notes = {"summary": score(scored)}, [*context.method.notes]
     ignored = "prior.columns" in set(map(setting_of, context.settings)) - {*context.method.settings}
     if ignored and context.method.school == "Bayesian":
         notes.append(f"{context.method.name} ignores the priors in prior.columns.")
@@ -58,25 +59,12 @@ def scores(context: Context) -> Output:
     if scored.families:
         picks = pd.DataFrame(scored.families).melt(var_name="column", value_name="family")
         tables["chosen_families"] = picks.value_counts(sort=False).reset_index(name="fits")
+    plain = model.candidates[0] if isinstance(model, Tuned) else model
+    if extra := extra_columns(plain, context.dataset):
+        tables["extra_columns"] = pd.DataFrame(extra.items(), columns=["column", "reason"])
     tied = structure.of_all_rows(context)
     tables |= tied.tables
-    notes += tied.notes
-    made = scored.predictions
-    if scored.impossible:
-        notes.append(
-            f"{scored.impossible:,} of {made:,} predictions by {context.method.name} "
-            "were impossible under every class, and got the class prior."
-        )
-    if kept < made:
-        notes.append(
-            f"All {made // scored.repeats:,} rows were scored. ROC AUC, the paired tests and the "
-            f"figures use a sample of {kept // scored.repeats:,}, the same for every method."
-        )
-    if scored.sample is not None:
-        notes.append(
-            f"Every row was scored, but every class's probability is stored for a sample of "
-            f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
-        )
+    notes += [*tied.notes, *_notes_on(scored, context.method.name)]
     arrays, validation = scored.arrays(), context.validation
     if isinstance(validation, Validation) and validation.gives_unlabelled(model):
         sizes = validation.training_sizes()
@@ -84,6 +72,25 @@ def scores(context: Context) -> Output:
         without = validation.labelled_only().predict(model, None, matrix, bounded=True)
         arrays |= {WITHOUT + name: each for name, each in without.arrays().items()}
     return Output(tables, arrays, tuple(notes))
+
+
+def _notes_on(scored: Scored, method: str) -> Iterator[str]:
+    made, kept = scored.predictions, len(scored.row)
+    if scored.impossible:
+        yield (
+            f"{scored.impossible:,} of {made:,} predictions by {method} were impossible under "
+            "every class, and got the class prior."
+        )
+    if kept < made:
+        yield (
+            f"All {made // scored.repeats:,} rows were scored. ROC AUC, the paired tests and the "
+            f"figures use a sample of {kept // scored.repeats:,}, the same for every method."
+        )
+    if scored.sample is not None:
+        yield (
+            f"Every row was scored, but every class's probability is stored for a sample of "
+            f"{len(scored.sample):,} predictions. ROC AUC ranks each row against those."
+        )
 
 
 def _chosen(tuned: Tuned, choices: Iterable[Choice]) -> pd.DataFrame:

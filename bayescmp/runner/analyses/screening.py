@@ -7,15 +7,20 @@ from bayescmp.evaluation import twins as copies
 from bayescmp.evaluation.giveaways import Giveaway, giveaways
 from bayescmp.evaluation.misfit import misfits
 from bayescmp.evaluation.narrowing import used_columns
+from bayescmp.evaluation.overlap import overlap
 from bayescmp.runner.analyses.base import Context, Output
 
 
 def twins(context: Context) -> Output:
-    """twins: tested, twinned, beyond_chance"""
+    """twins: tested, twinned, beyond_chance
+    test_set (where one is given): the fields of `Overlap`
+    """
+    validation = context.validation
+    tables = {"test_set": pd.DataFrame([found])} if (found := overlap(validation)) else {}
     try:
-        return Output({"twins": pd.DataFrame([copies.twins(context.validation)])})
+        return Output(tables | {"twins": pd.DataFrame([copies.twins(validation)])})
     except UserError as error:  # a user's own classifier may read columns that no family does
-        return Output(notes=(f"The test rows were not searched for twins: {error}",))
+        return Output(tables, notes=(f"The test rows were not searched for twins: {error}",))
 
 
 def screening(context: Context) -> Output:
