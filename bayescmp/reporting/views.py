@@ -14,7 +14,7 @@ from bayescmp.analysis.metrics import METRICS
 from bayescmp.analysis.ranks import signed_ranks
 from bayescmp.analysis.scored import Scored
 from bayescmp.analysis.seeds import as_repeats
-from bayescmp.methods.table import METHODS
+from bayescmp.methods.table import METHODS, PRIOR, among
 from bayescmp.reporting.averages import comparable, geometric_mean
 from bayescmp.reporting.looks import Looks, method_looks
 from bayescmp.reporting.wording import exactly, joined, setting
@@ -81,6 +81,18 @@ class StudyView:
     @property
     def settings(self) -> Mapping[str, Any]:
         return {**self.results.manifest["settings"], **self.focus}
+
+    @property
+    def prior_remark(self) -> str:
+        """To follow a sentence on the posterior, where some methods have a prior of their own."""
+        own = [
+            label
+            for label, each in self.described.items()
+            if among(each["settings"], PRIOR) or "Prior(" in each["description"]
+        ]
+        return (
+            f" The posterior is under the study's prior, not that of {joined(own)}." if own else ""
+        )
 
     @property
     def rope(self) -> float:

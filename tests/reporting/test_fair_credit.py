@@ -54,3 +54,46 @@ def test_groups_on_both_sides_of_a_test_set_are_counted(shared):
     verdict = compare(part(np.arange(100)), methods=["mle", "exact"], test=test).verdict
     assert ("30 of 100 test rows belong to a group that was trained on" in verdict) == bool(shared)
     assert ("group" in verdict) == bool(shared)
+
+
+def report_of(comparison, folder):
+    return comparison.save(folder / "out").with_suffix(".md").read_text()
+
+
+def test_a_pair_that_differs_in_class_prior_is_said_to(tmp_path):
+    uniform = {"method": "mle", "label": "ml", "class_prior": "uniform"}
+    found = compare("breast-cancer", methods=[uniform, "exact"], analyses="scores")
+    assert "The class prior is learnt for exact and uniform for ml" in found.verdict
+    assert "Step by step" not in report_of(found, tmp_path)
+    shared = compare("breast-cancer", methods=["mle", "exact"], class_prior="uniform")
+    assert "class prior is" not in shared.verdict
+
+
+def test_a_tuned_structure_is_called_so():
+    tuned = {"method": "exact", "label": "best", "tune": {"structure": ["naive", "lda"]}}
+    verdict = compare("iris", methods=["mle", tuned], folds=3, analyses="scores").verdict
+    assert "The structure is tuned for best and naive for mle" in verdict
+
+
+def test_running_smoothed_does_not_hide_that_weights_calibrate():
+    verdict = compare("breast-cancer", methods=["mle", "smoothed", "weighted"]).verdict
+    assert "calibrat" in verdict
+
+
+def test_the_parameters_say_whose_prior_they_are_under(tmp_path):
+    mine = {"method": "exact", "label": "mine", "prior": {"kappa": 5}}
+    found = compare("iris", methods=["mle", mine], analyses="parameters")
+    assert report_of(found, tmp_path).count("the study's prior, not that of mine") == 2
+
+
+@pytest.mark.parametrize(
+    ("grid", "said", "unsaid"),
+    [
+        ({"folds": [3, 10]}, "at folds = 3, the first tried", "lowest together"),
+        ({"train_size": [10, 100]}, "answer is given at train\\_size = 10,", "up to 100 rows"),
+    ],
+)
+def test_the_methods_paragraph_says_where_a_sweep_is_answered(tmp_path, grid, said, unsaid):
+    compare("wine", methods=["mle", "exact"], grid=grid, analyses="scores").save(tmp_path / "out")
+    paragraph = (tmp_path / "out/tables/methods-paragraph.tex").read_text()
+    assert said in paragraph and unsaid not in paragraph

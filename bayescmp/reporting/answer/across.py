@@ -9,12 +9,13 @@ import pandas as pd
 from bayescmp.analysis.gaps import SURE
 from bayescmp.reporting.answer import ladder
 from bayescmp.reporting.answer.cast import Cast
+from bayescmp.reporting.answer.contest import Contest
 from bayescmp.reporting.averages import geometric_mean
 from bayescmp.reporting.views import FEWEST_TO_TEST, StudyView
 from bayescmp.reporting.wording import chance, counted, joined, number, sentence
 
 
-def ranking(study: StudyView, cast: Cast) -> Iterator[str]:
+def ranking(study: StudyView, contest: Contest | None) -> Iterator[str]:
     losses = study.ranked
     if losses.empty:
         yield "Too many scores are missing to rank the methods."
@@ -44,7 +45,7 @@ def ranking(study: StudyView, cast: Cast) -> Iterator[str]:
             text += " That is too few datasets for a test."
         yield text
     if len(losses) >= FEWEST_TO_TEST:
-        yield from _tests(study, cast, best)
+        yield from _tests(study, contest, best)
         yield from _coinciding(losses)
     else:
         yield from _averages(study)
@@ -64,9 +65,9 @@ def _averages(study: StudyView) -> Iterator[str]:
         )
 
 
-def _tests(study: StudyView, cast: Cast, best: str) -> Iterator[str]:
+def _tests(study: StudyView, contest: Contest | None, best: str) -> Iterator[str]:
     """The best method against the best of another school, then what the gain is due to."""
-    labels = list(study.ranked)
+    labels, cast = list(study.ranked), Cast(study.described)
     rival = next((x for x in labels if cast.school(x) != cast.school(best)), labels[1])
     accuracy = study.board("accuracy").loc[study.ranked.index].mean()
     yield (
@@ -74,8 +75,11 @@ def _tests(study: StudyView, cast: Cast, best: str) -> Iterator[str]:
         f"{accuracy[best]:.1%} against {accuracy[rival]:.1%} "
         f"({_outcome(study.signed_rank(best, rival, 'accuracy'))})."
     )
-    losses = geometric_mean(study.ranked).to_dict()
-    for before, after, adds in ladder.steps(cast, losses, study.rope):
+    if not contest:
+        return
+    alike = [label for label in labels if contest.alike(label, contest.reference)]
+    losses = geometric_mean(study.ranked[alike]).to_dict()
+    for before, after, adds in ladder.steps(contest.cast, losses, study.rope):
         if {before, after} == {best, rival}:
             yield f"The gap between {best} and {rival} is that of {adds}."
         else:

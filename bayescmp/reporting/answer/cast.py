@@ -7,7 +7,7 @@ from typing import Any
 from bayescmp.data.kinds import has_closed_form
 from bayescmp.methods.base import Ability
 from bayescmp.methods.table import METHODS
-from bayescmp.reporting.wording import sentence, shortened
+from bayescmp.reporting.wording import exactly, sentence, shortened
 
 # Within a school, the plainest comes first.
 _TITLES = {
@@ -54,6 +54,17 @@ class Cast:
     def has_structure(self, label: str) -> bool:
         method = METHODS.get(self.method(label))
         return "structure" in method.settings if method else self.school(label) != "reference"
+
+    def class_prior(self, label: str) -> str | None:
+        """In words. None for a method that has no such setting."""
+        own = self.described.get(label, {})
+        if "class_prior" not in own.get("reads", ()):
+            return None
+        shares = {**self.settings, **own["settings"]}.get("class_prior")
+        return shortened(exactly(shares)) if shares else "learnt"
+
+    def ran(self, method: str) -> bool:
+        return any(each["method"] == method for each in self.described.values())
 
     def name(self, label: str) -> str:
         """Such as "maximum likelihood (mle)"."""

@@ -46,7 +46,7 @@ _GUESS = "the base rate (guessing from the class shares)"
 _TEMPER = "try the method calibrated, weighted or stacked"
 # For several datasets, on which the doubt is not about the same methods or families.
 IN_GENERAL = {
-    Kind.UNLIKE: "the two sides of the comparison differ in their structure or training rows",
+    Kind.UNLIKE: "the two sides differ in structure, class prior or training rows",
     Kind.BASE_RATE: f"some methods' probabilities do not clearly beat {_GUESS}",
     Kind.FELL_BACK: "some methods fell back on the class shares for many rows",
     Kind.TWINS: "many test rows have a twin in training, more than chance explains",
@@ -159,9 +159,9 @@ def _unlike(contest: OneDataset) -> Iterator[Doubt]:
             "their gap is partly one of data: smoothed and pymc can both use them"
         )
         yield Doubt(Kind.UNLIKE, text, text)
-    if not contest.same_structure(*pair):
-        each = joined(f"{contest.structures.get(x, 'naive')} for {shortened(x)}" for x in pair)
-        text = f"the structure is {each}, so their gap may owe nothing to Bayes: give both the same"
+    for part in contest.differences(*pair):
+        each = joined(f"{contest.form(x)[part]} for {shortened(x)}" for x in pair)
+        text = f"the {part} is {each}, so their gap may owe nothing to Bayes: give both the same"
         yield Doubt(Kind.UNLIKE, text, text)
 
 

@@ -57,14 +57,26 @@ class Contest(ABC):
     def same_rows(self, a: str, b: str) -> bool:
         return (a in self.with_unlabelled) == (b in self.with_unlabelled)
 
-    def same_structure(self, a: str, b: str) -> bool:
-        """True also where either is a kind of model that has no such setting."""
-        both_have = self.cast.has_structure(a) and self.cast.has_structure(b)
-        return not both_have or self.structures.get(a) == self.structures.get(b)
+    def form(self, label: str) -> dict[str, str]:
+        """What its model is, apart from its school. It lacks what the method has no setting for."""
+        form = {}
+        if self.cast.has_structure(label):
+            form["structure"] = self.structures.get(label, "naive")
+        if (shares := self.cast.class_prior(label)) is not None:
+            form["class prior"] = shares
+        return form
+
+    def differences(self, a: str, b: str) -> list[str]:
+        first, second = self.form(a), self.form(b)
+        return [part for part in first if part in second and first[part] != second[part]]
+
+    def losses_alike(self) -> dict[str, float]:
+        """Of the methods that are `alike` to the reference."""
+        return {str(x): loss for x, loss in self.loss.items() if self.alike(str(x), self.reference)}
 
     def alike(self, a: str, b: str) -> bool:
-        """Whether their gap is one of method, and not of data or of structure."""
-        return self.same_rows(a, b) and self.same_structure(a, b)
+        """Whether their gap is one of method, and not of data or of form."""
+        return self.same_rows(a, b) and not self.differences(a, b)
 
     @abstractmethod
     def gap(self, a: str, b: str) -> Gap: ...
@@ -134,7 +146,9 @@ class OneDataset(Contest):
         contest = cls(case.runs, cast, case.baseline, study.baseline or "")
         contest.with_unlabelled = set(case.table("unlabelled").get("method", ()))
         tied = case.results.table("structure")  # `case.table` would drop the column of a swept key
-        contest.structures = {x.method: x.structure for x in tied.itertuples()}
+        tuned = (x.method for x in case.table("tuning").itertuples() if x.setting == "structure")
+        fixed = {x.method: x.structure for x in tied.itertuples()}
+        contest.structures = fixed | dict.fromkeys(tuned, "tuned")
         return contest
 
     @property

@@ -91,5 +91,5 @@ def best(contest: ManyDatasets) -> Iterator[str]:
         top, rival = found
         yield (
             f"against {shortened(rival)}, {contest.cast.name(top)} "
-            f"{_tally(contest.each, top, rival)}{verdict.calibrating(contest, top)}"
+            f"{_tally(contest.each, top, rival)}{verdict.thanks_to(contest, top, rival)}"
         )

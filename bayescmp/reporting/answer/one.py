@@ -35,8 +35,7 @@ def findings(case: Case) -> Iterator[str]:
 def _steps(contest: OneDataset) -> Iterator[str]:
     """The change in log loss at each step from maximum likelihood to the fullest method."""
     steps = []
-    losses = {x: y for x, y in contest.loss.items() if contest.alike(x, contest.reference)}
-    for before, after, adds in ladder.steps(contest.cast, losses, contest.rope):
+    for before, after, adds in ladder.steps(contest.cast, contest.losses_alike(), contest.rope):
         size, doubt = contest.gain(after, before)[0], contest.gap(after, before).outcome
         change = f"{'gains' if size > 0 else 'loses'} {abs(size):.3f}{_DOUBTS.get(doubt, '')}"
         change = "changes nothing" if abs(size) < 0.0005 else change
@@ -96,4 +95,4 @@ def _parameters(case: Case) -> Iterator[str]:
             f" Maximum likelihood is degenerate ({what}) for "
             f"{degenerate:,} of the {counted(len(table), 'parameter')} listed."
         )
-    yield text
+    yield text + case.study.prior_remark

@@ -138,6 +138,8 @@ def _credit(contest: Contest, ours: str, reference: str) -> Iterator[str]:
             yield f"{name} matches {own} with no Bayes{accuracy(gap, shortened(gap.leader))}"
     elif contest.gap(rival, reference).outcome in ("same", "equivalent"):
         yield f"{shortened(rival)} makes no practical difference: it matches {shortened(reference)}"
+        if ahead and calibrating(contest, ours):
+            yield from untested(cast, ours, reference)
     elif gap.outcome == "unclear":
         yield (
             f"{name}, which needs no Bayes, cannot be told from {own}: {shortened(gap.leader)} "
@@ -162,9 +164,13 @@ def untested(cast: Cast, ours: str, reference: str) -> Iterator[str]:
     """Bayes has won against an opponent that was not allowed what it was."""
     if cast.school(ours) == "Bayesian" and cast.school(reference) == "frequentist":
         if cast.calibrates(ours) and cast.method(reference) != "calibrated":
-            yield "that gain may need no Bayes: add the method calibrated to find out"
+            rival = "calibrated"
         elif cast.method(reference) == "mle":
-            yield "that gain may need no Bayes: add the method smoothed to find out"
+            rival = "smoothed"
+        else:
+            return
+        advice = f"set {rival} up alike" if cast.ran(rival) else f"add the method {rival}"
+        yield f"that gain may need no Bayes: {advice} to find out"
 
 
 def outsider(contest: Contest) -> tuple[str, str] | None:
@@ -175,8 +181,8 @@ def outsider(contest: Contest) -> tuple[str, str] | None:
         return None
     allies = cast.school(top), "reference"
     rivals = [x for x in ranked if x in told or cast.school(x) not in allies]
-    # Or it would be credited with what those rows, or that structure, did.
-    if top in contest.with_unlabelled or top in contest.structures:
+    # Or it would be credited with what those rows, or that form, did.
+    if top in contest.with_unlabelled or contest.differences(top, rivals[0]):
         rivals.sort(key=lambda x: not contest.alike(x, top))
     return top, rivals[0]
 
@@ -190,10 +196,17 @@ def best(contest: Contest) -> Iterator[str]:
     lead = f"{shortened(gap.other)} by {gap.size}{_cost(gap)}"
     if gap.outcome == "unclear":
         yield f"{name} does best, perhaps by chance: it leads {lead}"
-    elif not contest.same_structure(*found):
-        yield f"{name} does best, under a different structure: it leads {lead}"
     else:
-        yield f"{name} does best{calibrating(contest, top)}: it leads {lead}"
+        yield f"{name} does best{thanks_to(contest, *found)}: it leads {lead}"
+
+
+def thanks_to(contest: Contest, label: str, rival: str) -> str:
+    """What else than its school its lead may come from."""
+    if parts := contest.differences(label, rival):
+        return f", under a different {joined(parts)}"
+    if label in contest.with_unlabelled and not contest.same_rows(label, rival):
+        return ", with the unlabelled rows"
+    return calibrating(contest, label)
 
 
 def calibrating(contest: Contest, label: str) -> str:

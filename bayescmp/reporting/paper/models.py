@@ -118,6 +118,7 @@ def sentences(study: StudyView) -> Iterator[str]:
 def _structures(study: StudyView, kinds: set[str]) -> Iterator[str]:
     table = study.table("structure")
     used = set(table["structure"]) if len(table) else set()
+    used |= {x.value for x in study.table("tuning").itertuples() if x.setting == "structure"}
     yield from (text for name, text in _STRUCTURES.items() if name in used)
     if used & {"tan", "aode"}:
         yield _TABLES
@@ -127,7 +128,7 @@ def _structures(study: StudyView, kinds: set[str]) -> Iterator[str]:
             yield _WISHART
         if kinds & {"hierarchical", "weighted"}:
             yield f"{_LEARNT_WISHART} {_hyperpriors(study, {'Wishart': HYPERPRIORS})}"
-    if used and (table["note"] != "").any():
+    if len(table) and (table["note"] != "").any():
         yield "Columns that a structure does not take, or that are past its limits, stayed naive."
 
 

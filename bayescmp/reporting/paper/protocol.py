@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayescmp.analysis.scored import Scored
-from bayescmp.reporting.views import Case, StudyView
+from bayescmp.reporting.answer.sweep import telling_point
+from bayescmp.reporting.views import FOLD_KEYS, Case, StudyView
 from bayescmp.reporting.wording import counted, exactly, joined
 from bayescmp.runner.settings import READING, SIMULATION
 
@@ -48,10 +49,20 @@ def sentences(study: StudyView) -> Iterator[str]:
     for key in study.keys:
         yield f"{key} was varied over {joined(map(exactly, manifest['grid'][key]), _ALL)}."
     if study.keys and study.points:
+        yield from _points(study)
+
+
+def _points(study: StudyView) -> Iterator[str]:
+    """Where in a sweep the methods are compared, and why there."""
+    if folds := [key for key in study.keys if key in FOLD_KEYS]:
+        yield f"Methods are compared at {study.named(study.best_point, folds)}, the first tried."
+    if others := [key for key in study.keys if key not in folds]:
         yield (
-            f"Methods are compared at {study.best_setting}, where their log losses were lowest "
-            "together; that point was chosen on the rows that score it."
+            f"Methods are compared at {study.named(study.best_point, others)}, where their log "
+            "losses were lowest together; that point was chosen on the rows that score it."
         )
+    if (point := telling_point(study)) != study.best_point:
+        yield f"The answer is given at {study.named(point)}, where they differed most."
 
 
 def _training(case: Case, run: Scored) -> str:
@@ -62,7 +73,9 @@ def _training(case: Case, run: Scored) -> str:
         by = f" (by {joined(filter(None, bases))})" if any(bases) else ""
         groups = counted(len(np.unique(run.group)), "group")
         text += f", with each {'group' if case.sampled else f'of {groups}'}{by} kept whole"
-    if size := settings.get("train_size"):
+    if "train_size" in case.study.keys:
+        text += ", training on a stratified sample of the size that train_size gives"
+    elif size := settings.get("train_size"):
         asked = f"{100 * size:g}%" if size <= 1 else f"up to {counted(size, 'row')}"
         text += f", training on a stratified sample of {asked} of each training set"
     swept, kept = "labelled" in case.study.keys, settings.get("labelled")

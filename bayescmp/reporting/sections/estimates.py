@@ -40,7 +40,7 @@ def _estimates(case: Case) -> Iterator[Block]:
         f"Fitted to {rows_used}, each parameter has a maximum-likelihood estimate (MLE) with a "
         f"{level} confidence interval, and a posterior mean with a {level} credible interval. An "
         "MLE is degenerate where it rules something out (a probability of 0 or 1, or no variance) "
-        "or has no bound."
+        f"or has no bound.{case.study.prior_remark}"
     )
     yield tabulate(
         "parameters",

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.reporting.answer import Answer, across, caveats, in_short, one, sweep
-from bayescmp.reporting.answer.cast import Cast
 from bayescmp.reporting.answer.contest import Contest, ManyDatasets, OneDataset
 from bayescmp.reporting.answer.sampler import trust
 from bayescmp.reporting.document import Block, Caveat, Figure, Paragraph, Section, section
@@ -89,9 +88,7 @@ def _study(answer: Answer) -> Iterator[Block]:
     study = answer.study
     texts = list(sweep.findings(study))
     if len(study.cases) > 1 and not study.scores.empty:
-        texts += across.ranking(
-            study, answer.contest.cast if answer.contest else Cast(study.described)
-        )
+        texts += across.ranking(study, answer.contest)
     return map(Paragraph, [*texts, *trust(study)])
 
 

@@ -28,10 +28,12 @@ def _gaps(case: Case) -> Iterator[Block]:
 def _opening_pair(case: Case, contest: OneDataset, a: str, b: str) -> Iterator[Block]:
     tests, names = contest.tests(a, b), f"{contest.cast.name(a)} minus {contest.cast.name(b)}"
     titles = [METRICS[name].title for name in tests["metric"]]
+    test = "the Bayesian correlated t-test, beside the corrected frequentist p-value"
+    if not contest.first.folded:
+        test = "a Bayesian paired t-test on the held-out rows, beside the frequentist p-value"
     yield tabulate(
         "opening-pair",
-        f"The answer's pair: {names}, by the Bayesian correlated t-test, beside the corrected "
-        "frequentist p-value.",
+        f"The answer's pair: {names}, by {test}.",
         tests,
         {"Metric": titles},
         _numbers(tests),
