@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bayescmp import threads
-from bayescmp.data.columns import Reader
+from bayescmp.data.columns import Reader, at_most
 from bayescmp.data.encoding import Numbers
 from bayescmp.kernels import kernel
 
@@ -108,9 +108,7 @@ def _sample(
     read: Reader, weights: np.ndarray, columns: int, most_cells: int = _MOST_CELLS
 ) -> tuple[np.ndarray, np.ndarray]:
     """(columns, rows) values and their weights: all the rows, or a fixed sample of very many."""
-    rows, most = np.flatnonzero(weights), max(most_cells // columns, 500)
-    if len(rows) > most:
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    rows = at_most(np.flatnonzero(weights), max(most_cells // columns, 500))
     return np.ascontiguousarray(read(rows).T), weights[rows]
 
 

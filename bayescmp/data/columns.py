@@ -30,6 +30,13 @@ def chunks(rows: int, cells_per_row: float, least: int = 1) -> list[slice]:
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
+def at_most(rows: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
+    """All of `rows`, or a random `most` of them in order."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
 class Table:
     """Columns in a 2-D NumPy array. `columns` arguments are positions."""
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from bayescmp.data.columns import at_most
 from bayescmp.data.dataset import Dataset
-from bayescmp.evaluation.narrowing import at_most
 from bayescmp.evaluation.ranges import Ranges
 
 _CELLS = 2_000_000  # that are screened

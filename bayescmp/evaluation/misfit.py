@@ -7,7 +7,6 @@ import pandas as pd
 
 from bayescmp.analysis.gaps import gaps
 from bayescmp.analysis.metrics import log_losses
-from bayescmp.data import options
 from bayescmp.data.dataset import Dataset
 from bayescmp.evaluation.narrowing import narrowed
 from bayescmp.evaluation.splits import Protocol
@@ -16,7 +15,7 @@ from bayescmp.families.registry import FAMILIES
 from bayescmp.models.frequentist import FrequentistNB
 
 # What to try in place of a rejected family. One that is declared in PyMC is named but not tried, as
-# it would have to be compiled. One that does not exist is passed over.
+# it would have to be compiled.
 INSTEAD = {
     "gaussian": ("lognormal", "student", "kernel", "binned"),
     "poisson": ("negative_binomial", "binned"),
@@ -60,7 +59,7 @@ def misfits(dataset: Dataset, described: pd.DataFrame) -> pd.DataFrame:
         return nothing
     if gaps({x: runs[x] for x in (best, family)})["outcome"].iloc[0] != "better":
         return nothing
-    untried = " or ".join(x for x in INSTEAD[family] if x in options.FAMILIES and x not in FAMILIES)
+    untried = " or ".join(x for x in INSTEAD[family] if x not in FAMILIES)
     rows = [(name, family, best, untried, loss[family], loss[best]) for name in trials[best]]
     return pd.DataFrame(rows, columns=_NAMES)
 

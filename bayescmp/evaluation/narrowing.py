@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
+from bayescmp.data.columns import at_most
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.kinds import FamilyChoice, has_closed_form
 from bayescmp.data.names import name_of
@@ -18,19 +19,12 @@ from bayescmp.errors import UserError
 from bayescmp.families.prior import OTHERS, Prior, column_and_class
 from bayescmp.models.batch import Batch
 from bayescmp.models.bayesian import BayesianNB
-from bayescmp.models.named_priors import column_name
+from bayescmp.models.column_slots import column_name
 
 MOST_LEVELS = 50
 MOST_CLASSES = 30
 
 type _Column = tuple[str, FamilyChoice, Any]  # name, family, values
-
-
-def at_most(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """All of `rows`, or a random `most` of them in order."""
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 def narrowed(dataset: Dataset, rows: int, columns: int, seed: int) -> Dataset:

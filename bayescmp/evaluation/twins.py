@@ -9,9 +9,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from bayescmp.data.columns import at_most
 from bayescmp.data.dataset import Dataset
 from bayescmp.data.text import Text, count_words
-from bayescmp.evaluation.narrowing import at_most, used_columns
+from bayescmp.evaluation.narrowing import used_columns
 from bayescmp.evaluation.validation import Validation
 
 _PROBES = 100  # twins whose neighbours are sought

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayescmp.data.columns import Reader, chunks
+from bayescmp.data.columns import Reader, at_most, chunks
 from bayescmp.data.encoding import Numbers
 from bayescmp.families.base import Learnable, Rule
 from bayescmp.families.binned import Binned
@@ -69,9 +69,7 @@ def choose_families(
     positive = np.ones(encoding.width, bool)
     for some in chunks(len(y), encoding.width):
         positive &= ~(read(some)[weights[some] > 0] <= 0).any(axis=0)
-    rows = np.flatnonzero(weights)
-    if len(rows) > MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    rows = at_most(np.flatnonzero(weights), MOST_ROWS)
     x, y, weights = read(rows), y[rows], weights[rows]
     losses = np.empty((len(CANDIDATES), encoding.width))
     for some in chunks(encoding.width, len(y) * classes):

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
+from bayescmp.data.columns import at_most
 from bayescmp.families.base import LeavesOneOut, Scorer
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.scorers import evaluate
@@ -52,7 +53,7 @@ class HeldOutRows:
         """A fixed sample of the rows. The fit stays that of them all."""
         if len(self.y) <= count:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(len(self.y), count, replace=False))
+        rows = at_most(np.arange(len(self.y)), count)
         some = {name: getattr(self, name)[rows] for name in ("y", "weights", "fold")}
         return replace(self, design=self.design.take(rows), **some)
 

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pyarrow as pa
 
+from bayescmp.data.columns import at_most
 from bayescmp.data.options import MISSING
 from bayescmp.data.reading import numbers
 from bayescmp.data.reading.raw import RawTable, as_strings
@@ -117,7 +118,7 @@ class RawColumn:
 
 @lru_cache(maxsize=8)
 def _scattered(rows: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
+    return at_most(np.arange(rows), _SAMPLE)
 
 
 def _take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from bayescmp.data import limits
@@ -12,7 +13,7 @@ from bayescmp.data.kinds import FamilyChoice, OwnFamily, is_path, is_ranked, kin
 from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, ordering, roles, target, units
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
-from bayescmp.data.reading.numbers import Marks
+from bayescmp.data.reading.numbers import Marks, is_typed
 from bayescmp.data.reading.raw import INDEX, RawTable, unique_names
 from bayescmp.data.reading.roles import UNNAMED, Role
 from bayescmp.data.reading.spelling import case_matters, variants
@@ -274,8 +275,9 @@ def _lost_levels(columns: list[RawColumn]) -> list[str]:
 def _repeat_notes(cells: Mapping[str, RawColumn], ignored: Mapping[str, str]) -> list[str]:
     """On an identifier that has two rows or more on average, and so may name a subject."""
     for name in (name for name, reason in ignored.items() if reason == "an identifier"):
-        encoded = cells[name].encoded
-        if (each := (len(encoded) - encoded.null_count) / len(encoded.dictionary)) >= 2:
+        own = cells[name]
+        filled = own.finite if is_typed(own.column) else own.encoded.indices.drop_null()
+        if (each := len(filled) / len(pd.unique(np.asarray(filled)))) >= 2:
             return [
                 f"Each {name!r} has about {each:.0f} rows. If those are of one subject, pass"
                 f" --groups {name!r}, or the scores will be too good."

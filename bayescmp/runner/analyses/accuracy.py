@@ -10,11 +10,11 @@ from bayescmp.analysis.costs import cost_matrix
 from bayescmp.analysis.elpd import total_elpd
 from bayescmp.analysis.metrics import score
 from bayescmp.analysis.scored import LOG_FLOOR, Scored
+from bayescmp.data.columns import at_most
 from bayescmp.errors import UserError
 from bayescmp.evaluation import learning_curves, loo
 from bayescmp.evaluation.gains import stack_gains
 from bayescmp.evaluation.narrowing import (
-    at_most,
     conjugate_columns,
     for_some_rows,
     prior_for,

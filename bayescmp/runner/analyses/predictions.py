@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from bayescmp.data.columns import at_most
 from bayescmp.evaluation.listing import size
-from bayescmp.evaluation.narrowing import at_most, prior_for
+from bayescmp.evaluation.narrowing import prior_for
 from bayescmp.evaluation.regions import decision_regions, grid_over, plane, scorable, telling_pair
 from bayescmp.evaluation.splits import NEVER_TESTED, Protocol
 from bayescmp.evaluation.uncertainty import bootstrap, entropy_split

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bayescmp.analysis.elpd import total_elpd
+from bayescmp.data.columns import at_most
 from bayescmp.evaluation.listing import size
-from bayescmp.evaluation.narrowing import at_most
 from bayescmp.evaluation.pointwise import pointwise_refusal, with_log_likelihood
 from bayescmp.evaluation.sampler import against_exact, calibrate, rank_histograms
 from bayescmp.methods.base import Ability
