@@ -4,9 +4,10 @@
 
 Under a Normal-inverse-Wishart the parameters of these regressions are independent, so each term is
 averaged on its own. That has far less Monte Carlo error than an average of the whole product.
+With missing training cells they are nearly so, if the columns that had the fewest come last.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,10 +24,12 @@ class AveragedNormal(NamedTuple):
     centre: np.ndarray
     mean: np.ndarray  # (classes, columns, draws) less the centre
     covariance: np.ndarray  # (groups, columns, columns, draws)
+    order: np.ndarray  # (columns,) in which the terms take them
     weight: float = 1.0
 
     @classmethod
-    def of(cls, draws: MultivariateNormal, columns: np.ndarray) -> "AveragedNormal":
+    def of(cls, draws: MultivariateNormal, columns: np.ndarray, seen: np.ndarray) -> Self:
+        """`seen` is how much training data each of the `columns` rests on."""
         most = max(_MOST_WORK // len(columns) ** 2, _LEAST_DRAWS)
         kept = np.linspace(0, len(draws.mean) - 1, min(most, len(draws.mean))).round().astype(int)
         draws = MultivariateNormal(*(each[kept] for each in draws))
@@ -34,7 +37,7 @@ class AveragedNormal(NamedTuple):
         centre = np.median(draws.mean[0][:, used], axis=0)
         arrays = draws.mean[..., used] - centre, draws.covariance[..., used[:, None], used]
         mean, covariance = (np.ascontiguousarray(np.moveaxis(each, 0, -1)) for each in arrays)
-        return cls(columns[used], centre, mean, covariance)
+        return cls(columns[used], centre, mean, covariance, np.argsort(-seen[used], kind="stable"))
 
     def add(self, x: np.ndarray, out: np.ndarray) -> None:
         if not (self.weight and len(self.used)):
@@ -45,7 +48,7 @@ class AveragedNormal(NamedTuple):
         order = np.lexsort(packed.T)
         changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1)) + 1
         for rows in np.split(order, changes) if len(x) else ():
-            known = np.flatnonzero(~gaps[rows[0]])
+            known = self.order[~gaps[rows[0], self.order]]
             logs = _log_averages(z[rows], known, self.mean, self.covariance)
             out[rows] += np.where(logs > -np.inf, self.weight * logs, -np.inf)
 

@@ -247,7 +247,7 @@ class Discriminant(
     def averaged(
         self, draws: MultivariateNormal, slots: np.ndarray, rest: NormalInverseWishart
     ) -> Scorer:
-        drawn = AveragedNormal.of(draws, slots)
+        drawn = AveragedNormal.of(draws, slots, rest.kappa.min(axis=0)[slots].round(6))
         if np.isin(rest.used, slots).all():
             return drawn
         # The other columns given these, whose parameters are independent of these columns' own.

@@ -129,9 +129,9 @@ def predictive(posterior: NormalInverseWishart, columns: np.ndarray | None = Non
     if columns is not None:
         variance = np.where(np.isin(np.arange(variance.shape[1]), columns), variance, np.nan)
     stretch = stretch[:, posterior.used if len(posterior.used) else [0]]
-    if not is_even(stretch):
-        variance, stretch = variance * (1 + 1 / posterior.kappa), np.ones((1, 1))
     scale = posterior.correlation * outer(np.sqrt(variance))
+    if not is_even(stretch):  # two columns' means have the covariance Σᵢⱼ / √(kappaᵢ · kappaⱼ)
+        scale, stretch = scale * (1 + outer(posterior.kappa**-0.5)), np.ones((1, 1))
     return Elliptical.of(posterior.mean, scale, 2 * posterior.joint_shape[:, 0], stretch[:, 0])
 
 

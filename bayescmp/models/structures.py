@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayescmp.data.discrete import Discrete
 from bayescmp.data.encoding import Numbers, Words
-from bayescmp.errors import unknown
+from bayescmp.errors import UserError, unknown
 from bayescmp.families.aode import Aode
 from bayescmp.families.auto import Undecided
 from bayescmp.families.base import MOST_TERMS, Family
@@ -59,6 +59,11 @@ def _is_bag(block: Family, schema: Schema) -> bool:
 def _with_covariance(family: type[Discriminant], design: Design) -> Design:
     """In place of the Gaussian block. Columns of any other family stay as they are."""
     classes = len(design.schema.classes)
+    if design.schema.undecided and any(type(block) is Gaussian for block in design.schema.blocks):
+        raise UserError(
+            f"structure={family.structure} gives the gaussian columns one covariance, so leave "
+            "them all to auto, or none."
+        )
     return design.having(
         [
             (family.over(block, classes) if type(block) is Gaussian else block, read)

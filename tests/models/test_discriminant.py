@@ -18,6 +18,7 @@ from bayescmp import (
     contributions,
     explain,
     leave_one_out,
+    load,
     load_model,
     prior_from,
     save_model,
@@ -368,3 +369,22 @@ def test_a_column_whose_squares_underflow_counts_as_constant(structure, unit):
     model, tiny = FrequentistNB(structure=structure), X * [1, 1, unit]
     expected = model.fit(X[:, :2], y).predict_proba(X[:, :2])
     assert_allclose(model.fit(tiny, y).predict_proba(tiny), expected, atol=1e-9)
+
+
+def test_auto_cannot_take_only_some_columns_of_a_covariance():
+    iris = load("iris")
+    with pytest.raises(UserError, match="all to auto, or none"):
+        FrequentistNB(structure="lda", families={0: "auto"}).fit(iris.X, iris.y)
+
+
+def test_the_predictive_matches_its_draws_where_a_class_lacks_a_column():
+    rng = np.random.default_rng(0)
+    y = np.arange(500) % 2
+    rows = rng.multivariate_normal(np.zeros(3), 0.1 * np.eye(3) + 0.9, 500) + y[:, None]
+    X = rows[:200].copy()
+    X[6::2, 0] = np.nan
+    exact, drawn = (
+        BayesianNB(each, structure="lda", random_state=0).fit(X, y[:200]).predict_proba(rows[200:])
+        for each in ("exact", "pymc")
+    )
+    assert np.abs(exact - drawn).mean() < 0.01
