@@ -90,6 +90,10 @@ def extended(
     fit: Fit, table: pd.DataFrame, measure: Callable[[Selection], Mapping[str, np.ndarray]]
 ) -> pd.DataFrame:
     """Rows of `list_parameters`, with the columns that `measure` gives them."""
+    if table.empty:
+        raise UserError(
+            "With a fixed class prior and no column that varies, there is no parameter."
+        )
     pieces = [rows.assign(**measure(cells)) for cells, rows in grouped(fit, table)]
     return pd.concat(pieces, ignore_index=True)
 

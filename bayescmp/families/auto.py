@@ -11,7 +11,7 @@ import numpy as np
 
 from bayescmp.data.columns import Reader, at_most, chunks
 from bayescmp.data.encoding import Numbers
-from bayescmp.families.base import Learnable, Rule
+from bayescmp.families.base import Learnable, Rule, whole_copies
 from bayescmp.families.binned import Binned
 from bayescmp.families.gaussian import Gaussian
 from bayescmp.families.lognormal import LogNormal
@@ -88,8 +88,7 @@ def _losses(
 ) -> np.ndarray:
     """(rows, columns) −log p(y | that column, the other rows)."""
     family = family.adapted(x.__getitem__, weights)
-    # Only a whole copy of a row can be left out.
-    stats: Any = family.statistics(x, y, np.ceil(weights), classes)
+    stats: Any = family.statistics(x, y, whole_copies(weights), classes)
     log_prior = np.log(np.bincount(y, weights, classes) + 1)[:, None]
     total = np.zeros(x.shape)
     for rule in _RULES:

@@ -239,6 +239,11 @@ class LeavesOneOut[X, S](ABC):
         """
 
 
+def whole_copies(weights: np.ndarray) -> np.ndarray:
+    """The nearest weights from which one copy of a row can be left out, and leave no part of it."""
+    return np.maximum(np.rint(weights), weights > 0)
+
+
 class Conjugate[X, S: Arrays, P: Arrays, C: Arrays](Family[X, S, P]):
     """A family whose posterior has a closed form."""
 

@@ -31,6 +31,7 @@ def with_class_prior[M: NaiveBayes](model: M, class_prior: ClassShares | pd.Data
     if (shares := fixed_prior(class_prior, fit.schema.classes)) is None:
         raise UserError('Give the new class prior: "uniform", or a probability for each class.')
     other = copy(model).adopt(with_shares(fit, shares))
+    other._rows = model._rows
     other.class_prior = dict(zip(fit.schema.classes.tolist(), shares.tolist(), strict=True))
     return other
 

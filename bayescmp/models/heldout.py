@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, cast
 import numpy as np
 
 from bayescmp.data.columns import at_most
-from bayescmp.families.base import LeavesOneOut, Scorer
+from bayescmp.families.base import LeavesOneOut, Scorer, whole_copies
 from bayescmp.families.categorical import LevelCounts
 from bayescmp.families.scorers import evaluate
 from bayescmp.models.design import Design
@@ -35,8 +35,8 @@ class HeldOutRows:
         """From the fit to these rows. They keep their class shares, whatever prior it has fixed."""
         weights = np.ones(len(y)) if weights is None else weights
         schema, statistics, classes = fit.schema, fit.statistics, len(fit.schema.classes)
-        if (weights % 1).any():  # only a whole copy can be left out
-            statistics = design.statistics(y, np.ceil(weights), classes)
+        if (weights % 1).any():
+            statistics = design.statistics(y, whole_copies(weights), classes)
         fit = Fit(schema, statistics, fit.label_rule, fit.rules, None)
         if not weights.all():
             rows = np.flatnonzero(weights)

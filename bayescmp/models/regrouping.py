@@ -7,12 +7,13 @@ whole groups, and each kind of term is scaled down as far as those groups ask.
 The same mends a structure that is past its limits, where every row helped to choose the columns.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
+from bayescmp.data.counts import Counts
 from bayescmp.families.dependent import Dependent
 from bayescmp.models.design import Design
 from bayescmp.models.fit import Predictor
@@ -115,28 +116,37 @@ def _copies(
     It cannot where some part of a row hardly repeats otherwise. That part is returned too, to put
     the sets in an order that does not depend on the rows' own.
     """
-    if len(y) > _MOST_SEARCHED or not any(each.encoding.dense for each in design.schema.blocks):
+    if len(y) > _MOST_SEARCHED or not design.readers:
         return None
     sets = pd.factorize(row_keys(design, y))[0]
     distinct = np.bincount(sets, weights).clip(max=1)
     if distinct.sum() > (1 - MANY_COPIES) * weights.sum() or len(distinct) < FOLDS:
         return None
     first = np.unique(sets, return_index=True)[1]
-    blocks = [read(first) for family, read in design.blocks if family.encoding.dense]
-    for parts, least in _parts(blocks):
+    for parts, least in _parts([read(first) for read in design.readers]):
         values = (np.diff(np.sort(parts, axis=0), axis=0) > 0).sum(axis=0) + 1
         if values.max() > least * len(first):
             return sets, parts[sets, values.argmax()]
     return None
 
 
-def _parts(blocks: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
+def _parts(blocks: list[np.ndarray | Counts]) -> Iterator[tuple[np.ndarray, float]]:
     """(rows, parts) values, and the share of them that must differ.
 
     First each numeric column, and then a hash of each half of the columns. Where rows of levels
     coincide by chance, their halves do so far more often.
     """
-    yield from ((x, 0.5) for x in blocks if x.dtype.kind == "f")
-    for start in 0, 1:
-        half = np.hstack([x[:, start::2] for x in blocks])
-        yield mix_in([half], np.zeros(len(half), np.uint64))[:, None], 0.9
+    dense = [x for x in blocks if not isinstance(x, Counts)]
+    yield from ((x, 0.5) for x in dense if x.dtype.kind == "f")
+    yield from _halves(dense)
+    yield from _halves([x for x in blocks if isinstance(x, Counts)])
+
+
+def _halves(blocks: Sequence[np.ndarray | Counts]) -> Iterator[tuple[np.ndarray, float]]:
+    for start in (0, 1) if blocks else ():
+        half = [_every_other_column(x, start) for x in blocks]
+        yield mix_in(half, np.zeros(len(half[0]), np.uint64))[:, None], 0.9
+
+
+def _every_other_column(x: np.ndarray | Counts, start: int) -> np.ndarray | Counts:
+    return Counts.of(x.matrix()[:, start::2]) if isinstance(x, Counts) else x[:, start::2]

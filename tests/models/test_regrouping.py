@@ -74,3 +74,22 @@ def test_the_columns_that_a_structure_chose_earn_no_weight_by_that():
     with pytest.warns(UserWarning, match="most telling"):
         model = WeightedNB(structure="aode").fit(X[:60], y[:60])
     assert log_loss(y[60:], model.predict_proba(X[60:])) < 0.75
+
+
+@pytest.mark.parametrize("kind", [CalibratedNB, WeightedNB, StackedNB])
+@pytest.mark.parametrize("weights", [[1 + 1e-9, 1 + 1e-9], [0.9, 1.15], [0.6, 1.4]])
+def test_a_fractional_weight_leaves_no_part_of_a_row_in(kind, weights):
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(0, 2, 2200), rng.integers(0, 30, (2200, 20))
+    model = kind(families="categorical", class_prior="uniform")
+    model.fit(X[:200], y[:200], sample_weight=np.take(weights, y[:200]))
+    assert -model.predict_log_proba(X[200:])[np.arange(2000), y[200:]].mean() < 0.8
+
+
+@pytest.mark.parametrize("kind", [CalibratedNB, WeightedNB])
+def test_copied_documents_are_found(kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 1200)
+    texts = [" ".join(f"w{word}" for word in rng.integers(0, 2000, 20)) for _ in y]
+    model = kind().fit(texts[:200] * 2, np.tile(y[:200], 2))
+    assert -model.predict_log_proba(texts[200:])[np.arange(1000), y[200:]].mean() < 0.75

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from bayescmp.families.base import whole_copies
 from bayescmp.families.elliptical import Elliptical
 from bayescmp.models.stack.base import Across, Blocks, Picked, Training
 from bayescmp.models.stack.coarse import Coarse, widths
@@ -141,7 +142,7 @@ class CovarianceTerm(Across):
 
     def held_out(self, blocks: Blocks, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         z, _ = self.features.of(blocks)
-        return self.students.held_out(z, y, np.minimum(weights, 1))[..., None]
+        return self.students.held_out(z, y, weights / whole_copies(weights))[..., None]
 
     def add(self, blocks: Blocks, weights: np.ndarray, out: np.ndarray) -> None:
         if not weights[0]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescmp.data.levels import Levels
-from bayescmp.families.base import Rule, Scorer
+from bayescmp.families.base import Rule, Scorer, whole_copies
 from bayescmp.families.categorical import Categorical, LevelCounts
 from bayescmp.models.hypermode import hyper_mode
 from bayescmp.models.stack.base import Across, Blocks, Picked, Training
@@ -24,7 +24,7 @@ class MissingTerms(Across):
     columns: Picked
     counts: LevelCounts
     rule: Rule
-    whole: LevelCounts | None = None  # with fractional weights rounded up, to leave a copy out
+    whole: LevelCounts | None = None  # under `whole_copies`, to leave one out
 
     @classmethod
     def learn(cls, training: Training) -> "MissingTerms | None":
@@ -36,7 +36,8 @@ class MissingTerms(Across):
         columns, slots = columns.take(varying), _slots(gaps[:, varying])
         family = _family(columns)
         counts = family.statistics(slots, training.y, training.weights, training.classes)
-        whole = family.statistics(slots, training.y, np.ceil(training.weights), training.classes)
+        copies = whole_copies(training.weights)
+        whole = family.statistics(slots, training.y, copies, training.classes)
         return cls(columns, counts, Rule("predictive", hyper=hyper_mode(family, counts)), whole)
 
     @property

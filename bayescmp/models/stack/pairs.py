@@ -12,7 +12,7 @@ import numpy as np
 
 from bayescmp import threads
 from bayescmp.data.columns import chunks
-from bayescmp.families.base import Hyperprior
+from bayescmp.families.base import Hyperprior, whole_copies
 from bayescmp.families.categorical import Lookup, held_out_terms
 from bayescmp.families.edges import Shrinkage, shrinkage
 from bayescmp.families.pair_counts import count_pairs
@@ -47,15 +47,18 @@ class PairTerms(Across):
             return None
         values, weights = training.values(columns), training.weights
         coarse = Coarse.learn(columns, values, weights, bins)
-        sizes = coarse.sizes
-        counts = count_pairs(coarse.slots(values), training.y, weights, classes, int(sizes.sum()))
-        naive, fewer = _naive_shares(np.einsum("kaa->ka", counts), sizes)
-        centre = naive * sizes.repeat(sizes)
+        sizes, slots = coarse.sizes, coarse.slots(values)
+        counts = count_pairs(slots, training.y, weights, classes, int(sizes.sum()))
+        centre = _naive_shares(counts, sizes)[0] * sizes.repeat(sizes)
         tables = _shrinkage(counts, sizes, centre)
         if not len(pairs := _best_pairs(tables.log_bayes_factor)):
             return None
         strengths = tables.concentration * sizes
-        return cls(columns, coarse, pairs, *_tables(counts, sizes, pairs, strengths, naive, fewer))
+        scores, own_scores = _tables(counts, sizes, pairs, strengths)
+        if (weights % 1).any():
+            whole = count_pairs(slots, training.y, whole_copies(weights), classes, int(sizes.sum()))
+            _, own_scores = _tables(whole, sizes, pairs, strengths)
+        return cls(columns, coarse, pairs, scores, own_scores)
 
     @property
     def names(self) -> list[tuple[str, str]]:
@@ -77,12 +80,12 @@ class PairTerms(Across):
         lookup.scaled(weights).add(self._cells(blocks), out)
 
 
-def _naive_shares(counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _naive_shares(pair_counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(classes, slots) p(level | class), and the same with a row of that level and class less.
 
     Each is shrunk to the level's share of all the classes.
     """
-    column = np.arange(len(sizes)).repeat(sizes)
+    counts, column = np.einsum("kaa->ka", pair_counts), np.arange(len(sizes)).repeat(sizes)
     rows = (counts @ (column[:, None] == np.arange(len(sizes))))[:, column]
     pooled = (counts.sum(axis=0) + 1) / (rows.sum(axis=0) + sizes[column])
     strength = np.sqrt(sizes[column])
@@ -117,14 +120,10 @@ def _best_pairs(log_bayes_factors: np.ndarray) -> np.ndarray:
 
 
 def _tables(
-    counts: np.ndarray,
-    sizes: np.ndarray,
-    pairs: np.ndarray,
-    strengths: np.ndarray,
-    naive: np.ndarray,
-    fewer: np.ndarray,
+    counts: np.ndarray, sizes: np.ndarray, pairs: np.ndarray, strengths: np.ndarray
 ) -> np.ndarray:
     """`scores` and `own_scores`. `strengths[i, j]` is that of column j given column i."""
+    naive, fewer = _naive_shares(counts, sizes)
     ratios = np.ones((2, len(counts), sizes[pairs].prod(axis=1).sum()))
     _multiply_ratios(counts, sizes, sizes.cumsum() - sizes, pairs, strengths, naive, fewer, *ratios)
     return np.log(ratios) / 2
