@@ -4,6 +4,7 @@ import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 
 from bayescmp import BayesianNB, FrequentistNB
@@ -40,8 +41,19 @@ def _dense_counts() -> Iterator[Result]:
                 yield Result(f"{title}: `{method}` predict", "MultinomialNB", ours, theirs)
 
 
+def _fractional_counts() -> Result:
+    """Such as tf-idf weights, for which `exact` has no table to look up."""
+    counts, y = inputs.counts(100_000, 50, 10)
+    X = counts * np.random.default_rng(0).random(counts.shape)
+    model, peer = BayesianNB("exact", families="multinomial").fit(X, y), MultinomialNB().fit(X, y)
+    ours, theirs = (seconds(partial(each.predict, X), 0.2) for each in (model, peer))
+    work = "fractional counts, 100,000 x 50, 10 classes: `exact` predict"
+    return Result(work, "MultinomialNB", ours, theirs)
+
+
 def run() -> Iterator[Result]:
     yield from _dense_counts()
+    yield _fractional_counts()
     yield from _race(
         "Gaussian, 1e6 x 50, 10 classes",
         inputs.numbers(1_000_000, 50, 10),

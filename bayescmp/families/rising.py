@@ -51,16 +51,16 @@ class Rising:
 
     def add(self, x: Counts, out: np.ndarray) -> None:
         x = x.merged()
-        table, unfinished = self._table(x), np.zeros(len(out), bool)
+        table, lacking = self._table(x), np.empty((len(x.data) + 1, 2), np.int64)
         work = np.empty(table.shape[2]), np.empty(x.width + 3, np.int32)
         if x.indices is not None:
-            _add_sparse(x.data, x.indices, x.indptr, table, *work, unfinished, out)
+            count = _add_sparse(x.data, x.indices, x.indptr, table, *work, lacking, out)
         elif x.width * table.shape[2] <= _NARROW:
-            _add_narrow(x.matrix(), table, unfinished, out)
+            count = _add_narrow(x.matrix(), table, lacking, out)
         else:
-            _add_dense(x.matrix(), table, *work, unfinished, out)
-        if len(rows := unfinished.nonzero()[0]):
-            _add_untabulated(*x.arrays, rows, table, self._terms, out)
+            count = _add_dense(x.matrix(), table, *work, lacking, out)
+        if count:
+            _add_untabulated(*x.arrays, lacking[:count], self._terms, out)
 
     def scaled(self, weights: np.ndarray) -> "Rising":
         return Rising(self.a, self.slope, self.weights * weights)
@@ -140,35 +140,29 @@ def _add_untabulated(
     data: np.ndarray,
     indices: Any,
     indptr: np.ndarray,
-    rows: np.ndarray,
-    table: np.ndarray,
+    lacking: np.ndarray,
     terms: _Terms,
     out: np.ndarray,
 ) -> None:
-    """Adds the cells of these rows that the table lacks, a batch of them at a time."""
+    """Adds the cells that the table is `lacking`, a batch of them at a time."""
     (a, log_gammas, large, slope, weights), classes = terms, out.shape[1]
     room = _BATCH // classes + 1
-    counts, columns = np.empty(room), np.empty(room, np.uint64)
     z, logs = np.empty((room, classes)), np.empty((room, classes))
-    for i in rows:
-        start = cell = indptr[i]
-        while cell < indptr[i + 1]:
-            used = 0
-            while cell < indptr[i + 1] and used < room:
-                x, j = data[np.uint64(cell)], column_of(indices, start, cell)
-                counts[used], columns[used] = x, j
-                used += (_row_of(x, table) < 0) & (weights[j] != 0)
-                cell += 1
-            for at in range(used):
-                for k in range(classes):
-                    z[at, k] = a[columns[at], k] + counts[at]
-            _fill_log_gammas(z.reshape(-1)[: used * classes], logs.reshape(-1))
-            for at in range(used):
-                x, j = counts[at], columns[at]
-                weight, subtracts = weights[j], not large[j]
-                for k in range(classes):
-                    rising = logs[at, k] - log_gammas[j, k] if subtracts else log_rising(a[j, k], x)
-                    out[i, k] += weight * (rising + _slope(slope, j, k) * x)
+    for first in range(0, len(lacking), room):
+        batch = lacking[first : first + room]
+        for at in range(len(batch)):
+            i, cell = np.uint64(batch[at, 0]), batch[at, 1]
+            x, j = data[np.uint64(cell)], column_of(indices, indptr[i], cell)
+            for k in range(classes):
+                z[at, k] = a[j, k] + x
+        _fill_log_gammas(z.reshape(-1)[: len(batch) * classes], logs.reshape(-1))
+        for at in range(len(batch)):
+            i, cell = np.uint64(batch[at, 0]), batch[at, 1]
+            x, j = data[np.uint64(cell)], column_of(indices, indptr[i], cell)
+            weight, subtracts = weights[j], not large[j]
+            for k in range(classes if weight else 0):
+                rising = logs[at, k] - log_gammas[j, k] if subtracts else log_rising(a[j, k], x)
+                out[i, k] += weight * (rising + _slope(slope, j, k) * x)
 
 
 def _bare_kernel[F: Callable[..., object]](function: F) -> F:
@@ -177,16 +171,22 @@ def _bare_kernel[F: Callable[..., object]](function: F) -> F:
 
 
 @_bare_kernel
-def _add_narrow(x: np.ndarray, table: np.ndarray, unfinished: np.ndarray, out: np.ndarray) -> None:
-    """This and the next two add what the table has, and mark the rows that need more."""
+def _add_narrow(x: np.ndarray, table: np.ndarray, lacking: np.ndarray, out: np.ndarray) -> int:
+    """This and the next two add what the table has.
+
+    They list the row and the place of each other cell in `lacking`, and return how many there are.
+    """
+    listed = 0
     for j in range(x.shape[1]):
         for i in range(len(x)):
             count = _row_of(x[i, j], table)
             if count < 0:
-                unfinished[i] = True
+                lacking[listed, 0], lacking[listed, 1] = i, i * x.shape[1] + j
+                listed += 1
                 continue
             for k in range(out.shape[1]):
                 out[i, k] += table[np.uint32(count), j, k]
+    return listed
 
 
 @_bare_kernel
@@ -197,17 +197,21 @@ def _add_sparse(
     table: np.ndarray,
     sums: np.ndarray,
     picks: np.ndarray,
-    unfinished: np.ndarray,
+    lacking: np.ndarray,
     out: np.ndarray,
-) -> None:
+) -> int:
+    listed = 0
     for i in range(len(out)):
-        signs, used = np.int32(0), 0
+        used = 0
         for cell in range(indptr[i], indptr[i + 1]):
             value, j = data[np.uint64(cell)], indices[np.uint64(cell)]
             picks[np.uint32(used)] = pick = _pick(value, np.int32(j), table)
-            signs, used = np.int32(signs | pick), used + int(pick > 0)
-        unfinished[i] = signs < 0
+            used += int(pick > 0)
+            if pick < 0:
+                lacking[listed, 0], lacking[listed, 1] = i, cell
+                listed += 1
         _add_picks(table, picks, used, sums, out[i])
+    return listed
 
 
 @_bare_kernel
@@ -216,24 +220,29 @@ def _add_dense(
     table: np.ndarray,
     sums: np.ndarray,
     picks: np.ndarray,
-    unfinished: np.ndarray,
+    lacking: np.ndarray,
     out: np.ndarray,
-) -> None:
+) -> int:
+    listed = 0
     (rows, width), step = x.shape, max(_BUSY_CELLS // len(sums), 32)
     for first in range(0, width, step):
         size = min(step, width - first)
         for i in range(rows):
             signs, used = np.int32(0), size
             for at in range(size):
-                pick = _pick(x[i, np.uint64(first + at)], np.int32(first + at), table)
-                picks[at], signs = max(pick, np.int32(0)), np.int32(signs | pick)
-            unfinished[i] |= signs < 0
+                picks[at] = _pick(x[i, np.uint64(first + at)], np.int32(first + at), table)
+                signs = np.int32(signs | picks[at])
+            for at in range(size if signs < 0 else 0):  # with no branch, which would often miss
+                lacking[listed, 0], lacking[listed, 1] = i, i * width + first + at
+                listed += picks[at] < 0
+                picks[at] = max(picks[at], 0)
             if len(sums) > 2 * _LINE:  # then a zero costs more to add than to skip
                 used = 0
                 for at in range(size):
                     picks[np.uint32(used)] = pick = picks[at]
                     used += pick > 0
             _add_picks(table, picks, used, sums, out[i])
+    return listed
 
 
 @formula

@@ -13,7 +13,7 @@ def of(cells: RawColumn) -> str:
     """What a column of numbers ends in, such as "kg" or "%". Else `FRACTIONS`, or nothing."""
     if cells.parsed.suffix or not len(values := cells.finite):
         return cells.parsed.suffix
-    return FRACTIONS if values.min() >= -1 and values.max() <= 1 and values.any() else ""
+    return FRACTIONS if 0 < max(-values.min(), values.max()) <= 1 else ""
 
 
 def check(columns: Iterable[Column], cells: Mapping[str, RawColumn]) -> None:
