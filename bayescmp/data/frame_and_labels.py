@@ -46,18 +46,19 @@ def load_pair(given: Dataset, unlabelled: str = "drop", **options: Any) -> Datas
     # What was asked for, such as dropping a column, holds for every method.
     if options:
         return dataset
-    leaks = [name for name, reason in dataset.ignored.items() if reason == copies.REASON]
-    return _with_given(dataset, _blanked(given, list(map(features.index, leaks))))
+    return _with_given(dataset, replace(given, X=_without_copies(frame, frame, dataset)))
 
 
-def _blanked(given: Dataset, columns: list[int]) -> Dataset:
-    """With these made constant. A pipeline may know the others by their positions."""
-    if not columns:
-        return given
-    frame = pd.DataFrame(given.X).copy()
-    for at in columns:
-        frame.isetitem(at, frame.iloc[np.zeros(len(frame), int), at].array)
-    return replace(given, X=frame)
+def _without_copies(frame: pd.DataFrame, training: pd.DataFrame, read: Dataset) -> pd.DataFrame:
+    """With each copy of the target held at its first `training` value.
+
+    Dropping it would move the other columns, which a pipeline may know by their positions.
+    """
+    frame = frame.copy(deep=False)
+    for at, name in enumerate(read.recipe.names if read.recipe else ()):
+        if read.ignored.get(name) == copies.REASON:
+            frame.isetitem(at, training.iloc[np.zeros(len(frame), int), at].array)
+    return frame
 
 
 def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
@@ -79,8 +80,9 @@ def load_pair_like(given: Dataset, training: Dataset) -> Dataset:
     test = replace(test, name=given.name)
     if training.as_given is None:
         return test
-    labels = pd.DataFrame(training.as_given.X).columns
-    aligned = _in_order(frame, names[1:], recipe.names[: len(labels)]).set_axis(labels, axis=1)
+    first = pd.DataFrame(training.as_given.X)
+    aligned = _in_order(frame, names[1:], recipe.names[: first.shape[1]])
+    aligned = _without_copies(aligned.set_axis(first.columns, axis=1), first, training)
     return _with_given(test, replace(given, X=aligned))
 
 

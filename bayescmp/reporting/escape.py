@@ -21,9 +21,8 @@ _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
     "varsigma sigma tau upsilon phi chi psi omega"
 )
-_LIKE_LATIN = dict(
-    zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)
-)  # TeX has no names for them
+# TeX has no names for these.
+_LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _GREEK = {
     letter: rf"\mathrm{{{_LIKE_LATIN[letter]}}}" if letter in _LIKE_LATIN else f"\\{name}"
     for small, word in zip("αβγδεζηθικλμνξοπρςστυφχψω", _GREEK_NAMES.split(), strict=True)

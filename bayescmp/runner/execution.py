@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
@@ -119,6 +119,7 @@ class Executor:
         return self._here(cell)
 
 
+@cache
 def _import_sampler() -> None:
     """Ahead of the statistics, whose kernels a fork is compiling meanwhile on a first run."""
     with _uncollected(), suppress(Exception):  # the cell meets the same error, and reports it

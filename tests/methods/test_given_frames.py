@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from bayescmp import UserError, compare, load
@@ -32,6 +34,22 @@ def test_a_copy_of_the_target_cannot_give_it_the_label():
     assert accuracy(frame, Y, tree) < 0.65
     assert accuracy(frame, Y, tree, keep=["outcome"]) > 0.95
     assert frame.iloc[:, 0].nunique() > 1  # the user's own frame is untouched
+
+
+def test_a_test_frame_holds_the_copy_of_the_target_at_the_same_value():
+    frame = pd.DataFrame({"outcome": Y, "signal": NOISE + Y})
+    test = frame[1::2], Y[1::2]
+    found = compare(frame[::2], Y[::2], [LogisticRegression()], test=test).scores
+    blank = frame.assign(outcome=0)
+    expected = LogisticRegression().fit(blank[::2], Y[::2]).predict_log_proba(blank[1::2])
+    np.testing.assert_allclose(found.log_prob("LogisticRegression"), expected, atol=1e-9)
+    seen = make_pipeline(FunctionTransformer(check_constant), GaussianNB())
+    assert accuracy(frame[::2], Y[::2], [seen], test=test) > 0.5
+
+
+def check_constant(rows):
+    assert (rows["outcome"] == 0).all()
+    return rows
 
 
 def test_the_other_columns_keep_their_positions():

@@ -61,7 +61,7 @@ class Cast:
         if "class_prior" not in own.get("reads", ()):
             return None
         shares = {**self.settings, **own["settings"]}.get("class_prior")
-        return shortened(exactly(shares)) if shares else "learnt"
+        return exactly(shares) if shares else "learnt"
 
     def ran(self, method: str) -> bool:
         return any(each["method"] == method for each in self.described.values())

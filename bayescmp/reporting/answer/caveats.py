@@ -160,7 +160,7 @@ def _unlike(contest: OneDataset) -> Iterator[Doubt]:
         )
         yield Doubt(Kind.UNLIKE, text, text)
     for part in contest.differences(*pair):
-        each = joined(f"{contest.form(x)[part]} for {shortened(x)}" for x in pair)
+        each = joined(f"{shortened(contest.form(x)[part])} for {shortened(x)}" for x in pair)
         text = f"the {part} is {each}, so their gap may owe nothing to Bayes: give both the same"
         yield Doubt(Kind.UNLIKE, text, text)
 

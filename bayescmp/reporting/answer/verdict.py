@@ -201,7 +201,7 @@ def best(contest: Contest) -> Iterator[str]:
 
 
 def thanks_to(contest: Contest, label: str, rival: str) -> str:
-    """What else than its school its lead may come from."""
+    """What its lead may come from, besides its school."""
     if parts := contest.differences(label, rival):
         return f", under a different {joined(parts)}"
     if label in contest.with_unlabelled and not contest.same_rows(label, rival):
