@@ -208,7 +208,8 @@ class Gaussian(Learnable[np.ndarray, Moments, Normal, NormalGamma], LeavesOneOut
     def statistics(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, classes: int
     ) -> Moments:
-        count, mean, squares, first = np.zeros((4, classes, x.shape[1]))
+        count, mean, squares = np.zeros((3, classes, x.shape[1]))
+        first = np.zeros(mean.shape)  # apart, or the moments would keep it alive
         if (column := accumulate(x, y, weights, count, mean, squares, first)) >= 0:
             raise UserError(
                 f"Column {self.encoding.names[column]!r} holds infinity, or a value too large to "

@@ -11,13 +11,14 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from bayescmp.data.dataset import Dataset, Features
+from bayescmp.data.reading.raw import IDENTIFIER, INDEX, ROW_NUMBER
 from bayescmp.data.text import Text
 from bayescmp.errors import UserError
 from bayescmp.methods.base import Classifier
 from bayescmp.models.base import NaiveBayes
 
 _CALIBRATION_FOLDS = 5
-_TELLING = ("an identifier", "a row number", "an index")  # in a file sorted by class
+_TELLING = (IDENTIFIER, ROW_NUMBER, INDEX)  # in a file sorted by class
 
 
 class ClassifierError(UserError):

@@ -34,7 +34,7 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
     """`contributions` of encoded rows."""
     schema, predictor = design.schema, model.fitted.predictor
     log_prob = predictor.predict(design)[0]
-    pair = np.argsort(-log_prob, axis=1, kind="stable")[:, [0, min(len(schema.classes) - 1, 1)]]
+    pair = top_two(log_prob)
     terms = [list(_terms(*each)) for each in zip(schema.blocks, predictor.scorers, strict=True)]
     names = list(dict.fromkeys(name for _, name in sorted(t[:2] for each in terms for t in each)))
     across = [(schema.width, f"({name})", scorer) for name, scorer in predictor.across.items()]
@@ -63,6 +63,11 @@ def split_log_odds(model: NaiveBayes, design: Design) -> pd.DataFrame:
         "prior_log_odds": np.subtract(*predictor.log_prior[pair].T),
     }
     return pd.DataFrame(front | {f"log_odds_{name}": odds[place[name]] for name in names})
+
+
+def top_two(log_prob: np.ndarray) -> np.ndarray:
+    """The likeliest class and the runner-up, along the last axis. A lone class is both."""
+    return np.argsort(-log_prob, kind="stable")[..., [0, min(log_prob.shape[-1] - 1, 1)]]
 
 
 def _scores(

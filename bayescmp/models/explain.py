@@ -25,7 +25,7 @@ from bayescmp.families.scorers import evaluate
 from bayescmp.models.base import NaiveBayes
 from bayescmp.models.batch import table_of
 from bayescmp.models.calibrated import CalibratedFit
-from bayescmp.models.contributions import block_name
+from bayescmp.models.contributions import block_name, top_two
 from bayescmp.models.fit import Fit, Predictor
 from bayescmp.models.joint import joint_predictor
 from bayescmp.models.schema import Schema
@@ -70,7 +70,7 @@ def explain(model: NaiveBayes, row: Any) -> pd.DataFrame:
     if design.rows != 1:
         raise UserError(f"explain takes one row, not {design.rows:,}. For many, use contributions.")
     (log_prob,), impossible = fit.predictor.predict(design)
-    pair = np.argsort(-log_prob, kind="stable")[[0, min(len(log_prob) - 1, 1)]]
+    pair = top_two(log_prob)
     predictor, blocks = joint_predictor(fit), [read(slice(None)) for read in design.readers]
     places = fit.schema.locate(table) if fit.schema.width > 1 else np.zeros(1, int)
     placed: list[tuple[int, Evidence]] = []

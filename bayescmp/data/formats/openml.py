@@ -14,11 +14,11 @@ from sklearn.datasets._openml import _open_openml_url
 
 from bayescmp.data.formats import arff
 from bayescmp.data.options import ReadOptions
-from bayescmp.data.reading.raw import RawTable
+from bayescmp.data.reading.raw import IDENTIFIER, RawTable
 from bayescmp.errors import UserError
 
 _API = "https://www.openml.org/api/v1/json/data"
-_ASIDE = {"is_ignore": "ignored by OpenML", "is_row_identifier": "an identifier"}
+_ASIDE = {"is_ignore": "ignored by OpenML", "is_row_identifier": IDENTIFIER}
 
 
 def fetch(number: str, options: ReadOptions) -> RawTable:

@@ -14,7 +14,7 @@ from bayescmp.data.options import FAMILIES, MISSING, ReadOptions
 from bayescmp.data.reading import copies, naming, ordering, roles, target, units
 from bayescmp.data.reading.cells import RawColumn, cells_of, each_column, missing_advice
 from bayescmp.data.reading.numbers import Marks, is_typed
-from bayescmp.data.reading.raw import INDEX, RawTable, unique_names
+from bayescmp.data.reading.raw import IDENTIFIER, INDEX, ROW_NUMBER, RawTable, unique_names
 from bayescmp.data.reading.roles import UNNAMED, Role
 from bayescmp.data.reading.spelling import case_matters, variants
 from bayescmp.data.recipe import Column, Recipe
@@ -227,8 +227,8 @@ def _overridden(cells: RawColumn, role: Role, table: RawTable, wishes: _Wishes) 
 
 def _last_resort(role: Role) -> Role:
     """With nothing else to learn from, short phrases are text and 1, 2, 3 ... is a measurement."""
-    phrases = role.reason == "an identifier" and role.family == "text"
-    return role._replace(reason=None) if phrases or role.reason == "a row number" else role
+    phrases = role.reason == IDENTIFIER and role.family == "text"
+    return role._replace(reason=None) if phrases or role.reason == ROW_NUMBER else role
 
 
 def _column(
@@ -274,7 +274,7 @@ def _lost_levels(columns: list[RawColumn]) -> list[str]:
 
 def _repeat_notes(cells: Mapping[str, RawColumn], ignored: Mapping[str, str]) -> list[str]:
     """On an identifier that has two rows or more on average, and so may name a subject."""
-    for name in (name for name, reason in ignored.items() if reason == "an identifier"):
+    for name in (name for name, reason in ignored.items() if reason == IDENTIFIER):
         own = cells[name]
         filled = own.finite if is_typed(own.column) else own.encoded.indices.drop_null()
         if (each := len(filled) / len(pd.unique(np.asarray(filled)))) >= 2:

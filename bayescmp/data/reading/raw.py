@@ -16,7 +16,8 @@ from bayescmp.data import limits
 from bayescmp.data.columns import from_polars
 from bayescmp.data.ranks import is_merely_sorted
 
-INDEX = "an index"
+# Reasons to set a column aside, which are shown to users and also acted on.
+INDEX, IDENTIFIER, ROW_NUMBER = "an index", "an identifier", "a row number"
 _LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 

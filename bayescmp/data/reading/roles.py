@@ -12,7 +12,7 @@ from bayescmp.data.kinds import FamilyChoice
 from bayescmp.data.labels import FEW
 from bayescmp.data.reading import numbers
 from bayescmp.data.reading.cells import RawColumn
-from bayescmp.data.reading.raw import is_opaque
+from bayescmp.data.reading.raw import IDENTIFIER, ROW_NUMBER, is_opaque
 from bayescmp.data.reading.spelling import case_matters, variants
 
 _ID_NAME = re.compile(
@@ -163,12 +163,10 @@ def _numeric_role(cells: RawColumn, rows: int) -> Role:
     rising = len(values) > 2 and values[0] == low and (values[1:] > values[:-1]).all()
     counter = rising and high - low < 1.1 * rows and low in (0, 1) and len(values) >= 10
     if counter or (rising and high - low < 2 * rows and _INDEX_NAME.match(cells.name)):
-        return Role("gaussian", "a row number", True)
+        return Role("gaussian", ROW_NUMBER, True)
     if _ID_NAME.search(cells.name):
         distinct = len(np.unique(values))
-        return Role(
-            "categorical", "an identifier" if distinct > min(FEW, len(values) / 2) else None
-        )
+        return Role("categorical", IDENTIFIER if distinct > min(FEW, len(values) / 2) else None)
     if _POSTAL_NAME.search(cells.name) or _are_codes(cells):
         return _levels_role(cells)
     # Days as a spreadsheet counts them, or yyyymmdd, or seconds since 1970.
@@ -209,15 +207,13 @@ def _string_role(cells: RawColumn) -> Role:
     if len(distinct) > 1 and not options and (length >= 6 or (varied and phrases)):
         return Role("text")
     role = _levels_role(cells)
-    return (
-        role._replace(family="text") if role.reason == "an identifier" and length >= 1.5 else role
-    )
+    return role._replace(family="text") if role.reason == IDENTIFIER and length >= 1.5 else role
 
 
 def _levels_role(cells: RawColumn) -> Role:
     filled = len(cells.column) - cells.column.null_count
     if cells.declared is None and len(cells.encoded.dictionary) > max(filled / 2, 1_000):
-        return Role("categorical", "an identifier")  # known without tidying every spelling
+        return Role("categorical", IDENTIFIER)  # known without tidying every spelling
     distinct, filled = len(cells.counts), cells.counts.total()
     if distinct <= FEW and len(variants(cells.counts, case_matters(cells.counts, least=1))) <= 1:
         return Role("categorical", "constant" if distinct else "empty")
@@ -225,4 +221,4 @@ def _levels_role(cells: RawColumn) -> Role:
         identifier = distinct > min(FEW, filled / 2)
     else:
         identifier = distinct > max(FEW, filled / 2) or distinct == filled >= 8
-    return Role("categorical", "an identifier" if identifier else None)
+    return Role("categorical", IDENTIFIER if identifier else None)
